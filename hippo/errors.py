@@ -1,0 +1,59 @@
+"""Expected failures. The type decides the exit code and whether an orchestrator retries.
+
+    HippoError                1  unexpected
+    ├── ConfigError           2  settings, arguments or database schema
+    ├── DataError             3  the same input would fail again
+    │   ├── SourceError          a file can't be read as its kind
+    │   ├── PublicationHeld      an anomaly needs an operator's consent
+    │   └── IntegrityError       stored state disagrees with itself
+    └── TransientError        4  infrastructure; worth a retry
+
+Messages reach logs and orchestrator state, so they hold identifiers and counts, never record content or credentials.
+"""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class HippoError(Exception):
+    exit_code = 1
+
+
+class ConfigError(HippoError):
+    exit_code = 2
+
+
+class DataError(HippoError):
+    exit_code = 3
+
+
+class SourceError(DataError):
+    pass
+
+
+class PublicationHeld(DataError):
+    pass
+
+
+class IntegrityError(DataError):
+    pass
+
+
+class TransientError(HippoError):
+    exit_code = 4
+
+
+_MISCONFIGURED = {errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG}
+
+
+@contextmanager
+def file_errors() -> Iterator[None]:
+    """Turn an operating-system failure into the error that says whether to retry."""
+    try:
+        yield
+    except OSError as error:
+        problem = f"Can't use {error.filename or 'a file'}: {error.strerror or type(error).__name__}."
+        if error.errno in _MISCONFIGURED:
+            raise ConfigError(f"{problem} Check that path and its permissions.") from None
+        raise TransientError(f"{problem} Check the disk, then run the command again.") from None

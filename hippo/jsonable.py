@@ -1,0 +1,28 @@
+"""Results as JSON values: money and rates become decimal strings, never floats."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel
+
+
+def jsonable(value: Any) -> Any:
+    match value:
+        case Decimal():
+            return format(value, "f")
+        case datetime():
+            return value.astimezone(UTC).isoformat()
+        case date() | UUID() | Path():
+            return str(value)
+        case BaseModel():
+            return jsonable(value.model_dump())
+        case Mapping():
+            return {key: jsonable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [jsonable(item) for item in value]
+    return jsonable(asdict(value)) if is_dataclass(value) and not isinstance(value, type) else value

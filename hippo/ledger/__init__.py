@@ -1,0 +1,1 @@
+"""Runs, evidence, publication and the journal."""

@@ -1,0 +1,35 @@
+"""What a run is asked to do."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Kind = Literal["pharmacies", "claims", "reverts"]
+KINDS: tuple[Kind, ...] = ("pharmacies", "claims", "reverts")
+
+
+class RunRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    pharmacy_dirs: list[str] = []
+    claim_dirs: list[str] = []
+    revert_dirs: list[str] = []
+    sample: bool = False
+    archive: str | None = None
+    export: bool = True
+    parquet: bool = False
+    accept_anomalies: bool = False
+    replace: list[str] = []
+    pharmacy_files: Literal["latest", "union"] | None = None
+
+    @property
+    def directories(self) -> dict[Kind, list[str]]:
+        return {"pharmacies": self.pharmacy_dirs, "claims": self.claim_dirs, "reverts": self.revert_dirs}
+
+    def with_default_directories(self) -> "RunRequest":
+        """A trigger that names no source means the three folders named after the kinds."""
+        if self.sample or self.archive or any(self.directories.values()):
+            return self
+        return self.model_copy(
+            update={"pharmacy_dirs": ["pharmacies"], "claim_dirs": ["claims"], "revert_dirs": ["reverts"]}
+        )

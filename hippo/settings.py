@@ -1,0 +1,69 @@
+"""Settings, from `HIPPO_*` environment variables."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from hippo.errors import ConfigError
+from hippo.storage import Store, open_store
+
+
+def default_home() -> Path:
+    # PostgreSQL can't run as root, and the user it runs as can't reach through root's private home.
+    return Path("/var/lib/hippo") if os.geteuid() == 0 else platformdirs.user_data_path("hippo")
+
+
+class EnvironmentSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HIPPO_", env_ignore_empty=True, frozen=True)
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            problems = (f"HIPPO_{str(problem['loc'][0]).upper()}: {problem['msg']}." for problem in error.errors())
+            raise ConfigError(" ".join(problems)) from None
+
+
+class Settings(EnvironmentSettings):
+    home: Path = Field(default_factory=default_home)
+    database_url: SecretStr | None = None
+    migration_url: SecretStr | None = None
+    reader_url: SecretStr | None = None
+    input_dir: str | None = None
+    retained_url: str | None = None
+    output_url: str | None = None
+    workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1)
+    actor: str | None = None
+    lock_timeout_seconds: int = Field(default=1800, ge=1)
+    # Keyword arguments for boto3's S3 client. Flows fill them from a prefect-aws block.
+    s3_options: dict[str, Any] = Field(default_factory=dict, repr=False)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    def confined(self) -> Self:
+        """These settings for a remote trigger, which may never name a path outside the input root."""
+        return self.model_copy(update={"input_dir": self.input_dir or str(self.home / "input")})
+
+    def private_folder(self, name: str) -> Path:
+        """A folder under the home that only this user can enter."""
+        # Others may pass through a new home but not list it: root's cluster runs as another user.
+        self.home.mkdir(mode=0o711, parents=True, exist_ok=True)
+        (self.home / name).mkdir(mode=0o700, exist_ok=True)
+        return self.home / name
+
+    def store(self, url: str | None, default_folder: str) -> Store:
+        return open_store(url or str(self.private_folder(default_folder)), self.s3_options)
+
+    def retained_store(self) -> Store:
+        return self.store(self.retained_url, "retained")
+
+    def output_store(self) -> Store:
+        return self.store(self.output_url, "output")

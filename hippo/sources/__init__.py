@@ -1,0 +1,1 @@
+"""From source folders to normalised records: discover, retain, parse, normalise."""

@@ -1,0 +1,55 @@
+"""What every store offers. Keys are relative, with `/` between their parts. A write is atomic and durable."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import IO, NamedTuple
+
+
+class StoredObject(NamedTuple):
+    key: str
+    size: int
+    version: str  # changes whenever the content does; empty where the store can't tell
+
+
+class Store(ABC):
+    @abstractmethod
+    def url(self, key: str) -> str:
+        """Where a person finds the key: a path or an s3:// URL."""
+
+    @abstractmethod
+    def open(self, key: str) -> AbstractContextManager[IO[bytes]]:
+        """A stream of the key's bytes. Raises KeyError when there is no such key."""
+
+    @abstractmethod
+    def list(self, folder: str = "") -> Iterator[StoredObject]:
+        """Everything below a folder, at any depth."""
+
+    @abstractmethod
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A temporary local folder from which `move_in` is cheap."""
+
+    @abstractmethod
+    def move_in(self, files: Mapping[str, Path]) -> None:
+        """Store files from `scratch` under their keys, in the order given."""
+
+    @abstractmethod
+    def move_in_folder(self, key: str, folder: Path, marker: str) -> None:
+        """Replace a whole folder by one from `scratch`. A reader that finds the file `marker` finds all the others."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """Remove the key, if it exists."""
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            with self.open(key) as stream:
+                return stream.read()
+        except KeyError:
+            return None
+
+    def write(self, key: str, content: bytes) -> None:
+        with self.scratch() as folder:
+            (folder / "content").write_bytes(content)
+            self.move_in({key: folder / "content"})

@@ -1,0 +1,87 @@
+"""A store under an S3 prefix."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import boto3
+from boto3.exceptions import S3UploadFailedError
+from botocore import exceptions as aws
+from botocore.config import Config
+
+from hippo.errors import ConfigError, HippoError, TransientError, file_errors
+from hippo.storage.base import Store, StoredObject
+
+_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "Throttling", "OperationAborted"}
+_CONNECTION_FAILURES = (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError, aws.FlexibleChecksumError)
+
+
+class S3Store(Store):
+    def __init__(self, url: str, options: dict[str, Any]) -> None:
+        self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
+        self.prefix = f"{prefix.strip('/')}/".lstrip("/")
+        config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
+        with self._errors(""):
+            self.client = boto3.Session().client("s3", **{"config": config, **options})
+
+    def url(self, key: str) -> str:
+        return f"s3://{self.bucket}/{self.prefix}{key}"
+
+    @contextmanager
+    def open(self, key: str) -> Iterator[IO[bytes]]:
+        with self._errors(key):
+            try:
+                body = self.client.get_object(Bucket=self.bucket, Key=self.prefix + key)["Body"]
+            except self.client.exceptions.NoSuchKey:
+                raise KeyError(key) from None
+            with closing(body):
+                yield body
+
+    def list(self, folder: str = "") -> Iterator[StoredObject]:
+        # Without the trailing slash, `a` would also match `ab/`.
+        prefix = self.prefix + f"{folder.strip('/')}/".lstrip("/")
+        with self._errors(folder):
+            for page in self.client.get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix):
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):
+                        yield StoredObject(item["Key"].removeprefix(self.prefix), item["Size"], item["ETag"])
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with file_errors(), tempfile.TemporaryDirectory(prefix="hippo-") as folder:
+            yield Path(folder)
+
+    def move_in(self, files: Mapping[str, Path]) -> None:
+        for key, source in files.items():
+            with self._errors(key):
+                self.client.upload_file(str(source), self.bucket, self.prefix + key)
+            source.unlink()
+
+    def move_in_folder(self, key: str, folder: Path, marker: str) -> None:
+        marker_last = sorted(folder.iterdir(), key=lambda path: path.name == marker)
+        self.delete(f"{key}/{marker}")
+        self.move_in({f"{key}/{path.name}": path for path in marker_last})
+
+    def delete(self, key: str) -> None:
+        with self._errors(key):
+            self.client.delete_object(Bucket=self.bucket, Key=self.prefix + key)
+
+    @contextmanager
+    def _errors(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except S3UploadFailedError as error:
+            raise self._translate(error.__context__ or error, key) from None
+        except (aws.ClientError, aws.BotoCoreError) as error:
+            raise self._translate(error, key) from None
+
+    def _translate(self, error: BaseException, key: str) -> HippoError:
+        cause, transient = type(error).__name__, isinstance(error, _CONNECTION_FAILURES)
+        if isinstance(error, aws.ClientError):
+            cause, status = error.response["Error"].get("Code"), error.response["ResponseMetadata"]["HTTPStatusCode"]
+            transient = status >= 500 or status == 429 or cause in _TRANSIENT_CODES
+        if transient:
+            return TransientError(f"S3 failed on {self.url(key)} ({cause}). Run the command again.")
+        return ConfigError(f"S3 refused {self.url(key)} ({cause}). Check the bucket, the credentials and their rights.")

@@ -1,0 +1,1 @@
+"""The `hippo` command. Modules import the library inside each command, so that `--help` stays quick."""

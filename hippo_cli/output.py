@@ -1,0 +1,41 @@
+"""Terminal output shared by the commands: results on standard output, everything else on standard error."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
+
+# Without markup, `[b]` in a chain or file name stays text.
+stdout = Console(markup=False, highlight=False, emoji=False)
+stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+
+_CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(value: object) -> str:
+    """Text that can't drive the terminal."""
+    return "" if value is None else _CONTROL_CHARACTERS.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value))
+
+
+def print_json(result: Any) -> None:
+    from hippo.jsonable import jsonable
+
+    print(json.dumps(jsonable(result), indent=2))
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], numeric: int = 0) -> None:
+    """The last `numeric` columns are aligned right."""
+    table = Table(box=box.SIMPLE_HEAD, show_header=any(columns))
+    for index, column in enumerate(columns):
+        table.add_column(column, justify="right" if index >= len(columns) - numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    stdout.print(plain(title), style="bold", soft_wrap=True)
+    stdout.print(table)
