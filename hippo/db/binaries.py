@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hippo.errors import TransientError
+from hippo.errors import ConfigError, TransientError
 
 OLDEST_MAJOR = 15
 INSTALLED_MAJOR = 17
+_LONGEST_PREFIX = 255  # conda writes the prefix into a fixed space in each binary
 _PROGRAMS = ("postgres", "initdb", "pg_ctl", "psql")
 _PACKAGE_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
 
@@ -49,6 +50,8 @@ def _major_version(candidate: Path, as_server: dict[str, Any]) -> int:
 
 def _install(folder: Path, major: int) -> Path:
     prefix = folder / f"programs-{major}"
+    if len(bytes(prefix)) > _LONGEST_PREFIX:
+        raise ConfigError(f"HIPPO_HOME is too long to install PostgreSQL in. Shorten it, or install version {major}.")
     print(f"Installing PostgreSQL {major} from conda-forge into {prefix} (once).", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="unfinished-", dir=folder) as scratch:
         # A process of its own has no running event loop, and a umask that lets the server's account read the files.
