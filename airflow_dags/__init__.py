@@ -1,0 +1,1 @@
+"""Airflow DAGs: task graphs whose tasks call the Prefect flows in-process."""

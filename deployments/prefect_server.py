@@ -1,0 +1,132 @@
+"""The local Prefect server, started on demand, and the settings that make Prefect safe.
+
+Prefect reads its settings when it is imported, so nothing here imports it before they are in the environment.
+"""
+
+import os
+import socket
+import sys
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from deployments.endpoints import LOOPBACK, USER, Endpoint
+from deployments.supervisor import Group
+from hippo.errors import file_errors
+from hippo.settings import Settings
+
+SERVICE = "prefect"
+_ANY_CLIENT = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
+    # About 14 s for a server to come back, where Prefect would wait a minute on each request.
+    "PREFECT_CLIENT_MAX_RETRIES": "3",
+}
+
+
+def connect(settings: Settings) -> None:
+    """Point this process at the server in PREFECT_API_URL, else at the local one, which is started if need be."""
+    endpoint = Endpoint(settings, "prefect")
+    with file_errors():
+        if os.environ.get("PREFECT_API_URL", "") in ("", f"{endpoint.url}/api"):
+            if endpoint.host == LOOPBACK:
+                ensure_running(settings)
+            # These would belong to the user's own Prefect.
+            for name in ("PREFECT_API_KEY", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):
+                os.environ.pop(name, None)
+            os.environ.update(client_environment(settings))
+        apply_safe_defaults(settings)
+    # The command prints progress and errors itself. The logs are in the UI.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
+def apply_safe_defaults(settings: Settings) -> None:
+    """For a process that calls flows on any server."""
+    for name, value in _safe_defaults(settings).items():
+        os.environ.setdefault(name, value)
+
+
+def client_environment(settings: Settings) -> dict[str, str]:
+    endpoint = Endpoint(settings, "prefect")
+    # A proxy must never see the password.
+    unproxied = filter(None, [*os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")).split(","), endpoint.host])
+    return {
+        **_safe_defaults(settings),
+        "PREFECT_HOME": str(settings.private_folder("prefect")),
+        "PREFECT_API_URL": f"{endpoint.url}/api",
+        "PREFECT_UI_URL": endpoint.link,
+        "PREFECT_API_AUTH_STRING": f"{USER}:{endpoint.password}",
+        "no_proxy": ",".join(dict.fromkeys(unproxied)),
+    }
+
+
+def ensure_running(settings: Settings, move_to_configured_port: bool = False) -> None:
+    if not move_to_configured_port and group(settings).is_running() and is_healthy(settings):
+        return
+    endpoint, server = Endpoint(settings, "prefect"), group(settings)
+    with server.locked():
+        endpoint.database_url("asyncpg")  # starts the cluster here, where its errors reach the user
+        misplaced = move_to_configured_port and endpoint.configured_port not in (None, endpoint.port)
+        if misplaced or not server.is_running():
+            server.stop()
+            endpoint.claim_port()
+            print(f"Starting the Prefect server at {endpoint.link}. `hippo down` stops it.", file=sys.stderr)
+            server.start([SERVICE], service_environment(settings))
+        server.wait_for(SERVICE, lambda: is_healthy(settings))
+
+
+def group(settings: Settings) -> Group:
+    return Group(settings, "server")
+
+
+def service_environment(settings: Settings) -> dict[str, str]:
+    """This process's environment, without what belongs to the user's own Prefect."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    return inherited | {"HIPPO_HOME": str(settings.home)}
+
+
+def api(settings: Settings) -> httpx.Client:
+    endpoint = Endpoint(settings, "prefect")
+    return httpx.Client(base_url=f"{endpoint.url}/api", auth=(USER, endpoint.password), timeout=5, trust_env=False)
+
+
+def read(settings: Settings, path: str) -> Any:
+    """The server's answer, or None if it gives none."""
+    with suppress(httpx.HTTPError), api(settings) as client:
+        return client.get(path).raise_for_status().json()
+    return None
+
+
+def is_healthy(settings: Settings) -> bool:
+    # This needs the login and the database, so another server on the same port doesn't pass for ours.
+    return read(settings, "/block_capabilities/") is not None
+
+
+def serve(settings: Settings) -> None:
+    endpoint = Endpoint(settings, "prefect")
+    # Listening from the first moment, so that during a restart the requests of a running flow wait and don't fail.
+    listener = socket.create_server((endpoint.host, endpoint.port))
+    os.environ.update(
+        client_environment(settings),
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=endpoint.database_url("asyncpg"),
+        PREFECT_SERVER_DATABASE_TIMEOUT="60",
+        PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT="60",
+        PREFECT_SERVER_API_AUTH_STRING=f"{USER}:{endpoint.password}",
+        PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=endpoint.link,
+        PREFECT_SERVER_UI_API_URL="/api",
+        PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(settings.home / "prefect" / "ui"),
+    )
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(create_app(final=True), log_level="warning", timeout_graceful_shutdown=3)
+    uvicorn.Server(config).run(sockets=[listener])
+
+
+def _safe_defaults(settings: Settings) -> dict[str, str]:
+    # A failed flow pickles its exception there.
+    return _ANY_CLIENT | {"PREFECT_RESULTS_LOCAL_STORAGE_PATH": str(settings.private_folder("prefect") / "results")}

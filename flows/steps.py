@@ -1,0 +1,63 @@
+"""A plain step, `step(settings, ...)`, as a Prefect task."""
+
+import logging
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
+
+from flows.blocks import flow_settings
+from flows.retries import retry_options
+from hippo.errors import HippoError, file_errors
+
+T = TypeVar("T")
+
+
+def run_step(step: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    return step_task(step)(*args, **kwargs)
+
+
+def step_task(step: Callable[..., T]) -> Task[..., T]:
+    # The settings are read where the task runs, so no credential travels to a worker.
+    def attempt(*args: Any, **kwargs: Any) -> T:
+        with _only_safe_errors():
+            return step(flow_settings(), *args, **kwargs)
+
+    return Task(
+        attempt,
+        name=step.__name__,
+        task_run_name=step.__name__,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        **retry_options(),
+    )
+
+
+@contextmanager
+def _only_safe_errors() -> Iterator[None]:
+    """Prefect and Airflow store an error's text, and only ours is known to quote no record."""
+    try:
+        with file_errors():
+            yield
+    except HippoError:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise HippoError(
+            f"Unexpected {type(error).__name__} at {place.filename}:{place.lineno}. "
+            "Its text could quote a record, so it isn't logged: run with --direct to see it."
+        ) from None
+
+
+def _drop_expected_traceback(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
+    if isinstance(error, HippoError):
+        record.exc_info = None
+    return True
+
+
+for _logger in ("prefect.flow_runs", "prefect.task_runs"):
+    logging.getLogger(_logger).addFilter(_drop_expected_traceback)
