@@ -1,0 +1,20 @@
+"""Templates to HTML."""
+
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from hippo.pages import formats
+
+
+def render_page(package: str, template: str, /, **context: Any) -> str:
+    """Render a template from a package's `templates` folder. It extends `base.html` and may import `parts.html`."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader("hippo.pages")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=formats.number, money=formats.money, percent=formats.percent)
+    return environment.get_template(template).render(context)

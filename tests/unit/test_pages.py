@@ -1,0 +1,31 @@
+from decimal import Decimal
+
+import pytest
+
+from hippo.pages import bar_chart, column_chart, formats, line_chart
+from tests.support.pages import HOSTILE, Page
+
+CHARTS = [bar_chart, column_chart, line_chart]
+
+
+@pytest.mark.parametrize("chart", CHARTS)
+def test_a_chart_is_only_a_drawing_and_its_labels_stay_text(chart):
+    page = Page(chart([HOSTILE, "nul\x00"], {HOSTILE: [Decimal("1234.5"), None], "other": [2, 3]}, show=formats.money))
+    assert page.active_content == []
+    assert f"{HOSTILE}, {HOSTILE}: 1,234.50" in page.text
+
+
+@pytest.mark.parametrize("chart", CHARTS)
+@pytest.mark.parametrize("values", [[], [0], [None], [5], [-3, 4]])
+def test_a_chart_of_little_data_draws_the_same_every_time(chart, values):
+    first, second = (chart([str(value) for value in values], {"value": values}) for _ in range(2))
+    assert first.startswith("<svg")
+    assert first == second
+
+
+def test_numbers_keep_their_digits_and_round_half_away_from_zero():
+    assert formats.money(Decimal("12345678901234567.125")) == "12,345,678,901,234,567.13"
+    assert formats.money(Decimal("-0.125")) == "\N{MINUS SIGN}0.13"
+    assert [formats.number(value, signed=True) for value in (0, 1000)] == ["0", "+1,000"]
+    assert formats.percent(Decimal("0.011179746")) == "1.12%"
+    assert [formats.compact(value) for value in (0, 100, 20_000, 1_250_000)] == ["0", "100", "20k", "1.25M"]
