@@ -25,5 +25,6 @@ def percent(share: Number | None, places: int = 2) -> str:
 
 def compact(value: Number) -> str:
     """Three digits or so, for an axis: 1.25M."""
-    size, suffix = next((unit for unit in ((10**9, "B"), (10**6, "M"), (10**3, "k")) if abs(value) >= unit[0]), (1, ""))
+    units = ((10**9, "B"), (10**6, "M"), (10**3, "k"))
+    size, suffix = next((unit for unit in units if abs(float(value)) >= unit[0]), (1, ""))
     return number(value / size, 2).rstrip("0").rstrip(".") + suffix
