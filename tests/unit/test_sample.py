@@ -28,8 +28,8 @@ def test_it_shows_every_rule_at_work_and_stays_under_the_holds(sample):
     oracle.admit_folders(sample)
     state = oracle.state()
     assert 39_000 < len(state.in_scope) < len(state.claims) < 41_000
-    assert Counter(kind for kind, _ in state.conflicts) == {"claims": 12 + 4, "reverts": 3}
-    assert state.invalid_records == 38
+    assert Counter(kind for kind, _ in state.conflicts) == {"claims": 17, "reverts": 3}
+    assert state.invalid_records == 39
     assert state.invalid_records + 2 * len(state.conflicts) < CONTRACT.holds.untrusted_records.more_than
 
     reverts = [(revert, state.claims.get(revert.claim_id)) for revert in state.reverts.values()]
