@@ -12,8 +12,10 @@ Messages reach logs and orchestrator state, so they hold identifiers and counts,
 """
 
 import errno
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class HippoError(Exception):
@@ -57,3 +59,10 @@ def file_errors() -> Iterator[None]:
         if error.errno in _MISCONFIGURED:
             raise ConfigError(f"{problem} Check that path and its permissions.") from None
         raise TransientError(f"{problem} Check the disk, then run the command again.") from None
+
+
+def unexpected(error: BaseException) -> HippoError:
+    """A bug, named by its type and place. Its own text may quote a record."""
+    frames = reversed(traceback.extract_tb(error.__traceback__)[-6:])
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+    return HippoError(f"Unexpected {type(error).__name__} at {places}. This is a bug in Hippo; please report it.")

@@ -1,5 +1,6 @@
 """Results as JSON values: money and rates become decimal strings, never floats."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, date, datetime
@@ -26,3 +27,7 @@ def jsonable(value: Any) -> Any:
         case list() | tuple():
             return [jsonable(item) for item in value]
     return jsonable(asdict(value)) if is_dataclass(value) and not isinstance(value, type) else value
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(jsonable(value), indent=2) + "\n"

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from hippo.errors import ConfigError
+
 Kind = Literal["pharmacies", "claims", "reverts"]
 KINDS: tuple[Kind, ...] = ("pharmacies", "claims", "reverts")
 
@@ -25,6 +27,12 @@ class RunRequest(BaseModel):
     @property
     def directories(self) -> dict[Kind, list[str]]:
         return {"pharmacies": self.pharmacy_dirs, "claims": self.claim_dirs, "reverts": self.revert_dirs}
+
+    def check_source(self) -> None:
+        if self.sample + bool(self.archive) + any(self.directories.values()) != 1:
+            raise ConfigError(
+                "Name one source: directories (--pharmacy-dir, --claim-dir, --revert-dir), --sample or --archive."
+            )
 
     def with_default_directories(self) -> "RunRequest":
         """A trigger that names no source means the three folders named after the kinds."""

@@ -48,6 +48,10 @@ class Settings(EnvironmentSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
 
+    @property
+    def has_reader(self) -> bool:
+        return bool(self.reader_url or not self.database_url)
+
     def confined(self) -> Self:
         """These settings for a remote trigger, which may never name a path outside the input root."""
         return self.model_copy(update={"input_dir": self.input_dir or str(self.home / "input")})
@@ -55,7 +59,10 @@ class Settings(EnvironmentSettings):
     def private_folder(self, name: str) -> Path:
         """A folder under the home that only this user can enter."""
         # Others may pass through a new home but not list it: root's cluster runs as another user.
-        self.home.mkdir(mode=0o711, parents=True, exist_ok=True)
+        for folder in (*reversed(self.home.parents), self.home):
+            if not folder.is_dir():
+                folder.mkdir(exist_ok=True)
+                folder.chmod(0o711)
         (self.home / name).mkdir(mode=0o700, exist_ok=True)
         return self.home / name
 

@@ -19,8 +19,8 @@ class Store(ABC):
         """Where a person finds the key: a path or an s3:// URL."""
 
     @abstractmethod
-    def open(self, key: str) -> AbstractContextManager[IO[bytes]]:
-        """A stream of the key's bytes. Raises KeyError when there is no such key."""
+    def open(self, key: str, version: str = "") -> AbstractContextManager[IO[bytes]]:
+        """A stream of the key's bytes. Raises KeyError when there is no such key, or not in the listed `version`."""
 
     @abstractmethod
     def list(self, folder: str = "") -> Iterator[StoredObject]:

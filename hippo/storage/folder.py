@@ -23,7 +23,7 @@ class FolderStore(Store):
         return str(self._path(key))
 
     @contextmanager
-    def open(self, key: str) -> Iterator[IO[bytes]]:
+    def open(self, key: str, version: str = "") -> Iterator[IO[bytes]]:
         with file_errors():
             try:
                 stream = self._path(key).open("rb")

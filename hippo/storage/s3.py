@@ -30,13 +30,15 @@ class S3Store(Store):
         return f"s3://{self.bucket}/{self.prefix}{key}"
 
     @contextmanager
-    def open(self, key: str) -> Iterator[IO[bytes]]:
+    def open(self, key: str, version: str = "") -> Iterator[IO[bytes]]:
         with self._errors(key):
             try:
-                body = self.client.get_object(Bucket=self.bucket, Key=self.prefix + key)["Body"]
+                found = self.client.get_object(Bucket=self.bucket, Key=self.prefix + key)
             except self.client.exceptions.NoSuchKey:
                 raise KeyError(key) from None
-            with closing(body):
+            with closing(found["Body"]) as body:
+                if version and found["ETag"] != version:
+                    raise KeyError(key)
                 yield body
 
     def list(self, folder: str = "") -> Iterator[StoredObject]:

@@ -1,0 +1,113 @@
+"""The steps of a run. The flows, the DAG and `--direct` all call these.
+
+Each takes the orchestrator's run ID and passes on only IDs and counts. Each can be repeated safely.
+"""
+
+from collections.abc import Callable
+from uuid import uuid4
+
+from hippo.db.connection import transaction
+from hippo.db.migrate import ensure_schema
+from hippo.exports.revision import export_revision
+from hippo.ledger import runs, stage, summary
+from hippo.ledger.freeze import freeze
+from hippo.ledger.publish import publish
+from hippo.ledger.summary import RunSummary
+from hippo.request import KINDS, Kind, RunRequest
+from hippo.settings import Settings
+
+STEPS = (
+    "freeze_manifest",
+    *(f"stage_{kind}" for kind in KINDS),
+    "reconcile_validate_publish",
+    "export_metrics",
+    "finalize_run",
+)
+
+
+def freeze_manifest(settings: Settings, run_key: str, request: RunRequest) -> int:
+    """Returns the number of files."""
+    with runs.step(settings, run_key, "freeze_manifest"):
+        ensure_schema(settings)
+        with transaction(settings) as db:
+            run = runs.start(db, run_key, request)
+        if run.freeze_order is None:
+            freeze(settings, run)
+        with transaction(settings) as db:
+            return len(runs.manifest(db, runs.get(db, run_key)))
+
+
+def stage_source(settings: Settings, run_key: str, kind: Kind) -> int:
+    """Stage one kind on this machine's cores. Returns the number of records."""
+    with runs.step(settings, run_key, f"stage_{kind}"):
+        return stage.stage_all(settings, [file for file in _unstaged(settings, run_key) if file.kind == kind])
+
+
+def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[int]]:
+    """The work of `stage_source` as lists of file IDs, for `stage_batch` on any number of machines."""
+    with runs.step(settings, run_key, f"stage_{kind}"):
+        files = [file for file in _unstaged(settings, run_key) if file.kind == kind]
+        return [[file.id for file in batch] for batch in stage.batches(files)]
+
+
+def stage_batch(settings: Settings, run_key: str, file_ids: list[int]) -> int:
+    with runs.step(settings, run_key, "stage_batch"):
+        wanted = set(file_ids)
+        return stage.stage_batch(settings, [file for file in _unstaged(settings, run_key) if file.id in wanted])
+
+
+def reconcile_validate_publish(settings: Settings, run_key: str) -> int:
+    """Returns the revision."""
+    with runs.step(settings, run_key, "reconcile_validate_publish"):
+        return publish(settings, run_key)
+
+
+def new_revision(settings: Settings, run_key: str) -> int | None:
+    """The revision that a published run made, if it made one."""
+    with transaction(settings) as db:
+        published = summary.of_run(db, run_key)
+    return published.revision if published.new_revision else None
+
+
+def export_metrics(settings: Settings, run_key: str) -> str | None:
+    """Returns where the export is, unless the run asked for none."""
+    with runs.step(settings, run_key, "export_metrics"):
+        with transaction(settings) as db:
+            run = runs.get(db, run_key)
+            revision = summary.of_run(db, run_key).revision
+        if not run.request.export:
+            return None
+        path = export_revision(settings, revision, parquet=run.request.parquet)
+        with transaction(settings) as db:
+            runs.record_export(db, run, path)
+        return path
+
+
+def finalize_run(settings: Settings, run_key: str) -> RunSummary:
+    """Raises the run's persisted failure unless it has published and exported."""
+    ensure_schema(settings)
+    with transaction(settings) as db:
+        runs.require_complete(db, run_key)
+        return summary.of_run(db, run_key)
+
+
+def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str], object] | None = None) -> RunSummary:
+    """All the steps in sequence, with no orchestrator. `on_step` hears each step's name as it starts."""
+    run_key = f"direct-{uuid4()}"
+    announce = on_step or (lambda step: None)
+    announce("freeze_manifest")
+    freeze_manifest(settings, run_key, request)
+    for kind in KINDS:
+        announce(f"stage_{kind}")
+        stage_source(settings, run_key, kind)
+    for step in (reconcile_validate_publish, export_metrics):
+        announce(step.__name__)
+        step(settings, run_key)
+    announce("finalize_run")
+    return finalize_run(settings, run_key)
+
+
+def _unstaged(settings: Settings, run_key: str) -> list[stage.File]:
+    with transaction(settings) as db:
+        manifest = runs.manifest(db, runs.get(db, run_key))
+    return runs.distinct([item for item in manifest if not item.staged and not item.withdrawn])

@@ -1,0 +1,50 @@
+"""`contracts/sources.yaml`, typed."""
+
+from decimal import Decimal
+
+from pydantic import BaseModel
+
+import contracts
+from hippo.request import Kind
+
+
+class Source(BaseModel):
+    suffixes: list[str]
+    aliases: dict[str, str] = {}
+    fields: dict[str, str]
+
+    @property
+    def spellings(self) -> dict[str, str]:
+        """Each accepted lower-case name, and the field it stands for."""
+        return self.aliases | {field: field for field in self.fields}
+
+
+class Limits(BaseModel):
+    record_characters: int
+    nesting: int
+    gzip_ratio: int
+    pharmacy_file_bytes: int
+
+
+class Threshold(BaseModel):
+    more_than: int
+    share: Decimal
+
+    def exceeded(self, count: int, whole: int) -> bool:
+        return count > self.more_than and count > self.share * whole
+
+
+class Holds(BaseModel):
+    claims_leaving_scope: Threshold
+    untrusted_records: Threshold
+
+
+class SourcesContract(BaseModel):
+    version: int
+    sources: dict[Kind, Source]
+    skipped_names: list[str]
+    limits: Limits
+    holds: Holds
+
+
+CONTRACT = SourcesContract.model_validate(contracts.load("sources.yaml"))

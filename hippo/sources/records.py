@@ -1,0 +1,158 @@
+"""Judge each JSON record against the contract of its kind."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import IO, NamedTuple
+
+from hippo.errors import SourceError
+from hippo.request import Kind
+from hippo.sources.contract import CONTRACT
+from hippo.sources.json_stream import SPACE, JsonObject, JsonStream
+from hippo.sources.values import TYPES, Denoised, InvalidValue, JsonNumber
+
+_SIMPLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_ .-]{0,63}")
+_SIMPLE_SCALAR = r'(?:"[^"\\\x00-\x1f]*+"|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?+|true|false|null)'
+_MAX_NOTES = 100
+_MAX_LAYOUTS = 64  # a file whose records all differ mustn't cost a compiled pattern each
+_MAX_SHOWN = 200
+
+
+class ValidRecords(NamedTuple):
+    first_position: int
+    rows: list[tuple[str, ...]]  # consecutive records, with their fields in the contract's order
+
+
+class InvalidRecord(NamedTuple):
+    position: int
+    id: str | None
+    reason: str
+    field: str | None
+    fields: dict[str, str]  # normal forms where valid, else as written
+
+
+class RecordReader:
+    """Reads one file. `notes` counts records by (code, field), for the quality views."""
+
+    def __init__(self, kind: Kind, name: str) -> None:
+        self.kind, self.name = kind, name
+        self.notes: Counter[tuple[str, str]] = Counter()
+        source = CONTRACT.sources[kind]
+        self._types = {field: TYPES[type_name] for field, type_name in source.fields.items()}
+        self._layouts: dict[tuple[str, ...], re.Pattern[str] | None] = {}
+
+    def read(self, stream: IO[bytes]) -> Iterator[ValidRecords | InvalidRecord]:
+        records = JsonStream(stream, self.name)
+        pattern, unknown = None, set[str]()
+        looks_like: Counter[str | None] = Counter()
+        for record in records:
+            judged = self.judge(record, records.position)
+            yield judged
+            looks_like[self._other_kind(record, judged)] += 1
+            if isinstance(judged, ValidRecords) and isinstance(record, JsonObject):
+                names = tuple(name for name, _ in record)
+                pattern, unknown = self._layout(names, records.separator), self._unknown(names)
+            # Most records are laid out like the one before and need no respelling: one match each does for them.
+            first_position = records.position + 1
+            if pattern and (rows := records.take_matching(pattern, tuple(self._types))):
+                self._note_unknown(unknown, len(rows))
+                yield ValidRecords(first_position, rows)
+        if len(looks_like) == 1 and (other := next(iter(looks_like))):
+            raise SourceError(f"{self.name} holds {other}, not {self.kind}. Pass its folder as the {other} directory.")
+
+    def judge(self, record: object, position: int) -> ValidRecords | InvalidRecord:
+        if not isinstance(record, JsonObject):
+            return InvalidRecord(position, None, "not_an_object", None, {})
+        names = tuple(name for name, _ in record)
+        self._note_unknown(self._unknown(names), 1)
+        given: dict[str, list[object]] = {}
+        for field, (_, value) in zip(self._fields_of(names), record, strict=True):
+            given.setdefault(field, []).append(value)
+        fields: dict[str, str] = {}
+        problems: dict[str, str] = {}
+        for field in self._types:
+            try:
+                fields[field] = self._normalise(field, given.get(field, []))
+            except InvalidValue as invalid:
+                fields[field] = ", ".join(map(_as_written, given.get(field, [])))[:_MAX_SHOWN]
+                problems[field] = invalid.args[0]
+        if problems:
+            self._refuse_wrapper(given, position)
+            field, reason = next(iter(problems.items()))
+            return InvalidRecord(position, None if "id" in problems else fields.get("id"), reason, field, fields)
+        self.notes.update(("float_noise", field) for field, text in fields.items() if isinstance(text, Denoised))
+        return ValidRecords(position, [tuple(fields.values())])
+
+    def _normalise(self, field: str, values: list[object]) -> str:
+        forms = {self._types[field].normalise(value) for value in values if value is not None}
+        if not forms:
+            raise InvalidValue("missing_field")
+        if len(forms) > 1 or None in values:
+            raise InvalidValue("duplicate_field")
+        return forms.pop()
+
+    def _fields_of(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return _fields_of(names, self.kind)
+
+    def _unknown(self, names: tuple[str, ...]) -> set[str]:
+        return set(self._fields_of(names)).difference(self._types)
+
+    def _note_unknown(self, names: set[str], records: int) -> None:
+        for name in names:
+            # An odd name may be record content, and notes are open to readers.
+            named = ("unknown_field", name) in self.notes or len(self.notes) < _MAX_NOTES
+            self.notes["unknown_field", name if named and _SIMPLE_NAME.fullmatch(name) else "(other)"] += records
+
+    def _layout(self, names: tuple[str, ...], separator: str) -> re.Pattern[str] | None:
+        """A pattern for a further valid record with these very names, each value in its usual form."""
+        if names not in self._layouts and len(self._layouts) < _MAX_LAYOUTS:
+            fields = self._fields_of(names)
+            usable = len(set(fields)) == len(fields) <= _MAX_NOTES and all(map(_SIMPLE_NAME.fullmatch, names))
+            members = (
+                f'{SPACE}"{re.escape(name)}"{SPACE}:{SPACE}{self._usual_value(field)}{SPACE}'
+                for name, field in zip(names, fields, strict=True)
+            )
+            self._layouts[names] = re.compile(rf"{separator}\{{{','.join(members)}\}}") if usable else None
+        return self._layouts.get(names)
+
+    def _usual_value(self, field: str) -> str:
+        if field not in self._types:
+            return _SIMPLE_SCALAR
+        return re.sub(r"\((?!\?)", f"(?P<{field}>", self._types[field].usual_json)
+
+    def _other_kind(self, record: object, judged: ValidRecords | InvalidRecord) -> str | None:
+        if isinstance(judged, ValidRecords) or not isinstance(record, JsonObject):
+            return None
+        names = set(self._fields_of(tuple(name for name, _ in record)))
+        others = (kind for kind, source in CONTRACT.sources.items() if names >= source.fields.keys())
+        return None if names >= self._types.keys() else next(others, None)
+
+    def _refuse_wrapper(self, given: dict[str, list[object]], position: int) -> None:
+        """Counting `{"claims": [...]}` as one invalid record would lose every claim in it."""
+        if position == 1 and any(self._holds_record(value) for values in given.values() for value in values):
+            raise SourceError(
+                f"{self.name}, record 1: the {self.kind} are wrapped in an outer object. "
+                "Save them as a JSON array or JSON Lines."
+            )
+
+    def _holds_record(self, value: object) -> bool:
+        if isinstance(value, list):
+            return any(map(self._holds_record, value))
+        if not isinstance(value, JsonObject):
+            return False
+        names = self._fields_of(tuple(name for name, _ in value))
+        return self._types.keys() <= set(names) or any(self._holds_record(child) for _, child in value)
+
+
+@lru_cache(maxsize=16)
+def _fields_of(names: tuple[str, ...], kind: Kind) -> tuple[str, ...]:
+    """What each name stands for. An alias counts only where the field's own name is absent."""
+    folded = [name.strip().lower() for name in names]
+    aliases = {alias: field for alias, field in CONTRACT.sources[kind].aliases.items() if field not in folded}
+    return tuple(aliases.get(name, name) for name in folded)
+
+
+def _as_written(value: object) -> str:
+    return value if isinstance(value, JsonNumber) else json.dumps(value)
