@@ -1,0 +1,87 @@
+"""Transactions that behave the same on any server, and PostgreSQL's failures as Hippo's errors."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Literal
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row
+
+from hippo.db import cluster
+from hippo.db.statements import Connection, Statements
+from hippo.errors import ConfigError, HippoError, TransientError, unexpected
+from hippo.settings import Settings
+
+Role = Literal["owner", "writer", "reader"]
+SQL = Statements(__file__)
+
+# Connection, rollback, resources, operator intervention, system error; lock not available, read-only standby.
+_TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
+_INSUFFICIENT_PRIVILEGE = "42501"
+_NO_SUCH_DATABASE = "the database doesn't exist"
+# libpq gives a refused connection no SQLSTATE, and its text may quote part of a mistyped password.
+_REFUSALS = {
+    r'database ".*" does not exist|no such database': _NO_SUCH_DATABASE,
+    r'authentication failed|no password supplied|role ".*" (does not exist|is not permitted)': "the login was refused",
+    r"pg_hba\.conf|permission denied for database": "the server doesn't admit this user",
+    r"certificate|does not support SSL|invalid .* value": "its TLS settings or options don't fit the server",
+}
+
+
+def database_url(settings: Settings, role: Role) -> str:
+    if not settings.database_url:
+        return cluster.ensure_running(settings).url(role)
+    own = {"owner": settings.migration_url, "writer": None, "reader": settings.reader_url}[role]
+    url = re.sub(r"^postgresql\+\w+:", "postgresql:", (own or settings.database_url).get_secret_value())
+    try:
+        conninfo_to_dict(url)
+    except psycopg.Error:
+        raise ConfigError(
+            f"The {role}'s database URL can't be parsed. Write postgresql://user:password@host:port/database, "
+            "with special characters percent-encoded."
+        ) from None
+    return url
+
+
+@contextmanager
+def transaction(
+    settings: Settings, role: Role = "writer", revision: int | None = None, snapshot: bool = False
+) -> Iterator[Connection]:
+    """One transaction on a connection of its own. The views show `revision`, by default the latest."""
+    try:
+        with closing(_connect(settings, role)) as db:
+            db.isolation_level = psycopg.IsolationLevel["REPEATABLE_READ" if snapshot else "READ_COMMITTED"]
+            SQL.run(db, "pin_settings", revision=str(revision or ""), lock_timeout=f"{settings.lock_timeout_seconds}s")
+            yield db
+            db.commit()
+    except psycopg.Error as error:
+        raise _translate(error) from None
+
+
+def _connect(settings: Settings, role: Role, *, create: bool = True) -> Connection:
+    url = database_url(settings, role)
+    defaults = {"connect_timeout": 15, "application_name": "hippo"}
+    options = defaults | conninfo_to_dict(url) | {"client_encoding": "utf8"}
+    try:
+        return psycopg.connect(row_factory=dict_row, prepare_threshold=None, **options)  # type: ignore[arg-type]
+    except psycopg.OperationalError as error:
+        refusal = next((cause for text, cause in _REFUSALS.items() if re.search(text, str(error))), None)
+    if refusal == _NO_SUCH_DATABASE and create and not settings.database_url:
+        cluster.ensure_running(settings).ensure_database()
+        return _connect(settings, role, create=False)
+    if refusal:
+        raise ConfigError(f"Can't connect to PostgreSQL as the {role}: {refusal}. Check HIPPO_DATABASE_URL.")
+    raise TransientError("Can't reach PostgreSQL. Check that it is up and HIPPO_DATABASE_URL is right, then try again.")
+
+
+def _translate(error: psycopg.Error) -> HippoError:
+    """PostgreSQL's own message may quote a record's values, so only the SQLSTATE is passed on."""
+    state = error.sqlstate
+    cause = f"{type(error).__name__}, SQLSTATE {state}" if state else "connection lost"
+    if state.startswith(_TRANSIENT_STATES) if state else isinstance(error, psycopg.OperationalError):
+        return TransientError(f"PostgreSQL failed ({cause}). Nothing is lost; run the command again.")
+    if state == _INSUFFICIENT_PRIVILEGE:
+        return ConfigError(f"The database role lacks a right ({cause}). `hippo db grants` prints what each role needs.")
+    return unexpected(error)

@@ -1,0 +1,9 @@
+-- name: pin_settings
+-- No result may depend on the server's or the role's defaults. LOCAL, because PgBouncer shares sessions.
+SET LOCAL search_path = ledger, evidence;
+SET LOCAL TimeZone = 'UTC';
+SET LOCAL DateStyle = 'ISO, YMD';
+SET LOCAL jit = off;
+SET LOCAL work_mem = '64MB';
+SET LOCAL lock_timeout = {lock_timeout};
+SET LOCAL hippo.revision = {revision};

@@ -1,0 +1,70 @@
+"""The publication transaction, shared by runs and decisions."""
+
+import getpass
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+from hippo.db.connection import transaction
+from hippo.db.statements import Connection, Statements
+from hippo.ledger import holds, journal, reconcile
+from hippo.ledger.entry import Change, Entry
+from hippo.settings import Settings
+
+SQL = Statements(__file__)
+
+
+@contextmanager
+def locked(settings: Settings) -> Iterator[Connection]:
+    """A transaction that is alone in changing the ledger.
+
+    It is READ COMMITTED: under a snapshot taken before the lock, a waiter would miss the revision it waited for.
+    """
+    with transaction(settings) as db:
+        SQL.run(db, "lock")
+        yield db
+
+
+@contextmanager
+def publishing(settings: Settings) -> Iterator[Connection]:
+    """`locked`, with the journal brought up to date before and after."""
+    store = settings.retained_store()
+    with locked(settings) as db:
+        journal.catch_up(db, store)
+        yield db
+    with transaction(settings) as db:
+        journal.catch_up(db, store)
+
+
+def add_revision(db: Connection, settings: Settings, change: Change) -> int:
+    head = SQL.one(db, "head")
+    revision = head["revision"] + 1
+    effect = reconcile.apply(db, revision, change, head["now"])
+    if change.cause == "run" and not change.accepted_anomalies:
+        holds.check(db, revision, effect)
+    entry = Entry(
+        ledger_id=head["ledger_id"] or uuid4(),
+        revision=revision,
+        previous_fingerprint=head["fingerprint"],
+        published_at=head["now"],
+        actor=settings.actor or _login_name(),
+        change=change,
+        totals=effect.after,
+    )
+    entry_text = entry.model_dump_json(indent=1) + "\n"
+    reconcile.record_revision(db, entry, entry_text, effect)
+    journal.write_ahead(settings.retained_store(), entry_text)
+    return revision
+
+
+def latest_revision(db: Connection) -> int:
+    """Zero for an empty ledger."""
+    return SQL.one(db, "head")["revision"]
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container may run under an ID that has no account
+        return f"uid {os.getuid()}"

@@ -1,0 +1,5 @@
+-- name: fingerprints
+SELECT revision, fingerprint FROM revisions ORDER BY revision;
+
+-- name: entry
+SELECT entry FROM revisions WHERE revision = {revision};

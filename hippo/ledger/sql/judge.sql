@@ -1,0 +1,209 @@
+-- The event rules, once for claims and reverts.
+
+-- name: create_scratch
+-- opening, closing: the canonical versions that start and end. `cause` is null for a plain new event, and `flipped`
+-- marks a claim that changes only in `reversed`. Reverts use neither that nor `reversed`.
+CREATE TEMPORARY TABLE IF NOT EXISTS {opening} ON COMMIT DROP AS
+SELECT {fields}, false AS reversed, false AS flipped, NULL::text AS cause FROM {records} WITH NO DATA;
+CREATE TEMPORARY TABLE IF NOT EXISTS {closing} (LIKE {opening}) ON COMMIT DROP;
+-- contested: the IDs that need a judgement. candidates: their variants. verdicts: the outcome.
+CREATE TEMPORARY TABLE IF NOT EXISTS {contested} (id uuid, lost_evidence boolean) ON COMMIT DROP;
+CREATE TEMPORARY TABLE IF NOT EXISTS {candidates} (id uuid, fields jsonb, reason text) ON COMMIT DROP;
+CREATE TEMPORARY TABLE IF NOT EXISTS {verdicts} (id uuid, dispute text, trusted jsonb, cause text) ON COMMIT DROP;
+TRUNCATE {opening}, {closing}, {contested}, {candidates}, {verdicts};
+
+CREATE OR REPLACE TEMPORARY VIEW invalid_events AS
+SELECT invalid.*, files.kind FROM invalid_records AS invalid JOIN files ON files.id = file_id WHERE invalid.id IS NOT NULL;
+
+-- name: collect_new_records
+-- In ID order, in which the canonical table's index fills fastest. Mere repeats of a canonical event end here.
+SET LOCAL default_statistics_target = 10;
+SET LOCAL enable_hashagg = off;
+INSERT INTO {opening} ({fields}, reversed, flipped)
+SELECT {fields}, false, false
+FROM (
+    SELECT DISTINCT {fields}
+    FROM unnest({admitted}::integer[]) AS admitted (file),
+    LATERAL (SELECT * FROM {records} WHERE file_id = admitted.file OFFSET 0) AS record
+    ORDER BY {fields}
+) AS distinct_records;
+SET LOCAL enable_hashagg = on;
+ANALYZE {opening};
+
+DELETE FROM {opening} AS new USING {canonical} AS old
+WHERE old.id = new.id AND old.to_revision = open_end() AND ROW({old_fields}) IS NOT DISTINCT FROM ROW({new_fields});
+
+-- name: find_contested
+-- Any other ID in `opening` has one valid variant and no past, so it is canonical as it stands.
+INSERT INTO {contested}
+SELECT id, bool_or(lost_evidence)
+FROM (
+    SELECT id, false AS lost_evidence FROM {opening} GROUP BY id HAVING count(*) > 1
+    UNION ALL
+    SELECT id, false FROM {opening} JOIN {canonical} USING (id) WHERE to_revision = open_end()
+    UNION ALL
+    SELECT id, false FROM {opening} JOIN disputes USING (id) WHERE kind = {kind} AND to_revision = open_end()
+    UNION ALL
+    SELECT id, false FROM invalid_events WHERE kind = {kind} AND file_id = ANY({admitted}::integer[])
+    UNION ALL
+    SELECT unnest({decided}::uuid[]), false
+    UNION ALL
+    SELECT id, true FROM invalid_events WHERE kind = {kind} AND file_id = ANY({removed}::integer[])
+    UNION ALL
+    SELECT id, true FROM {records} WHERE cardinality({removed}::integer[]) > 0 AND file_id = ANY({removed}::integer[])
+) AS reasons
+GROUP BY id;
+ANALYZE {contested};
+
+SELECT EXISTS (SELECT FROM {contested}) AS contested;
+
+-- name: reread_evidence
+-- Only the evidence can tell whether another file backs a withdrawn record. This is the one step that scans history.
+WITH standing AS (SELECT file_id FROM admissions WHERE to_revision = open_end()),
+lost AS (SELECT id FROM {contested} WHERE lost_evidence)
+INSERT INTO {candidates}
+SELECT id, to_jsonb(variant), NULL
+FROM (SELECT DISTINCT {fields} FROM {records} JOIN lost USING (id) JOIN standing USING (file_id)) AS variant
+UNION ALL
+SELECT id, fields, reason FROM invalid_events JOIN lost USING (id) JOIN standing USING (file_id) WHERE kind = {kind};
+
+-- name: judge_contested
+-- An ID's variants are the new ones, and those it had: its canonical version, or the variants of its dispute.
+WITH taken AS (DELETE FROM {opening} WHERE id IN (SELECT id FROM {contested}) RETURNING {fields}),
+intact AS (SELECT id FROM {contested} WHERE NOT lost_evidence)
+INSERT INTO {candidates}
+SELECT id, to_jsonb(variant), NULL
+FROM (
+    SELECT * FROM taken
+    UNION ALL
+    SELECT {fields} FROM {canonical} JOIN intact USING (id) WHERE to_revision = open_end()
+) AS variant
+UNION ALL
+SELECT id, fields, reason FROM invalid_events WHERE kind = {kind} AND file_id = ANY({admitted}::integer[])
+UNION ALL
+SELECT id, fields, reason FROM variants JOIN intact USING (id) WHERE kind = {kind} AND to_revision = open_end();
+ANALYZE {candidates};
+
+-- An ID is canonical when its only variant is valid, or while an operator has seen all its variants and kept one.
+WITH digested AS (
+    SELECT DISTINCT ON (id, digest) *
+    FROM {candidates}, encode(sha256(convert_to(concat(reason, fields), 'UTF8')), 'hex') AS digest
+),
+tallies AS (
+    SELECT
+        digested.id,
+        count(*) = 1 AND bool_and(reason IS NULL) AS agreed,
+        bool_and(digest = ANY(considered)) AND bool_or(digest = kept) AS resolved,
+        bool_or(reason IS NULL) AS any_valid,
+        (array_agg(fields ORDER BY digest = kept DESC))[1] AS favoured
+    FROM digested
+    LEFT JOIN resolutions ON (resolutions.id, kind, to_revision) = (digested.id, {kind}, open_end())
+    GROUP BY digested.id
+),
+judged AS (
+    INSERT INTO {verdicts} (id, dispute, trusted, cause)
+    SELECT
+        id,
+        CASE
+            WHEN agreed OR tallies.id IS NULL THEN NULL
+            WHEN resolved THEN 'resolved'
+            WHEN any_valid THEN 'conflicted'
+            ELSE 'invalid'
+        END,
+        CASE WHEN agreed OR resolved THEN favoured END,
+        CASE WHEN lost_evidence THEN 'withdrawals' ELSE 'conflicts' END
+    FROM {contested} LEFT JOIN tallies USING (id)
+    RETURNING id, dispute
+),
+disputed AS (SELECT digested.* FROM digested JOIN judged USING (id) WHERE dispute IS NOT NULL),
+gone AS (
+    UPDATE variants AS old SET to_revision = {revision}
+    WHERE kind = {kind} AND to_revision = open_end() AND id IN (SELECT id FROM {contested})
+      AND NOT EXISTS (SELECT FROM disputed WHERE (id, digest) = (old.id, old.digest))
+)
+INSERT INTO variants (kind, id, digest, fields, reason, from_revision)
+SELECT {kind}, id, digest, fields, reason, {revision} FROM disputed
+ON CONFLICT DO NOTHING;
+ANALYZE {verdicts};
+
+UPDATE disputes AS old SET to_revision = {revision}
+FROM {verdicts} AS verdict
+WHERE (old.id, kind, to_revision) = (verdict.id, {kind}, open_end()) AND status IS DISTINCT FROM dispute;
+
+INSERT INTO disputes (kind, id, status, from_revision)
+SELECT {kind}, id, dispute, {revision} FROM {verdicts} WHERE dispute IS NOT NULL
+ON CONFLICT DO NOTHING;
+
+WITH changed AS (
+    SELECT old, new, cause
+    FROM {verdicts} AS verdict
+    CROSS JOIN jsonb_populate_record(NULL::{records}, trusted) AS new
+    LEFT JOIN {canonical} AS old ON old.id = verdict.id AND old.to_revision = open_end()
+    WHERE ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
+),
+opened AS (
+    INSERT INTO {opening} ({fields}, reversed, flipped, cause)
+    SELECT {fields}, false, false, cause FROM (SELECT (new).*, cause FROM changed) AS version WHERE id IS NOT NULL
+)
+INSERT INTO {closing} ({fields}, reversed, flipped, cause)
+SELECT {fields}, false, false, cause FROM (SELECT (old).*, cause FROM changed) AS version WHERE id IS NOT NULL;
+
+-- name: new_files
+SELECT
+    path, valid_records + invalid_records AS records, invalid_records AS invalid,
+    invalid_records + (SELECT count(*) FROM {records} WHERE file_id = files.id) AS found,
+    coalesce(in_conflict.records, 0) AS conflicted
+FROM files
+JOIN admissions ON admissions.file_id = files.id AND from_revision = {revision}
+LEFT JOIN (
+    SELECT file AS id, count(*) AS records
+    FROM unnest({admitted}::integer[]) AS admitted (file),
+    LATERAL (SELECT id FROM {records} WHERE file_id = admitted.file OFFSET 0) AS record
+    WHERE record.id IN (SELECT id FROM {verdicts} WHERE dispute = 'conflicted')
+      AND EXISTS (SELECT FROM {verdicts} WHERE dispute = 'conflicted')
+    GROUP BY file
+) AS in_conflict USING (id)
+WHERE kind = {kind}
+ORDER BY path COLLATE "C";
+
+-- name: store_reverts
+ANALYZE reverts_opening, reverts_closing, claims_closing;
+
+UPDATE reverts SET to_revision = {revision} WHERE to_revision = open_end() AND id IN (SELECT id FROM reverts_closing);
+
+INSERT INTO reverts (id, claim_id, timestamp, from_revision)
+SELECT id, claim_id, timestamp, {revision} FROM reverts_opening;
+
+-- name: store_claims
+-- A claim is reversed while any canonical revert points at it. First the claims that are judged anew...
+UPDATE claims_opening SET reversed = true WHERE id IN (SELECT claim_id FROM reverts WHERE to_revision = open_end());
+
+UPDATE claims_closing AS closing SET reversed = true
+FROM claims WHERE claims.id = closing.id AND claims.to_revision = open_end() AND claims.reversed;
+
+-- ...then those that stand, but gained their first revert or lost their last.
+WITH targets AS (
+    SELECT claim_id AS id, true AS gained, coalesce(cause, 'reverts') AS cause FROM reverts_opening
+    UNION ALL
+    SELECT claim_id, false, cause FROM reverts_closing
+),
+flips AS (
+    SELECT DISTINCT ON (id) id, npi, ndc, price, quantity, timestamp, reversed, cause
+    FROM targets JOIN claims USING (id)
+    WHERE to_revision = open_end() AND gained <> reversed
+      AND NOT EXISTS (SELECT FROM claims_closing WHERE id = claims.id)
+      AND (gained OR NOT EXISTS (SELECT FROM reverts WHERE claim_id = claims.id AND to_revision = open_end() OFFSET 0))
+    ORDER BY id, cause
+),
+closed AS (
+    INSERT INTO claims_closing (id, npi, ndc, price, quantity, timestamp, reversed, flipped, cause)
+    SELECT id, npi, ndc, price, quantity, timestamp, reversed, true, cause FROM flips
+)
+INSERT INTO claims_opening (id, npi, ndc, price, quantity, timestamp, reversed, flipped, cause)
+SELECT id, npi, ndc, price, quantity, timestamp, NOT reversed, true, cause FROM flips;
+ANALYZE claims_opening, claims_closing;
+
+UPDATE claims SET to_revision = {revision} WHERE to_revision = open_end() AND id IN (SELECT id FROM claims_closing);
+
+INSERT INTO claims (id, npi, ndc, price, quantity, timestamp, reversed, from_revision)
+SELECT id, npi, ndc, price, quantity, timestamp, reversed, {revision} FROM claims_opening;
