@@ -2,8 +2,8 @@
 
 import typer
 
-from hippo.errors import HippoError, file_errors
-from hippo_cli import qa, stack
+from hippo.errors import HippoError, file_errors, unexpected
+from hippo_cli import audit, db, ledger, qa, stack
 from hippo_cli.output import plain, stderr
 
 app = typer.Typer(
@@ -12,7 +12,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(ledger.app)
+app.add_typer(audit.app)
 app.add_typer(stack.app)
+app.add_typer(db.app, name="db")
 app.add_typer(qa.app, name="qa")
 
 
@@ -20,6 +23,7 @@ def main() -> None:
     try:
         with file_errors():
             app()
-    except HippoError as error:
+    except Exception as raised:
+        error = raised if isinstance(raised, HippoError) else unexpected(raised)
         stderr.print(plain(f"Error: {error}"), style="red")
         raise SystemExit(error.exit_code) from None

@@ -1,14 +1,16 @@
 """Terminal output shared by the commands: results on standard output, everything else on standard error."""
 
-import json
 import re
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+if TYPE_CHECKING:
+    from hippo.settings import Settings
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 
@@ -25,9 +27,19 @@ def plain(value: object) -> str:
 
 
 def print_json(result: Any) -> None:
-    from hippo.jsonable import jsonable
+    from hippo.jsonable import json_text
 
-    print(json.dumps(jsonable(result), indent=2))
+    print(json_text(result), end="")
+
+
+def show(result: dict[str, Any], as_json: bool, for_people: Callable[[dict[str, Any]], object]) -> None:
+    (print_json if as_json else for_people)(result)
+
+
+def load_settings() -> "Settings":
+    from hippo.settings import Settings
+
+    return Settings.load()
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]], numeric: int = 0) -> None:

@@ -1,0 +1,114 @@
+"""An operator's corrections. Each is a revision of its own, and a further one undoes it.
+
+Repeating a decision that already stands changes nothing, so it is safe to retry after a lost connection.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from hippo.audit.history import open_conflicts, parse_id
+from hippo.db.connection import transaction
+from hippo.db.statements import Connection, Row, Statements
+from hippo.errors import ConfigError, file_errors
+from hippo.ledger import revise, summary
+from hippo.ledger.entry import AdmittedFile, Change, Resolution, WithdrawnFile
+from hippo.ledger.paths import matching_paths
+from hippo.ledger.tables import EventKind
+from hippo.settings import Settings
+from hippo.sources.discover import locate, printable
+
+SQL = Statements(__file__)
+_HASH_PREFIX = re.compile("[0-9a-f]{8,64}")
+
+
+def resolve(
+    settings: Settings,
+    event_id: str,
+    keep: int | None,
+    reason: str,
+    undo: bool = False,
+    kind: EventKind | None = None,
+) -> Row:
+    """Trust variant number `keep` of a conflict. `kind` is needed only where a claim and a revert share the ID."""
+    wanted = parse_id(event_id)
+    if undo == (keep is not None):
+        raise ConfigError("Pass either --keep N, with a variant's number from `hippo conflicts`, or --undo.")
+
+    def decide(db: Connection) -> Change | None:
+        standing = [row for row in SQL.all(db, "resolutions", id=wanted) if kind in (None, row["kind"])]
+        candidates = standing if undo else [row for row in open_conflicts(db, wanted) if kind in (None, row["kind"])]
+        if len(candidates) > 1:
+            raise ConfigError(f"Both a claim and a revert have the ID {wanted}. Add --kind claims or --kind reverts.")
+        if undo:
+            if not candidates:
+                raise ConfigError(f"{wanted} has no resolution to undo. `hippo explain {wanted}` shows its history.")
+            return Change(cause="undo_resolve", resolution=Resolution(kind=standing[0]["kind"], id=wanted, kept=None))
+        if candidates:
+            return Change(cause="resolve", resolution=_resolution(candidates[0], keep))
+        if any(row["kept_variant"] == keep for row in standing):
+            return None
+        remedy = "To choose another variant, --undo its resolution first." if standing else "See `hippo conflicts`."
+        raise ConfigError(f"{wanted} is not in an open conflict. {remedy}")
+
+    return _publish(settings, reason, decide)
+
+
+def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Row:
+    """Take a file's effect out, and skip its bytes from now on."""
+
+    def decide(db: Connection) -> Change | None:
+        file = _find_file(db, settings, path_or_hash, undo)
+        is_withdrawn = SQL.first(db, "withdrawal", sha256=file.sha256) is not None
+        if not undo:
+            return None if is_withdrawn else Change(cause="withdraw", withdrawn=[file])
+        if not is_withdrawn:
+            raise ConfigError(f"{file.path} is not withdrawn, so there is nothing to undo.")
+        once_admitted = [AdmittedFile(**row) for row in SQL.all(db, "once_admitted", sha256=file.sha256)]
+        return Change(cause="undo_withdraw", reinstated=[file.sha256], admitted=once_admitted)
+
+    return _publish(settings, reason, decide)
+
+
+def _publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Row:
+    if not reason.strip():
+        raise ConfigError("Say why, with --reason TEXT. The reason is kept with the revision.")
+    summary.existing_revision(settings, None)
+    with file_errors(), revise.publishing(settings) as db:
+        if change := decide(db):
+            revise.add_revision(db, settings, change.model_copy(update={"reason": printable(reason.strip())}))
+        revision = revise.latest_revision(db)
+    with transaction(settings) as db:
+        outcome = {"new_revision": bool(change), "changes": summary.changes(db, revision, bool(change))}
+        return summary.figures(db, revision) | outcome
+
+
+def _resolution(conflict: Row, keep: int | None) -> Resolution:
+    variants = conflict["variants"]
+    valid = {variant["variant"]: variant["digest"] for variant in variants if variant["valid"]}
+    if keep not in valid:
+        raise ConfigError(f"{conflict['id']} has no valid variant {keep}. Keep one of: {', '.join(map(str, valid))}.")
+    considered = [variant["digest"] for variant in variants]
+    return Resolution(kind=conflict["kind"], id=conflict["id"], kept=valid[keep], considered=considered)
+
+
+def _find_file(db: Connection, settings: Settings, given: str, undo: bool) -> WithdrawnFile:
+    known = SQL.all(db, "known_files")
+    paths = set(matching_paths(settings, given, {row["path"] for row in known}))
+    is_hash = not paths and _HASH_PREFIX.fullmatch(given.lower())
+    rows = [row for row in known if (row["sha256"].startswith(given.lower()) if is_hash else row["path"] in paths)]
+    # Of a path's versions, those that the decision would change.
+    rows = [row for row in rows if row["withdrawn"] == undo] or rows
+    matches = {row["sha256"]: WithdrawnFile(**row) for row in rows}
+    if len(matches) > 1:
+        choices = ", ".join(f"{file.sha256[:12]} ({file.path})" for file in list(matches.values())[:10])
+        raise ConfigError(f"{given} matches {len(matches)} files: {choices}. Name one by its hash.")
+    if matches:
+        return matches.popitem()[1]
+    if is_hash and len(given) == 64:
+        return WithdrawnFile(sha256=given.lower(), path=given.lower())
+    if not (path := Path(locate(settings, given))).is_file():
+        raise ConfigError(f"No known file has the path or hash {given}. `hippo explain ID` shows a record's files.")
+    with path.open("rb") as stream:
+        return WithdrawnFile(sha256=hashlib.file_digest(stream, "sha256").hexdigest(), path=printable(str(path)))

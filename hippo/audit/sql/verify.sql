@@ -1,0 +1,52 @@
+-- name: entries
+SELECT revision, fingerprint, entry FROM ledger.revisions WHERE revision <= {revision} ORDER BY revision;
+
+-- name: shadow
+CREATE TABLE {replayed} (LIKE {stored} INCLUDING ALL) ON COMMIT DROP;
+
+-- name: copy_file_ids
+-- The replay gives each file the ID that it has in the ledger, so that rows can be compared.
+INSERT INTO pg_temp.files (id, kind, sha256, size) SELECT id, kind, sha256, size FROM evidence.files;
+SELECT setval(pg_get_serial_sequence('pg_temp.files', 'id'), max(id)) FROM pg_temp.files;
+
+-- name: borrow_evidence
+-- A damaged retained file is reported. Its stored evidence stands in, so that the other checks still run.
+INSERT INTO pg_temp.{records} SELECT * FROM evidence.{records} WHERE file_id = {file};
+INSERT INTO pg_temp.invalid_records SELECT * FROM evidence.invalid_records WHERE file_id = {file};
+INSERT INTO pg_temp.file_notes SELECT * FROM evidence.file_notes WHERE file_id = {file};
+DELETE FROM pg_temp.files WHERE id = {file};
+INSERT INTO pg_temp.files SELECT * FROM evidence.files WHERE id = {file};
+
+-- name: analyse
+ANALYZE pg_temp.claims, pg_temp.reverts, pg_temp.disputes, pg_temp.variants, pg_temp.daily_totals, pg_temp.monthly_totals;
+
+-- name: columns
+SELECT attname::text FROM pg_attribute WHERE attrelid = {table}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum;
+
+-- name: range_end_then
+CASE WHEN to_revision > {revision} THEN open_end() ELSE to_revision END AS to_revision
+
+-- name: up_to_revision
+{column} <= {revision}
+
+-- name: of_replayed_files
+{column} IN (SELECT file_id FROM pg_temp.admissions)
+
+-- name: differences
+WITH stored AS NOT MATERIALIZED (SELECT {columns} FROM {stored} WHERE {condition}),
+replayed AS NOT MATERIALIZED (SELECT {columns} FROM {replayed} WHERE {condition})
+SELECT
+    {key}, count(*) OVER () AS total,
+    CASE
+        WHEN bool_and(is_stored) THEN 'should not be there'
+        WHEN bool_or(is_stored) THEN 'differs from what the retained files give'
+        ELSE 'is missing'
+    END AS problem
+FROM (
+    SELECT *, true AS is_stored FROM (TABLE stored EXCEPT ALL TABLE replayed) AS extra
+    UNION ALL
+    SELECT *, false FROM (TABLE replayed EXCEPT ALL TABLE stored) AS lacking
+) AS differing
+GROUP BY {key}
+ORDER BY {key}
+LIMIT {limit};
