@@ -1,0 +1,32 @@
+"""What every checkpoint records: its networks, and rows that the build's filters should have kept out."""
+
+from qa.checks.scan import Tally, ranked
+from qa.request import QaRequest
+from qa.results import Result, Section, column, counted, label, listed
+
+
+def record_networks(tally: Tally, result: Result) -> None:
+    """Not printed: it is there for the comparisons."""
+    if tally.has("network_id"):
+        counts = tally.by("network_id")
+        result.sections.append(
+            Section(
+                name="networks",
+                title="Networks",
+                columns=[column("network_id", "key"), column("rows", "rows")],
+                rows=[{"network_id": network, "rows": counts[network]} for network in ranked(counts)],
+                shown=False,
+            )
+        )
+
+
+def check_filters(request: QaRequest, result: Result, *tallies: Tally) -> None:
+    for role, built in (("provider_type", request.provider_types), ("payer_id", request.filter_payer_ids)):
+        tally = next((tally for tally in tallies if tally.has(role)), None)
+        if tally is None or not built:
+            continue
+        counts, allowed = tally.by(role), set(built)
+        if outside := [value for value in ranked(counts) if value not in allowed]:
+            rows = counted(sum(counts[value] for value in outside), "row")
+            values = listed([f"{label(value)} ({counts[value]:,})" for value in outside])
+            result.flag("outside_filter", f"{rows} with a {role} outside the build's filter: {values}.")

@@ -1,0 +1,107 @@
+"""int_combined_raw and int_combined_brit: which rows have a rate, and from which family of columns."""
+
+from qa.checks.common import check_filters, record_networks
+from qa.checks.scan import ENTITIES, RATED, Scan, Tally
+from qa.request import QaRequest
+from qa.results import Result, Row, Section, column, counted, listed, share
+
+
+def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:
+    config = scan.config
+    wanted = config.raw_families if result.checkpoint == "int_combined_raw" else config.families
+    families = {name: config.families[name] for name in wanted if config.families[name]}
+    rate_names = dict.fromkeys([*config.rated_columns, *(name for names in families.values() for name in names)])
+    rates = {name: found[0] for name in rate_names if (found := scan.columns([name]))}
+    whole = {family: found for family, names in families.items() if (found := scan.columns(names))}
+
+    tally = scan.tally(["provider_type", "payer_id", "network_id", RATED], [*whole.values()], [*rates.values()])
+    result.row_count = tally.total()
+    result.rules += [
+        f"A row is rated when one of {', '.join(config.rated_columns)} is finite.",
+        "A row fills a family when one of the family's columns isn't null.",
+    ]
+    if tally.has("provider_type"):
+        result.sections.append(_overview(tally))
+    coverage = _spine_coverage(scan, tally)
+    result.coverage = {"rows": _rated_rows(tally), **{row["entity"]: row["rated"] for row in coverage.rows}}
+    figures = {family: f"filled_{index}" for index, family in enumerate(whole)}
+    result.sections += [coverage, _family_fill(tally, families, figures)]
+    if tally.has("provider_type") and figures:
+        result.sections.append(_fill_by_provider_type(tally, figures))
+    record_networks(tally, result)
+
+    non_finite = {name: count for index, name in enumerate(rates) if (count := tally.total(f"non_finite_{index}"))}
+    if non_finite:
+        columns = listed([f"{name} ({count:,})" for name, count in non_finite.items()])
+        result.flag("non_finite_rate", f"{counted(sum(non_finite.values()), 'NaN or infinite rate')}: {columns}.")
+    check_filters(request, result, tally)
+
+
+def _rated_rows(tally: Tally) -> int | None:
+    return tally.by(RATED)[1] if tally.has(RATED) else None
+
+
+def _overview(tally: Tally) -> Section:
+    def figures(part: Tally) -> Row:
+        rows, rated = part.total(), _rated_rows(part)
+        return {"rows": rows, "rated_rows": rated, "rated_share": share(rated, rows)}
+
+    return Section(
+        name="overview",
+        title="Overview",
+        columns=[
+            column("provider_type", "key"),
+            column("rows", "rows"),
+            column("rated_rows", "rows"),
+            column("rated_share", "share", "Rated"),
+        ],
+        rows=[{"provider_type": name, **figures(part)} for name, part in tally.split("provider_type").items()],
+        total=figures(tally),
+    )
+
+
+def _spine_coverage(scan: Scan, tally: Tally) -> Section:
+    rows = []
+    for name in ENTITIES:
+        distinct = scan.distinct(name, [RATED], tally)
+        total = distinct.total if distinct else None
+        rated = distinct.by_segment[1,] if distinct and tally.has(RATED) else None
+        rows.append({"entity": name, "distinct": total, "rated": rated, "rated_share": share(rated, total)})
+    return Section(
+        name="spine_coverage",
+        title="Spine coverage",
+        description="Distinct entities, and those with at least one rated row.",
+        columns=[
+            column("entity", "key"),
+            column("distinct", "distinct", "In the table"),
+            column("rated", "distinct", "With a rated row"),
+            column("rated_share", "share", "Share"),
+        ],
+        rows=rows,
+    )
+
+
+def _family_fill(tally: Tally, families: dict[str, list[str]], figures: dict[str, str]) -> Section:
+    filled = {family: tally.total(figures[family]) if family in figures else None for family in families}
+    return Section(
+        name="rate_family_fill",
+        title="Rate family fill",
+        columns=[column("family", "key"), column("filled_rows", "rows"), column("share", "share", "Fill")],
+        rows=[
+            {"family": family, "filled_rows": rows, "share": share(rows, tally.total()), "columns": families[family]}
+            for family, rows in filled.items()
+        ],
+    )
+
+
+def _fill_by_provider_type(tally: Tally, figures: dict[str, str]) -> Section:
+    columns = [column("provider_type", "key")]
+    for family in figures:
+        columns += [column(f"{family}_rows", "rows", family, shown=False), column(f"{family}_share", "share", family)]
+    rows = []
+    for name, part in tally.split("provider_type").items():
+        row: Row = {"provider_type": name}
+        for family, figure in figures.items():
+            row |= {f"{family}_rows": part.total(figure), f"{family}_share": share(part.total(figure), part.total())}
+        rows.append(row)
+    return Section(name="fill_by_provider_type", title="Fill by provider type", columns=columns, rows=rows)

@@ -1,0 +1,89 @@
+"""What a QA run tells its caller, and whether that is a failure."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from hippo.errors import DataError
+from hippo.storage import Store
+from qa.reports.markdown import render_markdown
+from qa.results import Flag, Result, Status, worst
+
+
+class Summary(BaseModel):
+    checkpoint: str
+    status: Status
+    row_count: int | None
+    flags: list[Flag]
+    notes: list[str]
+    report_path: str
+    result_path: str
+    page_path: str | None = None
+    build_id: str | None = None
+    baseline: str | None = None
+    markdown: str = Field(default="", exclude=True, repr=False)
+
+
+class Outcome(BaseModel):
+    summaries: list[Summary]
+    strict: bool = False
+
+    @property
+    def status(self) -> Status:
+        return worst(summary.status for summary in self.summaries)
+
+    def flat(self) -> dict[str, Any]:
+        """The `--json` object."""
+        each = [summary.model_dump() for summary in self.summaries]
+        if len(each) == 1:
+            return each[0]
+        return {
+            "checkpoint": "all",
+            "status": self.status,
+            "row_count": each[-1]["row_count"],
+            "flags": [{"checkpoint": one["checkpoint"], **flag} for one in each for flag in one["flags"]],
+            "report_path": each[-1]["page_path"],
+            "build_id": each[-1]["build_id"],
+            "checkpoints": each,
+        }
+
+    def accepted(self) -> "Outcome":
+        """QA runs beside the build, so a flag fails the run only when it is strict."""
+        problems = [
+            f"{summary.checkpoint} {summary.status} "
+            f"({', '.join(dict.fromkeys(flag.code for flag in summary.flags))}): see {summary.report_path}"
+            for summary in self.summaries
+            if summary.status == "failed" or (self.strict and summary.flags)
+        ]
+        if problems:
+            raise QaFailed("\n".join(problems), self)
+        return self
+
+
+class QaFailed(DataError):
+    """The reports are written. `outcome` says where."""
+
+    def __init__(self, message: str, outcome: Outcome) -> None:
+        super().__init__(message, outcome)  # both, so that it can be pickled
+        self.outcome = outcome
+
+    def __str__(self) -> str:
+        return self.args[0]
+
+    def __repr__(self) -> str:
+        return f"QaFailed({self.args[0]!r})"
+
+
+def write_report(store: Store, folder: str, result: Result) -> Summary:
+    markdown = render_markdown(result)
+    report, data = (f"{folder}/{result.checkpoint}_{suffix}" for suffix in ("report.md", "result.json"))
+    store.write(report, markdown.encode())
+    store.write(data, result.model_dump_json(indent=1).encode())
+    return Summary(
+        **result.model_dump(include=set(Summary.model_fields) - {"baseline"}),
+        report_path=store.url(report),
+        result_path=store.url(data),
+        build_id=result.build.build_id if result.build else None,
+        baseline=result.baseline.build_id if result.baseline else None,
+        markdown=markdown,
+    )

@@ -1,0 +1,76 @@
+"""What a QA run is asked to do. The CLI, the flow and the DAG all take these parameters."""
+
+import re
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from hippo.errors import ConfigError
+
+CHECKPOINTS = ("rate_object_space", "int_combined_raw", "int_combined_brit", "int_combined_no_whisp", "int_combined")
+PROVIDER_TYPES = ["Hospital", "ASC", "Physician Group", "Laboratory", "Imaging", "Dialysis", "DME", "Urgent Care"]
+PLACEHOLDER_VERSION = "vX_X"
+DEMO_SCHEMA = "hippo_demo.cld_"
+
+_NAME = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,99}"
+_NAME_RULE = "up to 100 letters, digits, _ and -"
+_PATTERNS = {
+    "version": (_NAME, f"{_NAME_RULE}, such as v2_4"),
+    # PostgreSQL cuts a table's name at 63 bytes, which could make two months one table.
+    "sub_version": (r"[A-Za-z0-9_-]{1,36}", "up to 36 letters, digits, _ and -, such as 2026_01"),
+    "schema_name": (rf"({_NAME}\.)?({_NAME})?", f"[catalog.]prefix, each {_NAME_RULE}, such as tq_dev.cld_"),
+    "db_conn_name": (r"[A-Za-z0-9_.-]{1,200}", "a connection's name, never its URL, such as trino_default"),
+}
+
+
+class QaRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    checkpoint: str = Field(default=CHECKPOINTS[0], description="Which checkpoint to run, or all.")
+    version: str = Field(default=PLACEHOLDER_VERSION, description="CLD version suffix, such as v2_4.")
+    sub_version: str = Field(default="2026_01", description="Month suffix of the table names.")
+    schema_name: str = Field(
+        default="tq_dev.internal_dev_csong_cld_", description="Schema prefix. The version completes it."
+    )
+    db_conn_name: str = Field(default="trino_default", description="Name of a Trino or PostgreSQL connection.")
+    provider_types: list[str] = Field(default=PROVIDER_TYPES, description="The provider types that were built.")
+    filter_payer_ids: list[str] = Field(default=[], description="The payers that were built. Empty for all.")
+    parquet_dir: str | None = Field(default=None, description="Read Parquet in this folder, not the connection.")
+    build_id: str | None = Field(default=None, max_length=250, description="The same for a build's five checkpoints.")
+    baseline: str | None = Field(default=None, description="ID of the build to compare with. Default: the last one.")
+    strict: bool = Field(default=False, description="Fail the run on a flag.")
+
+    @classmethod
+    def parse(cls, **parameters: Any) -> Self:
+        """A parameter that is None takes its default."""
+        try:
+            request = cls(**{name: value for name, value in parameters.items() if value is not None})
+        except ValidationError as error:
+            problems = (f"{problem['loc'][0]}: {problem['msg']}." for problem in error.errors())
+            raise ConfigError(" ".join(problems)) from None
+        if request.checkpoint not in (*CHECKPOINTS, "all"):
+            raise ConfigError(f"Unknown checkpoint. Pass one of {', '.join(CHECKPOINTS)}, or all.")
+        if request.version == PLACEHOLDER_VERSION:
+            raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass the build's version: --version v2_4.")
+        for name, (pattern, rule) in _PATTERNS.items():
+            if not re.fullmatch(pattern, getattr(request, name)):
+                raise ConfigError(f"{name} must be {rule}.")
+        return request
+
+    @field_validator("provider_types")
+    @classmethod
+    def _in_usual_order(cls, types: list[str]) -> list[str]:
+        known = [name for name in PROVIDER_TYPES if name in types or not types]
+        return known + sorted(set(types) - set(known))
+
+    @field_validator("filter_payer_ids")
+    @classmethod
+    def _sorted(cls, payers: list[str]) -> list[str]:
+        return sorted(set(payers))
+
+    @property
+    def checkpoints(self) -> tuple[str, ...]:
+        return CHECKPOINTS if self.checkpoint == "all" else (self.checkpoint,)
+
+    def table_name(self, checkpoint: str) -> str:
+        return f"tmp_{checkpoint}_{self.sub_version}"

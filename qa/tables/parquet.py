@@ -1,0 +1,87 @@
+"""A Parquet file, or a folder of them, read by embedded DuckDB."""
+
+import glob
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from hippo.errors import ConfigError, TransientError
+from qa.config import QaSettings
+from qa.sql import render
+from qa.tables.base import Table, TableProblem, missing_table, near_matches, unreadable_table
+
+
+@contextmanager
+def open_parquet(directory: str, name: str, input_root: str | None) -> Iterator[Table]:
+    folder = confine(directory, input_root)
+    source, files = _find(folder, name)
+    for file in files:
+        confine(str(file), input_root)
+    with tempfile.TemporaryDirectory(prefix="hippo-qa-") as spill, _errors(str(source)), embedded(spill) as db:
+        paths = [glob.escape(str(file)) for file in files]
+        partitioned = any("=" in str(file.relative_to(folder).parent) for file in files)
+        db.execute("SET VARIABLE files = ?", [paths])
+        db.execute(render("parquet_view", partitioned=partitioned))
+        yield Table(str(source), "checked", db.execute)
+
+
+def embedded(spill_folder: str) -> duckdb.DuckDBPyConnection:
+    db = duckdb.connect(
+        config={
+            "memory_limit": f"{QaSettings.load().qa_memory_mb}MiB",
+            "temp_directory": spill_folder,
+            "enable_external_file_cache": False,
+            "autoinstall_known_extensions": False,
+        }
+    )
+    return db.execute("SET enable_progress_bar = false")
+
+
+def confine(path: str, input_root: str | None) -> Path:
+    if "://" in path or "://" in (input_root or ""):
+        raise ConfigError("parquet_dir must be a local folder. For tables on S3, use a Trino connection.")
+    if input_root is None:
+        return Path(path).expanduser().resolve()
+    root = Path(input_root).expanduser().resolve()
+    resolved = (root / path).resolve()
+    if not resolved.is_relative_to(root):
+        raise ConfigError(f"{path} is outside the input root {root}. Move it there, or set HIPPO_INPUT_DIR.")
+    return resolved
+
+
+def _find(folder: Path, name: str) -> tuple[Path, list[Path]]:
+    file, parts = folder / f"{name}.parquet", folder / name
+    if file.exists() and parts.is_dir():
+        raise ConfigError(f"{folder} holds both {file.name} and {name}/. Remove the one that is out of date.")
+    if file.is_file():
+        return file, [file]
+    source = file if file.is_dir() else parts
+    if not source.is_dir():
+        if not folder.is_dir():
+            raise missing_table(str(file), f" {folder} isn't a folder.")
+        raise missing_table(str(file), near_matches(file.name, (path.name for path in folder.iterdir())))
+    if files := list(_parts(source)):
+        return source, files
+    raise TableProblem("empty_table", f"{source} holds no files.")
+
+
+def _parts(folder: Path) -> Iterator[Path]:
+    """As Hive reads a table: every file, since Trino writes them without a suffix, but for markers like _SUCCESS."""
+    for path in sorted(folder.iterdir()):
+        if not path.name.startswith((".", "_")):
+            yield from _parts(path) if path.is_dir() else [path]
+
+
+@contextmanager
+def _errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise ConfigError(f"DuckDB ran out of memory on {name}. Raise HIPPO_QA_MEMORY_MB.") from None
+    except duckdb.IOException:
+        raise TransientError(f"DuckDB couldn't read {name}. Check the disk and its permissions.") from None
+    except duckdb.Error as error:
+        raise unreadable_table(name, type(error).__name__) from None

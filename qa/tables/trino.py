@@ -1,0 +1,59 @@
+"""A table on Trino."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import requests
+import trino
+from trino.exceptions import HttpError, TrinoAuthError, TrinoConnectionError, TrinoQueryError
+
+from hippo.errors import ConfigError, HippoError, TransientError
+from qa.connections import Connection
+from qa.sql import quote
+from qa.tables.base import Table, missing_table, unreadable_table
+
+_MISSING = {"TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND", "CATALOG_NOT_FOUND"}
+_UNREADABLE = {
+    *("INVALID_CAST_ARGUMENT", "TYPE_MISMATCH", "NOT_SUPPORTED", "INVALID_VIEW", "VIEW_IS_STALE"),
+    *("HIVE_BAD_DATA", "HIVE_PARTITION_SCHEMA_MISMATCH", "HIVE_UNSUPPORTED_FORMAT", "ICEBERG_BAD_DATA"),
+}
+_CLUSTER_BUSY = {"SERVER_STARTING_UP", "NO_NODES_AVAILABLE", "QUERY_QUEUE_FULL", "CLUSTER_OUT_OF_MEMORY"}
+
+
+@contextmanager
+def open_trino(connection: Connection, path: list[str]) -> Iterator[Table]:
+    name = ".".join(path)
+    try:
+        with trino.dbapi.connect(**{"user": "hippo", **connection.options, "source": "hippo-qa"}) as db:
+            cursor = db.cursor()
+            try:
+                yield Table(name, ".".join(map(quote, path)), cursor.execute)
+            finally:
+                # An interrupted query would hold the cluster until Trino gives up on its client.
+                with suppress(Exception):
+                    cursor.cancel()
+    except TrinoQueryError as error:
+        raise _query_failure(error, connection, name) from None
+    except (HttpError, TrinoAuthError, TrinoConnectionError, OSError) as error:
+        raise _request_failure(error, connection) from None
+
+
+def _query_failure(error: TrinoQueryError, connection: Connection, table: str) -> HippoError:
+    cause = f"{error.error_name}, query {error.query_id}"
+    if error.error_name in _MISSING:
+        return missing_table(table, f" Trino says {error.error_name}: check the schema name, version and sub-version.")
+    if error.error_name in _UNREADABLE:
+        return unreadable_table(table, cause)
+    if error.error_name in _CLUSTER_BUSY or error.error_type in ("EXTERNAL", "INTERNAL_ERROR"):
+        return TransientError(f"Trino ({connection.name}) couldn't finish a query ({cause}). Run it again.")
+    return ConfigError(f"Trino ({connection.name}) refused a query on {table} ({cause}). Check its rights and limits.")
+
+
+def _request_failure(error: Exception, connection: Connection) -> HippoError:
+    server = f"Trino ({connection.name})"
+    if isinstance(error.__context__, requests.exceptions.SSLError) or type(error) is OSError:
+        return ConfigError(f"TLS to {server} failed. Check that it serves HTTPS, and the connection's certificates.")
+    status = str(error).partition(":")[0]  # the client gives the HTTP status only as text: "error 401: ..."
+    if isinstance(error, TrinoAuthError) or (status.startswith("error 4") and status != "error 429"):
+        return ConfigError(f"{server} refused the login. Check its address and credentials, which need HTTPS.")
+    return TransientError(f"{server} doesn't answer ({type(error).__name__}). Check its address, then run again.")
