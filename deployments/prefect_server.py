@@ -50,12 +50,15 @@ def apply_safe_defaults(settings: Settings) -> None:
 
 
 def client_environment(settings: Settings) -> dict[str, str]:
-    endpoint = Endpoint(settings, "prefect")
+    endpoint, home = Endpoint(settings, "prefect"), settings.private_folder("prefect")
     # A proxy must never see the password.
     unproxied = filter(None, [*os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")).split(","), endpoint.host])
     return {
         **_safe_defaults(settings),
-        "PREFECT_HOME": str(settings.private_folder("prefect")),
+        "PREFECT_HOME": str(home),
+        # These two don't follow PREFECT_HOME.
+        "PREFECT_LOGGING_CONFIG_PATH": str(home / "logging.yml"),
+        "PREFECT_SERVER_MEMO_STORE_PATH": str(home / "memo_store.toml"),
         "PREFECT_API_URL": f"{endpoint.url}/api",
         "PREFECT_UI_URL": endpoint.link,
         "PREFECT_API_AUTH_STRING": f"{USER}:{endpoint.password}",
@@ -109,6 +112,7 @@ def serve(settings: Settings) -> None:
     endpoint = Endpoint(settings, "prefect")
     # Listening from the first moment, so that during a restart the requests of a running flow wait and don't fail.
     listener = socket.create_server((endpoint.host, endpoint.port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
     os.environ.update(
         client_environment(settings),
         PREFECT_SERVER_DATABASE_CONNECTION_URL=endpoint.database_url("asyncpg"),

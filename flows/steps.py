@@ -1,7 +1,6 @@
 """A plain step, `step(settings, ...)`, as a Prefect task."""
 
 import logging
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -11,7 +10,7 @@ from prefect.cache_policies import NO_CACHE
 
 from flows.blocks import flow_settings
 from flows.retries import retry_options
-from hippo.errors import HippoError, file_errors
+from hippo.errors import HippoError, file_errors, unexpected
 
 T = TypeVar("T")
 
@@ -45,11 +44,7 @@ def _only_safe_errors() -> Iterator[None]:
     except HippoError:
         raise
     except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise HippoError(
-            f"Unexpected {type(error).__name__} at {place.filename}:{place.lineno}. "
-            "Its text could quote a record, so it isn't logged: run with --direct to see it."
-        ) from None
+        raise unexpected(error) from None
 
 
 def _drop_expected_traceback(record: logging.LogRecord) -> bool:

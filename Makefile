@@ -1,0 +1,134 @@
+# The targets work on a home of their own, never on a real ledger. `make COMPOSE=1 ...` runs them in Docker Compose.
+
+PYTHON ?= python3
+BIN := .venv/bin
+ARCHIVE := $(wildcard sample-data.tar.gz)
+PYTEST := $(BIN)/python -m pytest
+
+# Root's PostgreSQL runs as another user, who may not be able to reach the checkout.
+ifeq ($(shell id -u),0)
+DEMO_HOME := /var/lib/hippo-make-$(firstword $(shell pwd -P | cksum))
+else
+DEMO_HOME := $(CURDIR)/.hippo
+endif
+
+HONOURED := HIPPO_INPUT_DIR HIPPO_PREFECT_PORT HIPPO_AIRFLOW_PORT HIPPO_WORKERS HIPPO_RETRY_DELAY_SECONDS HIPPO_TEST_%
+unexport $(filter-out $(HONOURED),$(filter HIPPO_% PREFECT_% AIRFLOW%,$(.VARIABLES)))
+
+ifdef COMPOSE
+INSTALLED := .env
+HIPPO := docker compose run --rm $(if $(ARCHIVE),--volume "$(CURDIR)/$(ARCHIVE):/$(ARCHIVE):ro") pipeline
+ARCHIVE_OPTION := $(if $(ARCHIVE),--archive /$(ARCHIVE))
+INPUT_ROOT :=
+TOOLS := docker compose run --rm --build tools
+UP := docker compose up --build --detach --wait
+STATUS := docker compose ps
+DOWN := docker compose down
+RESET := docker compose down --volumes
+else
+INSTALLED := .venv/.installed
+HIPPO := HIPPO_HOME="$(DEMO_HOME)" $(BIN)/hippo
+ARCHIVE_OPTION := $(if $(ARCHIVE),--archive $(ARCHIVE))
+INPUT_ROOT := HIPPO_INPUT_DIR="$${HIPPO_INPUT_DIR:-$(DEMO_HOME)/input}"
+TOOLS :=
+UP := $(HIPPO) up
+STATUS := $(HIPPO) status
+DOWN := $(HIPPO) down
+RESET := rm -rf "$(DEMO_HOME)"
+endif
+
+FOLDERS := --pharmacy-dir pharmacies --claim-dir claims --revert-dir reverts
+UV = $$(command -v uv || echo $(BIN)/uv)
+# uv is many times quicker, but only pip reads pip's settings for a company's mirror.
+install = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode $(1) || $(BIN)/python -m pip install $(1)
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help setup demo up status input pipeline pipeline-cli metrics psql airflow-login env down reset
+.PHONY: test sweep lint benchmark lock
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+setup: $(INSTALLED) .env ## Install into .venv, and generate the local credentials
+
+demo: setup $(if $(ARCHIVE),input) ## Install, and publish the sample through the Prefect flow
+	$(if $(ARCHIVE),$(INPUT_ROOT) $(HIPPO) run $(FOLDERS),$(HIPPO) run --sample)
+	@echo 'Next: `make airflow-login` for the passwords, `make psql`, `make pipeline`, `make test`. `make down` stops the servers.'
+
+up: setup ## Start PostgreSQL, Prefect and Airflow, and wait until they are healthy
+	$(UP)
+
+status: setup ## Show which services are healthy
+	@$(STATUS)
+
+pipeline: up input ## Extract the sample, trigger the Airflow DAG, wait, and print its status
+	$(HIPPO) trigger
+
+pipeline-cli: setup input ## Run the same steps in sequence, with no orchestrator
+	$(INPUT_ROOT) $(HIPPO) run --direct $(FOLDERS)
+
+metrics: setup ## Print the latest figures, and verify or regenerate their export
+	$(HIPPO) metrics
+
+psql: setup ## Open PostgreSQL as hippo_reader
+	@$(HIPPO) db psql
+
+airflow-login: setup ## Print the links, users and passwords of Airflow and Prefect
+	@$(HIPPO) login
+
+env: setup ## For eval "$(make -s env)": point hippo, prefect and airflow at this home
+	@$(HIPPO) env
+
+down: setup ## Stop the servers, and keep the data
+	$(DOWN)
+
+reset: setup ## Delete this home's ledger, exports and passwords. Asks first, unless YES=1
+	@[ "$(YES)" = 1 ] || { printf 'This runs `%s`. Type yes to go on: ' '$(RESET)'; read -r answer; [ "$$answer" = yes ]; }
+	$(DOWN)
+	$(RESET)
+
+test: setup ## Run the tests, on real PostgreSQL, Prefect and Airflow
+	$(TOOLS) $(PYTEST) -n 2 --dist loadgroup $(ARGS)
+
+sweep: setup ## Run the long fault sweep
+	$(TOOLS) $(PYTEST) -m sweep $(ARGS)
+
+lint: setup ## Check style, formatting, types and import layers
+	$(TOOLS) $(BIN)/ruff check
+	$(TOOLS) $(BIN)/ruff format --check
+	$(TOOLS) $(BIN)/mypy
+	$(TOOLS) $(BIN)/lint-imports
+
+benchmark: .venv/.benchmark ## Time the sample, 100k and 1M claims beside dlt. Options go in ARGS
+	$(BIN)/python -m benchmarks.claims $(ARGS)
+
+lock: .venv/.installed ## Resolve requirements.lock again from pyproject.toml
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml --output-file requirements.lock
+
+# The sample is never mixed into a user's own input root.
+input: setup
+ifndef HIPPO_INPUT_DIR
+	$(HIPPO) extract $(ARCHIVE_OPTION)
+endif
+
+.venv/.installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
+		{ echo 'Hippo needs Python 3.11, 3.12 or 3.13. Name one: make PYTHON=python3.12'; exit 2; }
+	@echo 'Installing into .venv' >&2
+	@[ -x $(BIN)/python ] || $(PYTHON) -m venv .venv || { rm -rf .venv; exit 2; }
+	@[ -x "$(UV)" ] || $(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	@$(call install,--requirement requirements.lock --editable .)
+	@touch $@
+
+.venv/.benchmark: .venv/.installed benchmarks/requirements.lock
+	@$(call install,--requirement benchmarks/requirements.lock)
+	@touch $@
+
+# Compose's database passwords. Without Compose, each home generates its own.
+.env:
+	@umask 077; for role in ADMIN OWNER WRITER READER PREFECT AIRFLOW; do \
+		echo "POSTGRES_$${role}_PASSWORD=$$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+
+-include make/*.mk

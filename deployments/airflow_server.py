@@ -1,0 +1,131 @@
+"""The local Airflow: its settings, its start and its REST API."""
+
+import importlib.metadata
+import importlib.resources
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
+
+import httpx
+from filelock import FileLock
+
+from deployments import prefect_server
+from deployments.endpoints import USER, Endpoint, secret, write_private
+from hippo.errors import ConfigError, TransientError
+from hippo.settings import Settings
+
+CLAIMS_DAG = "hippo_claims_pipeline"
+_AIRFLOW = [sys.executable, "-m", "airflow"]
+
+
+def is_installed() -> bool:
+    return importlib.util.find_spec("airflow") is not None
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    endpoint, home = Endpoint(settings, "airflow"), settings.private_folder("airflow")
+    return {
+        "AIRFLOW_HOME": str(home),
+        "AIRFLOW_CONFIG": str(home / "airflow.cfg"),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": endpoint.database_url("psycopg"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(importlib.resources.files("airflow_dags")),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
+        "AIRFLOW__CORE__PARALLELISM": "4",
+        "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{endpoint.url}/execution/",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "false",
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(home / "passwords.json"),
+        "AIRFLOW__CORE__FERNET_KEY": secret(settings, "airflow-fernet-key") + "=",
+        "AIRFLOW__API__HOST": endpoint.host,
+        "AIRFLOW__API__PORT": str(endpoint.port),
+        "AIRFLOW__API__SECRET_KEY": secret(settings, "airflow-secret-key"),
+        "AIRFLOW__API_AUTH__JWT_SECRET": secret(settings, "airflow-jwt-secret") * 2,  # HS512 asks for 64 bytes
+        # The DAGs come with the package, so they change only with it.
+        "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
+    }
+
+
+def serve(settings: Settings, *command: str) -> NoReturn:
+    os.environ.update(prefect_server.client_environment(settings) | environment(settings))
+    home = settings.private_folder("airflow")
+    with FileLock(home / "prepare.lock"):
+        # Airflow would log a password that it generates, and store it for all to read.
+        write_private(home / "passwords.json", json.dumps({USER: Endpoint(settings, "airflow").password}))
+        migrated = home / f"migrated-to-{importlib.metadata.version('apache-airflow-core')}"
+        if not migrated.exists():
+            subprocess.run([*_AIRFLOW, "db", "migrate"], check=True)
+            migrated.touch()
+    os.execv(sys.executable, [*_AIRFLOW, *command])
+
+
+@contextmanager
+def api(settings: Settings) -> Iterator[httpx.Client]:
+    """A client that is logged in."""
+    endpoint = Endpoint(settings, "airflow")
+    with httpx.Client(base_url=f"{endpoint.url}/api/v2", timeout=30, trust_env=False) as client:
+        login = client.post(f"{endpoint.url}/auth/token", json={"username": USER, "password": endpoint.password})
+        client.headers["Authorization"] = f"Bearer {login.raise_for_status().json()['access_token']}"
+        yield client
+
+
+def api_is_healthy(settings: Settings) -> bool:
+    return _reports_healthy(settings, "metadatabase")
+
+
+def scheduler_is_healthy(settings: Settings) -> bool:
+    return _reports_healthy(settings, "scheduler")
+
+
+def dag_processor_is_healthy(settings: Settings) -> bool:
+    return _reports_healthy(settings, "dag_processor") and not _read(settings, f"/dags/{CLAIMS_DAG}").get(
+        "is_stale", True
+    )
+
+
+def run_dag(settings: Settings, dag_id: str, conf: dict[str, Any]) -> dict[str, Any]:
+    """Trigger a DAG and wait for its end."""
+    runs = f"/dags/{dag_id}/dagRuns"
+    try:
+        with api(settings) as client:
+            dag = client.get(f"/dags/{dag_id}")
+            if dag.status_code == 404 or dag.raise_for_status().json()["is_paused"]:
+                raise ConfigError(f"Airflow has no active DAG named {dag_id}. Check the name, or unpause it.")
+            created = client.post(runs, json={"logical_date": None, "conf": conf})
+            if created.is_client_error:
+                raise ConfigError(f"Airflow refused the run: {created.json()['detail']}")
+            run = created.raise_for_status().json()
+            path = f"{runs}/{run['dag_run_id']}"
+            while run["state"] not in ("success", "failed"):
+                time.sleep(1)
+                run = client.get(path).raise_for_status().json()
+            tasks = client.get(f"{path}/taskInstances", params={"order_by": "start_date"}).raise_for_status().json()
+    except httpx.HTTPError as error:
+        raise TransientError(
+            f"Airflow doesn't answer ({type(error).__name__}). Start it with `hippo up`, then try again."
+        ) from None
+    return {
+        "dag_id": dag_id,
+        "run_id": run["dag_run_id"],
+        "state": run["state"],
+        "link": f"{Endpoint(settings, 'airflow').link}/dags/{dag_id}/runs/{run['dag_run_id']}",
+        "tasks": {
+            task["task_id"]: {"state": task["state"], "tries": task["try_number"]} for task in tasks["task_instances"]
+        },
+    }
+
+
+def _reports_healthy(settings: Settings, component: str) -> bool:
+    return _read(settings, "/monitor/health").get(component, {}).get("status") == "healthy"
+
+
+def _read(settings: Settings, path: str) -> dict[str, Any]:
+    with suppress(httpx.HTTPError), api(settings) as client:
+        return client.get(path).raise_for_status().json()
+    return {}

@@ -1,0 +1,116 @@
+# The services of `hippo up`, a container each. `make COMPOSE=1 up` generates the passwords in .env and starts them.
+name: hippo
+
+x-hippo: &hippo
+  image: hippo-pipeline:local
+  pull_policy: never
+  init: true
+  environment:
+    HIPPO_MIGRATION_URL: postgresql://hippo_owner:${POSTGRES_OWNER_PASSWORD:?run make setup}@postgres/hippo
+    HIPPO_DATABASE_URL: postgresql://hippo_writer:${POSTGRES_WRITER_PASSWORD:?run make setup}@postgres/hippo
+    HIPPO_READER_URL: postgresql://hippo_reader:${POSTGRES_READER_PASSWORD:?run make setup}@postgres/hippo
+    HIPPO_PREFECT_DATABASE_URL: postgresql://prefect:${POSTGRES_PREFECT_PASSWORD:?run make setup}@postgres/prefect
+    HIPPO_AIRFLOW_DATABASE_URL: postgresql://airflow:${POSTGRES_AIRFLOW_PASSWORD:?run make setup}@postgres/airflow
+    HIPPO_PREFECT_HOST: prefect
+    HIPPO_PREFECT_PORT: ${HIPPO_PREFECT_PORT:-4200}
+    HIPPO_AIRFLOW_HOST: airflow-api
+    HIPPO_AIRFLOW_PORT: ${HIPPO_AIRFLOW_PORT:-8080}
+    HIPPO_INPUT_DIR: /data/input
+    HIPPO_RETRY_DELAY_SECONDS: ${HIPPO_RETRY_DELAY_SECONDS:-}
+    HIPPO_WORKERS: ${HIPPO_WORKERS:-}
+  volumes:
+    - data:/data
+    # A host folder, read-only, where HIPPO_INPUT_DIR names one. Otherwise a volume, for the sample.
+    - ${HIPPO_INPUT_DIR:-input}:/data/input${HIPPO_INPUT_DIR:+:ro}
+
+x-service: &service
+  <<: *hippo
+  entrypoint: [python, -m, deployments.services]
+  restart: unless-stopped
+  stop_grace_period: 20s
+
+x-health: &health
+  interval: 15s
+  timeout: 30s
+  retries: 4
+  start_period: 300s
+
+services:
+  postgres:
+    image: postgres:17.6-bookworm
+    restart: unless-stopped
+    shm_size: 1gb
+    env_file: .env
+    environment:
+      POSTGRES_PASSWORD: ${POSTGRES_ADMIN_PASSWORD:?run make setup}
+      POSTGRES_INITDB_ARGS: --auth=scram-sha-256 --data-checksums
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - ./deployments/compose/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+      - ./hippo/db/private:/docker-entrypoint-initdb.d/private:ro
+    healthcheck:
+      <<: *health
+      # Over TCP, because the temporary server that runs the script above has only a socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1]
+
+  prefect:
+    <<: *service
+    build: { context: ., target: runtime }
+    command: [prefect]
+    ports: ["127.0.0.1:${HIPPO_PREFECT_PORT:-4200}:${HIPPO_PREFECT_PORT:-4200}"]
+    depends_on:
+      postgres: { condition: service_healthy }
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, deployments.services, prefect, --check]
+
+  deployments:
+    <<: *service
+    command: [deployments]
+    depends_on: &after-prefect
+      prefect: { condition: service_healthy }
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, deployments.services, deployments, --check]
+
+  airflow-api:
+    <<: *service
+    command: [airflow-api]
+    ports: ["127.0.0.1:${HIPPO_AIRFLOW_PORT:-8080}:${HIPPO_AIRFLOW_PORT:-8080}"]
+    depends_on: *after-prefect
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, deployments.services, airflow-api, --check]
+
+  airflow-scheduler:
+    <<: *service
+    command: [airflow-scheduler]
+    depends_on: &after-airflow-api
+      airflow-api: { condition: service_healthy }
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, deployments.services, airflow-scheduler, --check]
+
+  airflow-dag-processor:
+    <<: *service
+    command: [airflow-dag-processor]
+    depends_on: *after-airflow-api
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -m, deployments.services, airflow-dag-processor, --check]
+
+  # The `hippo` command: docker compose run --rm pipeline run --claim-dir claims
+  pipeline:
+    <<: *hippo
+    profiles: [commands]
+    depends_on: *after-prefect
+
+  tools:
+    build: { context: ., target: tools }
+    profiles: [commands]
+    init: true
+
+volumes:
+  data:
+  input:
+  postgres:
