@@ -67,7 +67,7 @@ def claims(
 ) -> None:
     """Check a revision of the claims ledger."""
     parameters = {"revision": revision, "strict": strict}
-    _report(lambda: _call("flows.qa:qa_claims", "qa.claims:run_direct", direct, **parameters), json)
+    _report(lambda: _call("flows.qa:qa_claims", "qa.claims.suite:run_direct", direct, **parameters), json)
 
 
 @app.command()

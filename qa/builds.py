@@ -9,12 +9,10 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from uuid import uuid4
 
 from hippo.storage import Store
-from qa.request import CHECKPOINTS, QaRequest
+from qa.request import QaRequest
 from qa.results import Build
-from qa.write_once import write_once
 
 _PARAMETERS = {"schema_name", "version", "sub_version", "provider_types", "filter_payer_ids"}
 _LONGEST_PAYER_FILTER = 40
@@ -26,19 +24,17 @@ def find_build(store: Store, request: QaRequest, new_id: str) -> Build:
     """`new_id` names a build that the request starts without naming. A retry passes the same one."""
     parameters = request.model_dump(include=_PARAMETERS)
     index = f".builds/{_digest(parameters)}"
-    build_id = request.build_id or (new_id if CHECKPOINTS[0] in request.checkpoints else None)
-    if build_id is None:
-        builds = [Build.model_validate_json(store.read(entry.key) or b"") for entry in store.list(index)]
-        if builds:
+    build_id = new_id if request.starts_build else request.build_id
+    if not build_id:
+        if builds := [_read(store, entry.key) for entry in store.list(index)]:
             return max(builds, key=lambda build: started(build.folder))
         build_id = _UNNAMED
 
     key = f"{index}/{_digest(build_id)}"
-    entry = store.read(key)
-    if entry is None:
+    if store.read(key) is None:
         folder = f"cld_{request.version}_{payer_filter(request.filter_payer_ids)}_{_claim_timestamp(store)}"
-        entry = write_once(store, key, Build(build_id=build_id, folder=folder, **parameters).model_dump_json().encode())
-    return Build.model_validate_json(entry)
+        store.create(key, Build(build_id=build_id, folder=folder, **parameters).model_dump_json().encode())
+    return _read(store, key)
 
 
 def payer_filter(payer_ids: list[str]) -> str:
@@ -54,13 +50,15 @@ def started(folder: str) -> str:
     return folder.rpartition("_")[2]
 
 
+def _read(store: Store, key: str) -> Build:
+    return Build.model_validate_json(store.read(key) or b"")
+
+
 def _claim_timestamp(store: Store) -> str:
-    moment, claimant = datetime.now(UTC), uuid4().hex.encode()
-    while True:
-        timestamp = f"{moment:%Y%m%dT%H%M%SZ}"
-        if write_once(store, f".builds/started/{timestamp}", claimant) == claimant:
-            return timestamp
+    moment = datetime.now(UTC)
+    while not store.create(f".builds/started/{(timestamp := moment.strftime('%Y%m%dT%H%M%SZ'))}", b""):
         moment += timedelta(seconds=1)
+    return timestamp
 
 
 def _digest(value: Any) -> str:

@@ -53,10 +53,10 @@ def _flag_lost_networks(result: Result, expected: dict[str, Row], at: Result) ->
 def compare_baseline(result: Result, baseline: Result, thresholds: Thresholds) -> None:
     result.baseline = baseline.build
     result.rules.append(
-        f"drift: a count of rows moved by more than {thresholds.drift_share:%} and more than "
-        f"{counted(thresholds.drift_rows, 'row')}, or a distinct count by more than {thresholds.drift_distinct_share:%}."
+        f"drift: a count of rows moved by more than {thresholds.drift_share:%} and {thresholds.drift_rows:,} rows, "
+        f"or a distinct count by more than {thresholds.drift_distinct_share:%}."
     )
-    moves = []
+    moves: list[Row] = []
     for section in result.sections:
         before = baseline.section(section.name)
         if before is None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -29,14 +30,9 @@ class BuildResults:
 def read_results(store: Store, folder: str) -> dict[str, Result]:
     """A build's results so far, in checkpoint order. A damaged file counts as absent, so it can't stop later QA."""
     results = {}
-    # Listing first, because S3 answers a read of an absent key with 403 under some policies.
-    present = {entry.key for entry in store.list(folder)}
     for checkpoint in CHECKPOINTS:
-        if (key := f"{folder}/{checkpoint}_result.json") in present:
-            try:
-                results[checkpoint] = Result.model_validate_json(store.read(key) or b"")
-            except ValidationError:
-                continue
+        with suppress(ValidationError):
+            results[checkpoint] = Result.model_validate_json(store.read(f"{folder}/{checkpoint}_result.json") or b"")
     return results
 
 

@@ -36,7 +36,7 @@ class QaRequest(BaseModel):
     provider_types: list[str] = Field(default=PROVIDER_TYPES, description="The provider types that were built.")
     filter_payer_ids: list[str] = Field(default=[], description="The payers that were built. Empty for all.")
     parquet_dir: str | None = Field(default=None, description="Read Parquet in this folder, not the connection.")
-    build_id: str | None = Field(default=None, max_length=250, description="The same for a build's five checkpoints.")
+    build_id: str | None = Field(default=None, max_length=500, description="The same for a build's five checkpoints.")
     baseline: str | None = Field(default=None, description="ID of the build to compare with. Default: the last one.")
     strict: bool = Field(default=False, description="Fail the run on a flag.")
 
@@ -71,6 +71,11 @@ class QaRequest(BaseModel):
     @property
     def checkpoints(self) -> tuple[str, ...]:
         return CHECKPOINTS if self.checkpoint == "all" else (self.checkpoint,)
+
+    @property
+    def starts_build(self) -> bool:
+        """Without a build ID, the first checkpoint starts a build and the others join one."""
+        return not self.build_id and CHECKPOINTS[0] in self.checkpoints
 
     def table_name(self, checkpoint: str) -> str:
         return f"tmp_{checkpoint}_{self.sub_version}"

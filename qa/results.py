@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
+from hippo.pages.formats import percent
+
 Status = Literal["pass", "flagged", "failed"]
 Row = dict[str, Any]
 
@@ -22,7 +24,7 @@ class Column(BaseModel):
     name: str
     title: str
     # A row's keys name its segment. Figures of `rows` and `distinct` are compared with the baseline.
-    kind: Literal["key", "text", "rows", "distinct", "number", "share", "change"]
+    kind: Literal["key", "text", "rows", "distinct", "number", "decimal", "share", "change"]
     shown: bool = True
 
 
@@ -98,3 +100,7 @@ def listed(names: Sequence[str], most: int = _MOST_NAMED) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def portion(part: int, whole: int, noun: str = "row") -> str:
+    return f"{part:,} of {counted(whole, noun)} ({percent(share(part, whole))})"

@@ -39,6 +39,10 @@ class Store(ABC):
         """Replace a whole folder by one from `scratch`. A reader that finds the file `marker` finds all the others."""
 
     @abstractmethod
+    def create(self, key: str, content: bytes) -> bool:
+        """Write the key unless it exists. Of several writers at once, exactly one gets True."""
+
+    @abstractmethod
     def delete(self, key: str) -> None:
         """Remove the key, if it exists."""
 

@@ -85,6 +85,14 @@ class FolderStore(Store):
                 folder.rename(target)
                 _sync(target.parent)
 
+    def create(self, key: str, content: bytes) -> bool:
+        with self.scratch() as folder, _locked(self.root):
+            if self._path(key).exists():
+                return False
+            (folder / "content").write_bytes(content)
+            self.move_in({key: folder / "content"})
+            return True
+
     def delete(self, key: str) -> None:
         with file_errors():
             self._path(key).unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from botocore.config import Config
 from hippo.errors import ConfigError, HippoError, TransientError, file_errors
 from hippo.storage.base import Store, StoredObject
 
-_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "Throttling", "OperationAborted"}
+_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "Throttling", "OperationAborted", "ConditionalRequestConflict"}
 _CONNECTION_FAILURES = (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError, aws.FlexibleChecksumError)
 
 
@@ -65,6 +65,16 @@ class S3Store(Store):
         marker_last = sorted(folder.iterdir(), key=lambda path: path.name == marker)
         self.delete(f"{key}/{marker}")
         self.move_in({f"{key}/{path.name}": path for path in marker_last})
+
+    def create(self, key: str, content: bytes) -> bool:
+        with self._errors(key):
+            try:
+                self.client.put_object(Bucket=self.bucket, Key=self.prefix + key, Body=content, IfNoneMatch="*")
+            except aws.ClientError as error:
+                if error.response["Error"].get("Code") == "PreconditionFailed":
+                    return False
+                raise
+        return True
 
     def delete(self, key: str) -> None:
         with self._errors(key):

@@ -1,11 +1,10 @@
 """int_combined_no_whisp and int_combined: how good each row's chosen rate is, and what it covers."""
 
-from hippo.pages.formats import percent
 from qa.checks.common import check_filters
 from qa.checks.scan import SCORE, Scan, Tally, ranked
 from qa.config import Thresholds
 from qa.request import QaRequest
-from qa.results import Result, Row, Section, column, counted, listed, share
+from qa.results import Result, Row, Section, column, counted, listed, portion, share
 
 _MEANINGS = {
     0: "no rate",
@@ -60,9 +59,6 @@ def _check_distribution(tally: Tally, thresholds: Thresholds, result: Result) ->
         )
     )
 
-    def of_total(rows: int) -> str:
-        return f"{rows:,} of {counted(total, 'row')} ({percent(share(rows, total))})"
-
     most, least = f"{thresholds.no_rate_share:%}", f"{thresholds.non_outlier_share:%}"
     result.rules += [
         "A row is rated when its score is 1 to 5, and non-outlier when it is 4 or 5.",
@@ -70,11 +66,11 @@ def _check_distribution(tally: Tally, thresholds: Thresholds, result: Result) ->
     ]
     result.coverage["rows"] = non_outlier = sum(by_score[score] for score in _NON_OUTLIER)
     if by_score[0] > thresholds.no_rate_share * total:
-        result.flag("no_rate_share", f"No rate in {of_total(by_score[0])}, above {most}.")
+        result.flag("no_rate_share", f"No rate in {portion(by_score[0], total)}, above {most}.")
     if non_outlier < thresholds.non_outlier_share * total:
-        result.flag("non_outlier_share", f"A non-outlier rate in only {of_total(non_outlier)}, below {least}.")
+        result.flag("non_outlier_share", f"A non-outlier rate in only {portion(non_outlier, total)}, below {least}.")
     if invalid:
-        result.flag("invalid_score", f"A score that is null or outside 0 to 5 in {of_total(invalid)}.")
+        result.flag("invalid_score", f"A score that is null or outside 0 to 5 in {portion(invalid, total)}.")
 
 
 def _check_networks(tally: Tally, result: Result) -> None:

@@ -1,6 +1,7 @@
 """A section as rows of text, the same in Markdown and HTML. Each format then escapes that text in its own way."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from hippo.pages.formats import number, percent
@@ -37,6 +38,8 @@ def _cell(column: Column, value: Any) -> str:
     match column.kind:
         case "key" | "text":
             return label(value)
+        case "decimal":
+            return f"{Decimal(value):,f}"
         case "share":
             return percent(value)
         case "change":

@@ -1,0 +1,30 @@
+"""The claims suite as an Airflow DAG, which runs after each publication without holding it up."""
+
+import os
+from typing import Any
+
+from airflow.sdk import DAG, get_current_context, task
+
+from airflow_dags.bridge import PUBLICATIONS, retry_args, run_flow
+
+
+@task(multiple_outputs=False)
+def check_revisions() -> list[dict[str, Any]]:
+    from qa.claims.suite import run_direct
+
+    # One run may answer several publications. A manual run answers none, and checks the latest revision.
+    events = get_current_context()["triggering_asset_events"].get(PUBLICATIONS, [])
+    revisions = list(dict.fromkeys(event.extra.get("revision") for event in events)) or [None]
+    return [run_flow("flows.qa:qa_claims", run_direct, revision=revision).flat() for revision in revisions]
+
+
+with DAG(
+    "hippo_claims_qa",
+    description="Check each published revision of the claims ledger.",
+    schedule=[PUBLICATIONS],
+    # With a Prefect server, the publication's event already runs the suite.
+    is_paused_upon_creation=bool(os.environ.get("PREFECT_API_URL")),
+    default_args=retry_args(),
+    tags={"hippo", "qa"},
+) as dag:
+    check_revisions()

@@ -1,0 +1,1 @@
+"""The `claims` suite: QA of a published revision of our own ledger."""

@@ -1,0 +1,78 @@
+"""Pharmacies that stand out: against their own past in reversals, and against their peers in price."""
+
+from fractions import Fraction
+
+from hippo.db.statements import Connection, Statements
+from hippo.pages.formats import percent
+from qa.config import ClaimsThresholds
+from qa.results import Result, Row, Section, column, counted, listed, portion, share
+
+SQL = Statements(__file__)
+
+
+def check_reversals(db: Connection, thresholds: ClaimsThresholds, result: Result) -> None:
+    least, most = thresholds.reversal_min_claims, thresholds.reversal_rate_rise
+    result.rules.append(
+        f"reversal_rate_rise: a pharmacy's reversal rate, in its latest month with {least:,} claims, "
+        f"is more than {most:%} of claims above that of its earlier months."
+    )
+    rows = sorted(SQL.all(db, "reversals", min_claims=least), key=_rise, reverse=True)
+    if not rows:
+        result.notes.append(
+            f"Not compared with past reversals: no pharmacy has {least:,} claims in and before a month."
+        )
+        return
+    for row in rows:
+        row["rate"] = share(row["reversed"], row["claims"])
+        row["past_rate"] = share(row["past_reversed"], row["past_claims"])
+    risen = [
+        f"{row['npi']} ({percent(row['past_rate'])} to {percent(row['rate'])} in {row['month']})"
+        for row in rows
+        if _rise(row) > Fraction(most)
+    ]
+    if risen:
+        result.flag("reversal_rate_rise", f"{counted(len(risen), 'reversal rate')} rose: {listed(risen)}.")
+    result.sections.append(
+        Section(
+            name="reversals",
+            title="Reversal rate by pharmacy",
+            description="The largest rise first.",
+            columns=[
+                *(column("npi", "key", "NPI"), column("month", "text")),
+                *(column("claims", "number"), column("rate", "share")),
+                *(column("past_claims", "number"), column("past_rate", "share")),
+            ],
+            rows=rows,
+        )
+    )
+
+
+def _rise(row: Row) -> Fraction:
+    return Fraction(row["reversed"], row["claims"]) - Fraction(row["past_reversed"], row["past_claims"])
+
+
+def check_prices(db: Connection, thresholds: ClaimsThresholds, result: Result) -> None:
+    ratio, most = thresholds.price_ratio, thresholds.price_outlier_share
+    result.rules.append(
+        f"price_outlier_share: more than {most:%} of monthly prices are over {ratio} times above or below their peers'."
+    )
+    rows = SQL.all(db, "price_outliers", ratio=ratio)
+    prices, outliers = rows[0]["prices"], [row for row in rows if row["npi"]]
+    if not prices:
+        result.notes.append("Not compared with peers' prices: no pharmacy's price has enough peers.")
+        return
+    finding = f"{portion(len(outliers), prices, 'monthly price')} are over {ratio} times from their peers' median"
+    if len(outliers) > most * prices:
+        result.flag("price_outlier_share", f"{finding}, above {most:%}.")
+    result.sections.append(
+        Section(
+            name="price_outliers",
+            title="Price outliers",
+            description=f"{finding}.",
+            columns=[
+                *(column("month", "key"), column("ndc", "key", "NDC"), column("npi", "key", "NPI")),
+                *(column("claim_count", "number", "Claims"), column("price_ratio", "decimal")),
+            ],
+            rows=outliers,
+        )
+    )

@@ -1,0 +1,70 @@
+"""Every record that came in is accounted for, and few enough of them are set aside."""
+
+from psycopg.sql import Identifier
+
+from hippo.db.statements import Connection, Statements
+from qa.config import ClaimsThresholds
+from qa.results import Result, Row, Section, column, portion, share
+
+SQL = Statements(__file__)
+_EVIDENCE = {"claims": "claim_records", "reverts": "revert_records"}
+_FATES = ("canonical", "repeated", "in_conflict", "invalid")
+
+
+def check_accounting(db: Connection, findings: list[Row], result: Result) -> None:
+    rows = []
+    for kind, evidence in _EVIDENCE.items():
+        tables = {"evidence": Identifier("evidence", evidence), "canonical": Identifier("ledger", f"viewed_{kind}")}
+        fates = SQL.one(db, "fates", kind=kind, **tables)
+        records, accounted = _records(findings, kind), sum(fates[fate] for fate in _FATES)
+        rows.append({"kind": kind, "records_in": records, **fates, "unaccounted": records - accounted})
+        if records != accounted:
+            message = f"{records:,} records of {kind} came in, and {accounted:,} are accounted for. Run `hippo verify`."
+            result.flag("unaccounted", message)
+    result.row_count = sum(row["records_in"] for row in rows)
+    result.sections.append(
+        Section(
+            name="accounting",
+            title="Records in and accounted for",
+            description="Repeated: further records of a canonical ID, with variants that a resolution set aside.",
+            columns=[
+                column("kind", "key"),
+                *(column(name, "number") for name in ("records_in", *_FATES, "unaccounted")),
+            ],
+            rows=rows,
+        )
+    )
+
+
+def check_shares(published: Row, findings: list[Row], thresholds: ClaimsThresholds, result: Result) -> None:
+    claims, reverts = published["in_scope_claims"] + published["out_of_scope_claims"], published["canonical_reverts"]
+    conflicts = published["conflicted_ids"]
+    orphans = _count(findings, finding="revert_targets", detail="orphan")
+    records = sum(_records(findings, kind) for kind in _EVIDENCE)
+    shares = {
+        "invalid_share": ("Invalid", published["invalid_records"], records, "record"),
+        "conflict_share": ("In conflict", conflicts, claims + reverts + conflicts, "ID"),
+        "orphan_share": ("Without a claim", orphans, reverts, "revert"),
+        "out_of_scope_share": ("Out of scope", published["out_of_scope_claims"], claims, "claim"),
+    }
+    rows = []
+    for code, (meaning, part, whole, noun) in shares.items():
+        most = getattr(thresholds, code)
+        rows.append({"check": code, "count": part, "of": whole, "share": share(part, whole), "limit": float(most)})
+        if part > most * whole:
+            result.flag(code, f"{meaning}: {portion(part, whole, noun)}, above {most:%}.")
+    columns = [
+        column("check", "key"),
+        *(column(name, "number") for name in ("count", "of")),
+        column("share", "share"),
+        column("limit", "share", "Flags above"),
+    ]
+    result.sections.append(Section(name="shares", title="Records set aside", columns=columns, rows=rows))
+
+
+def _records(findings: list[Row], kind: str) -> int:
+    return sum(_count(findings, kind=kind, finding=finding) for finding in ("valid_records", "invalid_records"))
+
+
+def _count(findings: list[Row], **wanted: str) -> int:
+    return sum(finding["count"] for finding in findings if wanted.items() <= finding.items())
