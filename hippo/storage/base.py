@@ -36,7 +36,7 @@ class Store(ABC):
 
     @abstractmethod
     def move_in_folder(self, key: str, folder: Path, marker: str) -> None:
-        """Replace a whole folder by one from `scratch`. A reader that finds the file `marker` finds all the others."""
+        """Store the files of a folder from `scratch`. A reader that finds the file `marker` finds all the others."""
 
     @abstractmethod
     def create(self, key: str, content: bytes) -> bool:

@@ -72,18 +72,16 @@ class FolderStore(Store):
 
     def move_in_folder(self, key: str, folder: Path, marker: str) -> None:
         target = self._path(key)
-        with self.scratch() as discarded:
-            for path in (*folder.iterdir(), folder):
+        with file_errors(), _locked(self.root):
+            marker_last = sorted(folder.iterdir(), key=lambda path: path.name == marker)
+            if target.is_dir():
+                # File by file, so that whatever else people keep in the folder never leaves it.
+                self.move_in({f"{key}/{path.name}": path for path in marker_last})
+                return
+            for path in (*marker_last, folder):
                 _sync(path)
-            with _locked(self.root):
-                if target.is_dir():
-                    # Whatever else people keep in the folder stays there.
-                    for path in target.iterdir():
-                        if not (folder / path.name).exists():
-                            (shutil.copytree if path.is_dir() else shutil.copy2)(path, folder / path.name)
-                    target.rename(discarded / "replaced")
-                folder.rename(target)
-                _sync(target.parent)
+            folder.rename(target)
+            _sync(target.parent)
 
     def create(self, key: str, content: bytes) -> bool:
         with self.scratch() as folder, _locked(self.root):
