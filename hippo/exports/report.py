@@ -78,9 +78,7 @@ def _period_charts(periods: list[Row]) -> Row:
     values = {"Non-reversed": column("non_reversed_value"), "Reversed": column("reversed_value")}
     return {
         "value_chart": column_chart(labels, values, show=money),
-        "rate_chart": line_chart(
-            labels, {"Reversal rate": column("reversal_rate")}, percent, partial(percent, places=1)
-        ),
+        "rate_chart": line_chart(labels, {"Reversal rate": column("reversal_rate")}, show=percent, axis=percent),
     }
 
 

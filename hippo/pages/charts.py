@@ -15,7 +15,7 @@ Series = Mapping[str, Sequence[Number | None]]
 Format = Callable[[Any], str]
 
 _WIDTH = 960
-_MOST_AXIS_LABELS = 9
+_AXIS_CHARACTERS = 110
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -37,7 +37,7 @@ def bar_chart(labels: Sequence[str], series: Series, show: Format = number, axis
 
 
 def _timeline(labels: Sequence[str]) -> dict[str, Any]:
-    every = max(1, math.ceil(len(labels) / _MOST_AXIS_LABELS))
+    every = max(1, math.ceil(sum(len(label) + 2 for label in labels) / _AXIS_CHARACTERS))
     return {"height": 260, "x_labels_major_every": every, "show_minor_x_labels": False, "truncate_label": -1}
 
 

@@ -48,7 +48,7 @@ def test_outliers_are_those_beyond_the_factor_with_the_money_at_stake(ledger):
     ledger.deliver(pharmacies, [claim(int(npi), npi=npi, price=price) for npi, price in prices.items()])
     text = words(ledger)
     assert "1 monthly price, in all 60.00 above" in text
-    assert "0000000007 c 1 35.0000 5.0000 7.00 +60.00" in text
+    assert "0000000007 c 1 35.0000 5.0000 7.000 +60.00" in text
     assert "1 monthly price, in all 9.00 below" in text
 
 

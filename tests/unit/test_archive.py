@@ -89,7 +89,7 @@ def test_the_folders_are_found_at_any_depth(extract, names, claims, reverts):
         ("claims/" * 40 + "a.json", "32 folders deep"),
         ("data/late-claims.json", "'data/late-claims.json' is outside the folders"),
         ("data/claims/reverts/a.json", "lies among the claims"),
-        (member("data/claims/b.json", size=2**40), "unpacks to over"),
+        (member("data/claims/b.json", pax_headers={"size": str(2**40)}), "unpacks to over"),
         (member("data/claims/b.json", pax_headers={"comment": "x" * 2**17}), "damaged"),
         (member("data/claims/b.json", pax_headers={"size": "-1536"}), "damaged"),
     ],
