@@ -38,6 +38,9 @@ class JsonStream:
         self._text_decoder = codecs.getincrementaldecoder(json.detect_encoding(head))()
         self._append(head)
         self._is_array = self._peek() == "["
+        # JSON Lines without records are blank. JSON never is.
+        if not self._peek() and name.lower().removesuffix(".gz").endswith(".json"):
+            raise SourceError(f"{name} is empty, so it was probably cut off. Get it again, or write [] for no records.")
 
     @property
     def separator(self) -> str:
@@ -120,9 +123,10 @@ class JsonStream:
             self._text += self._text_decoder.decode(data, final=self._at_end)
         except UnicodeDecodeError as error:
             line = 1 + self._lines_dropped + self._text.count("\n") + error.object.count(b"\n", 0, error.start)
-            raise SourceError(
-                f"{self.name}, line {line}: the text is in an unknown encoding. Save the file as UTF-8."
-            ) from None
+            problem = "the text is in an unknown encoding. Save the file as UTF-8"
+            if self._at_end:
+                problem = "the file ends inside a character. Get a complete file"
+            raise SourceError(f"{self.name}, line {line}: {problem}.") from None
 
     def _place(self) -> tuple[int, int]:
         """How many lines, and characters of its line, come before the offset."""
@@ -138,8 +142,13 @@ class JsonStream:
         )
 
 
+def children(value: object) -> list[object]:
+    if isinstance(value, JsonObject):
+        return [child for _, child in value]
+    return value if isinstance(value, list) else []
+
+
 def _nested_deeper(value: object, levels: int) -> bool:
     if not isinstance(value, JsonObject | list):
         return False
-    children = (child for _, child in value) if isinstance(value, JsonObject) else value
-    return levels == 0 or any(_nested_deeper(child, levels - 1) for child in children)
+    return levels == 0 or any(_nested_deeper(child, levels - 1) for child in children(value))

@@ -22,6 +22,7 @@ def read_pharmacies(reader: RecordReader, stream: IO[bytes]) -> Iterator[ValidRe
         raise SourceError(f"{reader.name} is over {limit // 2**20} MiB. Keep only its npi and chain columns.")
     for judged in _judged_rows(reader, BytesIO(content)):
         if isinstance(judged, InvalidRecord):
+            reader.refuse_misfit()
             raise SourceError(f"{reader.name}, row {judged.position}: {_explain(judged)}")
         yield judged
 

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from hippo.errors import SourceError
 from hippo.request import Kind
 from hippo.sources.contract import CONTRACT
-from hippo.sources.json_stream import SPACE, JsonObject, JsonStream
+from hippo.sources.json_stream import SPACE, JsonObject, JsonStream, children
 from hippo.sources.values import TYPES, Denoised, InvalidValue, JsonNumber
 
 _SIMPLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_ .-]{0,63}")
@@ -42,33 +42,39 @@ class RecordReader:
         source = CONTRACT.sources[kind]
         self._types = {field: TYPES[type_name] for field, type_name in source.fields.items()}
         self._layouts: dict[tuple[str, ...], re.Pattern[str] | None] = {}
+        self._suspicion: str | None = None
 
     def read(self, stream: IO[bytes]) -> Iterator[ValidRecords | InvalidRecord]:
         records = JsonStream(stream, self.name)
         pattern, unknown = None, set[str]()
-        looks_like: Counter[str | None] = Counter()
+        any_valid = False
         for record in records:
             judged = self.judge(record, records.position)
-            yield judged
-            looks_like[self._other_kind(record, judged)] += 1
             if isinstance(judged, ValidRecords) and isinstance(record, JsonObject):
-                names = tuple(name for name, _ in record)
+                any_valid, self._suspicion, names = True, None, _names(record)
                 pattern, unknown = self._layout(names, records.separator), self._unknown(names)
+            elif not any_valid:
+                self._suspicion = self._suspicion or self._suspect(record)
+            yield judged
             # Most records are laid out like the one before and need no respelling: one match each does for them.
             first_position = records.position + 1
             if pattern and (rows := records.take_matching(pattern, tuple(self._types))):
                 self._note_unknown(unknown, len(rows))
                 yield ValidRecords(first_position, rows)
-        if len(looks_like) == 1 and (other := next(iter(looks_like))):
-            raise SourceError(f"{self.name} holds {other}, not {self.kind}. Pass its folder as the {other} directory.")
+        self.refuse_misfit()
+
+    def refuse_misfit(self) -> None:
+        """Without a valid record, counting the wrong kind or `{"claims": [...]}` as invalid would lose all it holds."""
+        if self._suspicion:
+            raise SourceError(f"{self.name} {self._suspicion}")
 
     def judge(self, record: object, position: int) -> ValidRecords | InvalidRecord:
         if not isinstance(record, JsonObject):
             return InvalidRecord(position, None, "not_an_object", None, {})
-        names = tuple(name for name, _ in record)
+        names = _names(record)
         self._note_unknown(self._unknown(names), 1)
         given: dict[str, list[object]] = {}
-        for field, (_, value) in zip(self._fields_of(names), record, strict=True):
+        for field, (_, value) in zip(_fields_of(names, self.kind), record, strict=True):
             given.setdefault(field, []).append(value)
         fields: dict[str, str] = {}
         problems: dict[str, str] = {}
@@ -79,7 +85,6 @@ class RecordReader:
                 fields[field] = ", ".join(map(_as_written, given.get(field, [])))[:_MAX_SHOWN]
                 problems[field] = invalid.args[0]
         if problems:
-            self._refuse_wrapper(given, position)
             field, reason = next(iter(problems.items()))
             return InvalidRecord(position, None if "id" in problems else fields.get("id"), reason, field, fields)
         self.notes.update(("float_noise", field) for field, text in fields.items() if isinstance(text, Denoised))
@@ -93,22 +98,26 @@ class RecordReader:
             raise InvalidValue("duplicate_field")
         return forms.pop()
 
-    def _fields_of(self, names: tuple[str, ...]) -> tuple[str, ...]:
-        return _fields_of(names, self.kind)
-
     def _unknown(self, names: tuple[str, ...]) -> set[str]:
-        return set(self._fields_of(names)).difference(self._types)
+        return set(_fields_of(names, self.kind)).difference(self._types)
 
     def _note_unknown(self, names: set[str], records: int) -> None:
-        for name in names:
+        """Sorted, so that the same names find room in every process, and `verify` gets the same notes."""
+        unnamed = False
+        for name in sorted(names):
+            has_room = ("unknown_field", name) in self.notes or len(self.notes) < _MAX_NOTES
             # An odd name may be record content, and notes are open to readers.
-            named = ("unknown_field", name) in self.notes or len(self.notes) < _MAX_NOTES
-            self.notes["unknown_field", name if named and _SIMPLE_NAME.fullmatch(name) else "(other)"] += records
+            if has_room and _SIMPLE_NAME.fullmatch(name):
+                self.notes["unknown_field", name] += records
+            else:
+                unnamed = True
+        if unnamed:
+            self.notes["unknown_field", "(other)"] += records
 
     def _layout(self, names: tuple[str, ...], separator: str) -> re.Pattern[str] | None:
         """A pattern for a further valid record with these very names, each value in its usual form."""
         if names not in self._layouts and len(self._layouts) < _MAX_LAYOUTS:
-            fields = self._fields_of(names)
+            fields = _fields_of(names, self.kind)
             usable = len(set(fields)) == len(fields) <= _MAX_NOTES and all(map(_SIMPLE_NAME.fullmatch, names))
             members = (
                 f'{SPACE}"{re.escape(name)}"{SPACE}:{SPACE}{self._usual_value(field)}{SPACE}'
@@ -122,28 +131,35 @@ class RecordReader:
             return _SIMPLE_SCALAR
         return re.sub(r"\((?!\?)", f"(?P<{field}>", self._types[field].usual_json)
 
-    def _other_kind(self, record: object, judged: ValidRecords | InvalidRecord) -> str | None:
-        if isinstance(judged, ValidRecords) or not isinstance(record, JsonObject):
+    def _suspect(self, record: object) -> str | None:
+        """What an invalid record says about its whole file."""
+        own = _fields_in(record, self.kind)
+        if own == self._types.keys():
             return None
-        names = set(self._fields_of(tuple(name for name, _ in record)))
-        others = (kind for kind, source in CONTRACT.sources.items() if names >= source.fields.keys())
-        return None if names >= self._types.keys() else next(others, None)
+        for kind, source in CONTRACT.sources.items():
+            if _is_complete(record, kind) and own <= source.spellings.keys():
+                return f"holds {kind}, not {self.kind}. Pass its folder as the {kind} directory."
+        if _holds_record(record, self.kind):
+            return f"has its {self.kind} wrapped in an outer object or list. Save them as one array or as JSON Lines."
+        return None
 
-    def _refuse_wrapper(self, given: dict[str, list[object]], position: int) -> None:
-        """Counting `{"claims": [...]}` as one invalid record would lose every claim in it."""
-        if position == 1 and any(self._holds_record(value) for values in given.values() for value in values):
-            raise SourceError(
-                f"{self.name}, record 1: the {self.kind} are wrapped in an outer object. "
-                "Save them as a JSON array or JSON Lines."
-            )
 
-    def _holds_record(self, value: object) -> bool:
-        if isinstance(value, list):
-            return any(map(self._holds_record, value))
-        if not isinstance(value, JsonObject):
-            return False
-        names = self._fields_of(tuple(name for name, _ in value))
-        return self._types.keys() <= set(names) or any(self._holds_record(child) for _, child in value)
+def _names(record: JsonObject) -> tuple[str, ...]:
+    return tuple(name for name, _ in record)
+
+
+def _fields_in(value: object, kind: Kind) -> set[str]:
+    names = _names(value) if isinstance(value, JsonObject) else ()
+    return CONTRACT.sources[kind].fields.keys() & _fields_of(names, kind)
+
+
+def _is_complete(value: object, kind: Kind) -> bool:
+    return _fields_in(value, kind) == CONTRACT.sources[kind].fields.keys()
+
+
+def _holds_record(value: object, kind: Kind) -> bool:
+    nested = (child for child in children(value) if isinstance(child, JsonObject | list))
+    return any(_is_complete(child, kind) or _holds_record(child, kind) for child in nested)
 
 
 @lru_cache(maxsize=16)

@@ -31,21 +31,25 @@ def _suffix(name: str) -> str:
     return PurePosixPath(name.lower().removesuffix(".gz")).suffix
 
 
-@contextmanager
-def open_content(store: Store, kind: Kind, sha256: str, name: str) -> Iterator[IO[bytes]]:
-    """The file's content, un-gzipped. By the end of the block its bytes have been checked against the hash."""
+def check_name(kind: Kind, name: str) -> None:
     suffixes = CONTRACT.sources[kind].suffixes
     if _suffix(name) not in suffixes:
         raise SourceError(
             f"{name} is not a kind of file that holds {kind} ({', '.join(suffixes)}, each optionally .gz). "
             "Convert it, or move it out of the folder."
         )
+
+
+@contextmanager
+def open_content(store: Store, kind: Kind, sha256: str, name: str) -> Iterator[IO[bytes]]:
+    """The file's content, un-gzipped. By the end of the block its bytes have been checked against the hash."""
+    check_name(kind, name)
     with _open_checked(store, sha256, name) as raw:
         stream = io.BufferedReader(raw)
         head = stream.peek(2)
-        if not head and _suffix(name) == ".json":
-            raise SourceError(f"{name} is empty, so it was probably cut off. Get it again, or write [] for no records.")
         try:
+            if not head and name.lower().endswith(".gz"):
+                raise EOFError
             yield io.BufferedReader(_Unzipped(stream, raw, name)) if head.startswith(_GZIP_MAGIC) else stream
         except (gzip.BadGzipFile, zlib.error, EOFError):
             raise SourceError(f"{name}: the gzip data is damaged or cut off. Get the file again.") from None
