@@ -1,5 +1,7 @@
 """What a run is asked to do."""
 
+import re
+from itertools import chain
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -8,6 +10,7 @@ from hippo.errors import ConfigError
 
 Kind = Literal["pharmacies", "claims", "reverts"]
 KINDS: tuple[Kind, ...] = ("pharmacies", "claims", "reverts")
+_UNDECODED = re.compile("[\ud800-\udfff]")  # how Python passes on the bytes of an argument that it can't decode
 
 
 class RunRequest(BaseModel):
@@ -33,6 +36,9 @@ class RunRequest(BaseModel):
             raise ConfigError(
                 "Name one source: directories (--pharmacy-dir, --claim-dir, --revert-dir), --sample or --archive."
             )
+        for path in chain(*self.directories.values(), self.replace, [self.archive or ""]):
+            if _UNDECODED.search(path):
+                raise ConfigError(f"The path {path!a} is not text in this locale. Rename it, or use a UTF-8 locale.")
 
     def with_default_directories(self) -> "RunRequest":
         """A trigger that names no source means the three folders named after the kinds."""

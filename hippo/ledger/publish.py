@@ -11,6 +11,7 @@ from hippo.ledger.runs import ManifestFile, Run
 from hippo.ledger.stage import File
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
+from hippo.sources.retained import check_name
 
 SQL = Statements(__file__)
 _PATHS_NAMED = 5
@@ -26,6 +27,8 @@ def publish(settings: Settings, run_key: str) -> int:
         wanted = [item for item in manifest if not item.withdrawn]
         if unstaged := [item.file.path for item in wanted if not item.staged]:
             raise DataError(f"{len(unstaged):,} files are not staged, {unstaged[0]} among them. Start a new run.")
+        for item in wanted:  # bytes staged under another name would be journalled under one that `rebuild` can't read
+            check_name(item.file.kind, item.file.path)
 
         notes = list(_notes_on_skipped(run, len(manifest) - len(wanted)))
         lists = [item for item in wanted if item.file.kind == "pharmacies"]
@@ -76,7 +79,7 @@ def _notes_on_skipped(run: Run, withdrawn: int) -> Iterator[str]:
 
 def _replaced(db: Connection, settings: Settings, run: Run, manifest: list[ManifestFile]) -> dict[str, WithdrawnFile]:
     """The admitted earlier versions of the paths that --replace names, by hash."""
-    replaced = {}
+    replaced: dict[str, WithdrawnFile] = {}
     by_path = {item.file.path: item for item in manifest}
     for given in run.request.replace:
         paths = matching_paths(settings, given, by_path)
