@@ -63,10 +63,9 @@ def reconcile_validate_publish(settings: Settings, run_key: str) -> int:
 
 
 def new_revision(settings: Settings, run_key: str) -> int | None:
-    """The revision that a published run made, if it made one."""
+    """The revision that the run made, if it made one."""
     with transaction(settings) as db:
-        published = summary.of_run(db, run_key)
-    return published.revision if published.new_revision else None
+        return runs.new_revision(db, run_key)
 
 
 def export_metrics(settings: Settings, run_key: str) -> str | None:

@@ -56,7 +56,7 @@ def run(
         parquet=parquet,
         accept_anomalies=accept_anomalies,
         replace=replace or [],
-        pharmacy_files=pharmacy_files.value if pharmacy_files else None,  # type: ignore[arg-type]
+        pharmacy_files=pharmacy_files.value if pharmacy_files else None,
     )
     request.check_source()
     with stderr.status("Starting") as status:

@@ -151,4 +151,4 @@ def _export_problems(settings: Settings, revision: int, recompute: bool) -> Iter
         if fresh.model_dump(exclude={"versions", "files"}) != manifest.model_dump(exclude={"versions", "files"}):
             changed.add(f"{revision}/{MANIFEST}")
     for key in sorted(changed):
-        yield f"The export {store.url(key)} is missing or differs. `hippo export --revision {revision}` writes it again."
+        yield f"The export {store.url(key)} is missing or differs. `hippo export --revision {revision}` rewrites it."

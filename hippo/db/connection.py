@@ -18,11 +18,11 @@ Role = Literal["owner", "writer", "reader"]
 SQL = Statements(__file__)
 
 # Connection, rollback, resources, operator intervention, system error; lock not available, read-only standby.
-_TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
+TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
 _INSUFFICIENT_PRIVILEGE = "42501"
 _NO_SUCH_DATABASE = "the database doesn't exist"
 # libpq gives a refused connection no SQLSTATE, and its text may quote part of a mistyped password.
-_REFUSALS = {
+REFUSALS = {
     r'database ".*" does not exist|no such database': _NO_SUCH_DATABASE,
     r'authentication failed|no password supplied|role ".*" (does not exist|is not permitted)': "the login was refused",
     r"pg_hba\.conf|permission denied for database": "the server doesn't admit this user",
@@ -67,7 +67,7 @@ def _connect(settings: Settings, role: Role, *, create: bool = True) -> Connecti
     try:
         return psycopg.connect(row_factory=dict_row, prepare_threshold=None, **options)  # type: ignore[arg-type]
     except psycopg.OperationalError as error:
-        refusal = next((cause for text, cause in _REFUSALS.items() if re.search(text, str(error))), None)
+        refusal = next((cause for text, cause in REFUSALS.items() if re.search(text, str(error))), None)
     if refusal == _NO_SUCH_DATABASE and create and not settings.database_url:
         cluster.ensure_running(settings).ensure_database()
         return _connect(settings, role, create=False)
@@ -80,7 +80,7 @@ def _translate(error: psycopg.Error) -> HippoError:
     """PostgreSQL's own message may quote a record's values, so only the SQLSTATE is passed on."""
     state = error.sqlstate
     cause = f"{type(error).__name__}, SQLSTATE {state}" if state else "connection lost"
-    if state.startswith(_TRANSIENT_STATES) if state else isinstance(error, psycopg.OperationalError):
+    if state.startswith(TRANSIENT_STATES) if state else isinstance(error, psycopg.OperationalError):
         return TransientError(f"PostgreSQL failed ({cause}). Nothing is lost; run the command again.")
     if state == _INSUFFICIENT_PRIVILEGE:
         return ConfigError(f"The database role lacks a right ({cause}). `hippo db grants` prints what each role needs.")

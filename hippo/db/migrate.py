@@ -63,7 +63,7 @@ def _version(db: Connection) -> int:
     version = SQL.one(db, "version")["version"] if SQL.first(db, "readable") else 0
     if version > len(MIGRATIONS):
         raise ConfigError(
-            f"The database has schema version {version}, and this Hippo knows {len(MIGRATIONS)}. Upgrade hippo-pipeline."
+            f"The database has schema version {version}; this Hippo knows {len(MIGRATIONS)}. Upgrade hippo-pipeline."
         )
     return version
 

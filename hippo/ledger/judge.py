@@ -1,30 +1,56 @@
 """Decide which claims and reverts are canonical. The work follows the size of the change, not of the ledger."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 from hippo.db.statements import Connection, Row, Statements
+from hippo.errors import IntegrityError
 from hippo.ledger.entry import Resolution
-from hippo.ledger.tables import EVENT_KINDS, names_for
+from hippo.ledger.tables import EVENT_KINDS, EventKind, names_for
 
 SQL = Statements(__file__)
 
 
-def judge_events(
-    db: Connection, revision: int, admitted: list[int], removed: list[int], resolution: Resolution | None
-) -> list[Row]:
+def judge_events(db: Connection, revision: int, removed: list[int], resolution: Resolution | None) -> list[Row]:
     """Open and close canonical versions, and leave them in the `*_opening` and `*_closing` tables.
 
-    Returns how many records of each newly admitted file are invalid or in conflict.
+    Returns the newly admitted files, with how many of their records are invalid or in conflict.
     """
     new_files = []
     for kind in EVENT_KINDS:
         decided = [resolution.id] if resolution and resolution.kind == kind else []
-        values = {"revision": revision, "admitted": admitted, "removed": removed, "decided": decided, **names_for(kind)}
-        SQL.run(db, "create_scratch", **values)
-        SQL.run(db, "collect_new_records", **values)
-        if SQL.one(db, "find_contested", **values)["contested"]:
-            if removed:
-                SQL.run(db, "reread_evidence", **values)
-            SQL.run(db, "judge_contested", **values)
-        new_files += SQL.all(db, "new_files", **values)
+        new_files += _judge_kind(db, kind, revision=revision, removed=removed, decided=decided)
     SQL.run(db, "store_reverts", revision=revision)
     SQL.run(db, "store_claims", revision=revision)
     return new_files
+
+
+def _judge_kind(db: Connection, kind: EventKind, **values: Any) -> list[Row]:
+    values |= names_for(kind)
+    files = {file["id"]: file for file in SQL.all(db, "new_files", **values)}
+    values |= {"admitted": list(files), "first": min(files, default=0), "last": max(files, default=0)}
+    values |= {fragment: SQL.compose(fragment, **values) for fragment in ("admitted_files", "invalid_events")}
+
+    SQL.run(db, "create_scratch", **values)
+    with _by_index(db):
+        found = SQL.run(db, "collect_new_records", **values).rowcount
+    if found != sum(file["records"] - file["invalid"] for file in files.values()):
+        raise IntegrityError(f"Nothing was published: the {kind} in evidence are not those staged. Run `hippo verify`.")
+    SQL.run(db, "drop_repeats", **values)
+    if SQL.one(db, "find_contested", **values)["contested"]:
+        if values["removed"]:
+            SQL.run(db, "reread_evidence", **values)
+        SQL.run(db, "judge_contested", **values)
+        with _by_index(db):
+            for row in SQL.all(db, "records_in_conflict", **values):
+                files[row["file_id"]]["conflicted"] = row["records"]
+    return list(files.values())
+
+
+@contextmanager
+def _by_index(db: Connection) -> Iterator[None]:
+    """The planner can't know that a run's files lie together, and would scan all evidence."""
+    SQL.run(db, "allow_scans", allowed="off")
+    yield
+    SQL.run(db, "allow_scans", allowed="on")

@@ -9,19 +9,13 @@ from psycopg import sql
 from hippo.db.statements import Connection, Row, Statements, identifiers
 from hippo.errors import DataError, IntegrityError
 from hippo.jsonable import json_text
-from hippo.ledger import judge
+from hippo.ledger import judge, totals
 from hippo.ledger.entry import Change, Entry, Totals, fingerprint
 from hippo.ledger.tables import EVENT_KINDS
 
 SQL = Statements(__file__)
 
-_COUNTS = ("claim_count", "reversed_count", "gross_value", "reversed_value")
-# Each table of totals: what it adds up, its key and its measures.
-_TOTALS = {
-    "pharmacy_totals": ("daily_changes", ("npi",), _COUNTS),
-    "daily_totals": ("daily_changes", ("claim_date", "npi"), _COUNTS),
-    "monthly_totals": ("pricing_changes", ("month", "ndc", "npi"), ("claim_count", "total_price", "total_quantity")),
-}
+_LARGE_DELIVERY = 100_000
 # What `diff` calls a decision's whole effect. A run's effects have several causes.
 _DECISIONS = {
     "withdraw": "withdrawals",
@@ -41,25 +35,25 @@ class Effect:
 
 def apply(db: Connection, revision: int, change: Change, published_at: datetime) -> Effect:
     before = Totals(**(SQL.first(db, "totals_at", revision=revision - 1) or {}))
-    admitted, removed = _record_inputs(db, revision, change)
+    removed = _record_inputs(db, revision, change)
     if not SQL.one(db, "replace_snapshot", revision=revision)["pharmacies"]:
         raise DataError(
             "This would leave the ledger without any pharmacy, and an empty snapshot is always refused. "
             "Run a file with rows of npi and chain first (--pharmacy-dir)."
         )
-    new_files = judge.judge_events(db, revision, admitted, removed, change.resolution)
+    new_files = judge.judge_events(db, revision, removed, change.resolution)
 
-    SQL.run(db, "collect_changes")
+    totals.collect_changes(db)
     SQL.run(db, "record_movements", revision=revision, today=published_at, decision=_DECISIONS.get(change.cause))
-    changes = SQL.one(db, "changes", revision=revision, admitted=len(admitted), withdrawn=len(change.withdrawn))
-    for table, (source, key, measures) in _TOTALS.items():
-        _add_to_totals(db, revision, table, source, key, measures)
+    changes = SQL.one(db, "changes", revision=revision, admitted=len(change.admitted), withdrawn=len(change.withdrawn))
+    totals.add_changes(db, revision)
     after = Totals(**SQL.one(db, "totals", reverts=before.canonical_reverts + _net(changes, "reverts")))
 
     effect = Effect(before, after, changes, new_files)
     _assert_balanced(effect, SQL.one(db, "moved", revision=revision))
     # Until autovacuum comes by, plans would suit the tables as they were.
-    if any(changes[f"new_{kind}"] * 5 > _size(before, kind) for kind in EVENT_KINDS):
+    grew = any(changes[f"new_{kind}"] > _size(before, kind) for kind in EVENT_KINDS)
+    if grew or sum(file["records"] for file in new_files) > _LARGE_DELIVERY:
         SQL.run(db, "refresh_statistics")
     return effect
 
@@ -72,8 +66,8 @@ def record_revision(db: Connection, entry: Entry, entry_text: str, effect: Effec
     SQL.run(db, "record_revision", columns=identifiers(row), values=sql.SQL(", ").join(map(sql.Literal, row.values())))
 
 
-def _record_inputs(db: Connection, revision: int, change: Change) -> tuple[list[int], list[int]]:
-    """Returns the IDs of the files that start, and that stop, counting."""
+def _record_inputs(db: Connection, revision: int, change: Change) -> list[int]:
+    """Returns the IDs of the files that stop counting."""
     values: dict[str, Any] = {"revision": revision, "change": change.model_dump_json()}
     removed = SQL.column(db, "withdraw", **values)
     admitted = SQL.column(db, "admit", **values)
@@ -81,36 +75,20 @@ def _record_inputs(db: Connection, revision: int, change: Change) -> tuple[list[
         raise IntegrityError(f"Revision {revision} admits a file that is not staged. Run again.")
     if change.resolution:
         SQL.run(db, "resolve", revision=revision, **change.resolution.model_dump())
-    return admitted, removed
-
-
-def _add_to_totals(
-    db: Connection, revision: int, table: str, source: str, key: tuple[str, ...], measures: tuple[str, ...]
-) -> None:
-    SQL.run(
-        db,
-        "add_to_totals",
-        revision=revision,
-        totals=sql.Identifier(table),
-        source=sql.Identifier(source),
-        key=identifiers(key),
-        measures=identifiers(measures),
-        sums=sql.SQL(", ").join(sql.SQL("sum({})").format(sql.Identifier(measure)) for measure in measures),
-    )
+    return removed
 
 
 def _net(changes: Row, kind: str) -> int:
     return changes[f"new_{kind}"] - changes[f"retracted_{kind}"]
 
 
-def _size(totals: Totals, kind: str) -> int:
-    return totals.canonical_reverts if kind == "reverts" else totals.in_scope_claims + totals.out_of_scope_claims
+def _size(ledger: Totals, kind: str) -> int:
+    return ledger.canonical_reverts if kind == "reverts" else ledger.in_scope_claims + ledger.out_of_scope_claims
 
 
 def _assert_balanced(effect: Effect, moved: Row) -> None:
     before, after = effect.before, effect.after
     assertions = {
-        "every staged record is there": all(file["found"] == file["records"] for file in effect.new_files),
         "claims in the totals equal claims opened less claims closed": (
             _size(after, "claims") - _size(before, "claims") == _net(effect.changes, "claims")
         ),

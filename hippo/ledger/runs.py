@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hippo import errors
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Statements
+from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, DataError, HippoError, TransientError, file_errors
 from hippo.ledger.stage import File
 from hippo.request import RunRequest
@@ -43,7 +43,7 @@ def start(db: Connection, key: str, request: RunRequest) -> Run:
 def get(db: Connection, key: str) -> Run:
     if not (row := SQL.first(db, "get", key=key)):
         raise DataError(f"Run {key} didn't get as far as the ledger. See the log of its first step.")
-    return Run(**row | {"request": RunRequest(**row["request"])})
+    return Run(request=RunRequest(**row.pop("request")), **row)
 
 
 def manifest(db: Connection, run: Run) -> list[ManifestFile]:
@@ -66,9 +66,13 @@ def distinct(files: list[ManifestFile]) -> list[File]:
     return list({item.file.id: item.file for item in reversed(files)}.values())[::-1]
 
 
-def register(db: Connection, files: list[dict[str, object]]) -> list[int]:
+def register(db: Connection, files: list[Row]) -> list[int]:
     """The IDs of files given by kind, sha256 and size, in the same order."""
     return SQL.column(db, "register", files=json.dumps(files))
+
+
+def new_revision(db: Connection, key: str) -> int | None:
+    return next(iter(SQL.column(db, "new_revision", key=key)), None)
 
 
 def record_export(db: Connection, run: Run, path: str) -> None:

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import psycopg
 from psycopg import errors
 
-from hippo.db.connection import _REFUSALS, _TRANSIENT_STATES
+from hippo.db.connection import REFUSALS, TRANSIENT_STATES
 from hippo.errors import ConfigError, HippoError, TransientError
 from qa.connections import Connection
 from qa.sql import quote
@@ -38,8 +38,8 @@ def _failure(error: psycopg.Error, connection: Connection, table: str) -> HippoE
         return missing_table(table)
     if isinstance(error, psycopg.DataError | errors.CannotCoerce | errors.UndefinedFunction):
         return unreadable_table(table, cause)
-    refusal = next((reason for text, reason in _REFUSALS.items() if re.search(text, str(error))), None)
+    refusal = next((reason for text, reason in REFUSALS.items() if re.search(text, str(error))), None)
     lost = isinstance(error, psycopg.OperationalError) and not error.sqlstate and not refusal
-    if lost or (error.sqlstate or "").startswith(_TRANSIENT_STATES):
+    if lost or (error.sqlstate or "").startswith(TRANSIENT_STATES):
         return TransientError(f"{server} failed or doesn't answer ({cause}). Check that it is up, then run again.")
     return ConfigError(f"{server} refused to read {table}: {refusal or cause}. Check the connection and its rights.")

@@ -67,11 +67,7 @@ CREATE TABLE evidence.file_notes (
 );
 
 CREATE INDEX ON evidence.pharmacy_records (file_id);
-CREATE INDEX ON evidence.claim_records (file_id);
-CREATE INDEX ON evidence.revert_records (file_id);
 CREATE INDEX ON evidence.invalid_records (file_id);
-
--- Without statistics the planner takes any one file for a small part of the table, and reads it by index.
--- With them, one huge backfill would make every later delivery scan it.
-ALTER TABLE evidence.claim_records ALTER file_id SET STATISTICS 0;
-ALTER TABLE evidence.revert_records ALTER file_id SET STATISTICS 0;
+-- A run's records lie together, so block ranges find them. A B-tree would make staging half as slow again.
+CREATE INDEX claim_records_by_file ON evidence.claim_records USING brin (file_id) WITH (pages_per_range = 32, autosummarize);
+CREATE INDEX revert_records_by_file ON evidence.revert_records USING brin (file_id) WITH (pages_per_range = 32, autosummarize);

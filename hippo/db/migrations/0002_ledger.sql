@@ -155,9 +155,21 @@ CREATE TABLE ledger.movements (
     PRIMARY KEY (revision, cause, month)
 );
 
--- Only an owner may analyse a table, and the next publication can't wait for autovacuum.
+-- Like sum(), but several times as quick on the groups of one or two rows that totals mostly have.
+CREATE AGGREGATE ledger.add_up(numeric) (SFUNC = numeric_add, STYPE = numeric);
+CREATE AGGREGATE ledger.add_up(bigint) (SFUNC = int8pl, STYPE = bigint);
+
+-- A day and a code of up to 11 digits as one integer in the same order, which sorts twice as fast.
+CREATE FUNCTION ledger.packed(day date, code text) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (day - date '2000-01-01') * 100000000000 + code::bigint;
+
+-- Only an owner may do this, and the publication after a large one can't wait for autovacuum.
 CREATE FUNCTION ledger.refresh_statistics() RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10
-AS 'ANALYZE (SKIP_LOCKED) ledger.pharmacies, ledger.claims, ledger.reverts, ledger.disputes, ledger.variants,
-    ledger.daily_totals, ledger.monthly_totals';
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10 AS $$
+    ANALYZE (SKIP_LOCKED)
+        ledger.pharmacies, ledger.claims, ledger.reverts, ledger.disputes, ledger.variants,
+        ledger.daily_totals, ledger.monthly_totals;
+    SELECT brin_summarize_new_values('evidence.claim_records_by_file');
+    SELECT brin_summarize_new_values('evidence.revert_records_by_file');
+$$;
 REVOKE ALL ON FUNCTION ledger.refresh_statistics() FROM PUBLIC;

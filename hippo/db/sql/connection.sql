@@ -4,6 +4,8 @@ SET LOCAL search_path = ledger, evidence;
 SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, YMD';
 SET LOCAL jit = off;
-SET LOCAL work_mem = '64MB';
+-- Sorts are quickest while each run fits the processor's cache; hash tables want room.
+SET LOCAL work_mem = '12MB';
+SET LOCAL hash_mem_multiplier = 10;
 SET LOCAL lock_timeout = {lock_timeout};
 SET LOCAL hippo.revision = {revision};

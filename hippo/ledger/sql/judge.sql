@@ -1,10 +1,12 @@
 -- The event rules, once for claims and reverts.
 
 -- name: create_scratch
+SET LOCAL default_statistics_target = 10;
+
 -- opening, closing: the canonical versions that start and end. `cause` is null for a plain new event, and `flipped`
--- marks a claim that changes only in `reversed`. Reverts use neither that nor `reversed`.
+-- marks a claim that changes only in `reversed`; reverts use neither. `repeated` marks all but an ID's first record.
 CREATE TEMPORARY TABLE IF NOT EXISTS {opening} ON COMMIT DROP AS
-SELECT {fields}, false AS reversed, false AS flipped, NULL::text AS cause FROM {records} WITH NO DATA;
+SELECT {fields}, false AS reversed, false AS flipped, false AS repeated, NULL::text AS cause FROM {records} WITH NO DATA;
 CREATE TEMPORARY TABLE IF NOT EXISTS {closing} (LIKE {opening}) ON COMMIT DROP;
 -- contested: the IDs that need a judgement. candidates: their variants. verdicts: the outcome.
 CREATE TEMPORARY TABLE IF NOT EXISTS {contested} (id uuid, lost_evidence boolean) ON COMMIT DROP;
@@ -12,23 +14,27 @@ CREATE TEMPORARY TABLE IF NOT EXISTS {candidates} (id uuid, fields jsonb, reason
 CREATE TEMPORARY TABLE IF NOT EXISTS {verdicts} (id uuid, dispute text, trusted jsonb, cause text) ON COMMIT DROP;
 TRUNCATE {opening}, {closing}, {contested}, {candidates}, {verdicts};
 
-CREATE OR REPLACE TEMPORARY VIEW invalid_events AS
-SELECT invalid.*, files.kind FROM invalid_records AS invalid JOIN files ON files.id = file_id WHERE invalid.id IS NOT NULL;
+-- name: invalid_events
+(SELECT * FROM invalid_records WHERE id IS NOT NULL AND file_id IN (SELECT id FROM files WHERE kind = {kind})) AS invalid
+
+-- name: allow_scans
+SET LOCAL enable_seqscan = {allowed};
+
+-- name: admitted_files
+-- The block-range index serves the range. `+ 0` keeps it from being searched once for each file of the list.
+file_id BETWEEN {first} AND {last} AND file_id + 0 = ANY({admitted}::integer[])
 
 -- name: collect_new_records
--- In ID order, in which the canonical table's index fills fastest. Mere repeats of a canonical event end here.
-SET LOCAL default_statistics_target = 10;
-SET LOCAL enable_hashagg = off;
-INSERT INTO {opening} ({fields}, reversed, flipped)
-SELECT {fields}, false, false
-FROM (
-    SELECT DISTINCT {fields}
-    FROM unnest({admitted}::integer[]) AS admitted (file),
-    LATERAL (SELECT * FROM {records} WHERE file_id = admitted.file OFFSET 0) AS record
-    ORDER BY {fields}
-) AS distinct_records;
-SET LOCAL enable_hashagg = on;
+-- In ID order, in which the canonical table's index fills fastest.
+INSERT INTO {opening} ({fields}, reversed, flipped, repeated)
+SELECT {fields}, false, false, id IS NOT DISTINCT FROM lag(id) OVER (ORDER BY id) FROM {records} WHERE {admitted_files};
+
+-- name: drop_repeats
+-- A record that equals another new one, or the canonical event, adds nothing.
 ANALYZE {opening};
+
+DELETE FROM {opening} AS new USING {opening} AS old
+WHERE old.id = new.id AND new.repeated AND NOT old.repeated AND ROW({old_fields}) IS NOT DISTINCT FROM ROW({new_fields});
 
 DELETE FROM {opening} AS new USING {canonical} AS old
 WHERE old.id = new.id AND old.to_revision = open_end() AND ROW({old_fields}) IS NOT DISTINCT FROM ROW({new_fields});
@@ -38,17 +44,17 @@ WHERE old.id = new.id AND old.to_revision = open_end() AND ROW({old_fields}) IS 
 INSERT INTO {contested}
 SELECT id, bool_or(lost_evidence)
 FROM (
-    SELECT id, false AS lost_evidence FROM {opening} GROUP BY id HAVING count(*) > 1
+    SELECT id, false AS lost_evidence FROM {opening} WHERE repeated
     UNION ALL
     SELECT id, false FROM {opening} JOIN {canonical} USING (id) WHERE to_revision = open_end()
     UNION ALL
     SELECT id, false FROM {opening} JOIN disputes USING (id) WHERE kind = {kind} AND to_revision = open_end()
     UNION ALL
-    SELECT id, false FROM invalid_events WHERE kind = {kind} AND file_id = ANY({admitted}::integer[])
+    SELECT id, false FROM {invalid_events} WHERE file_id = ANY({admitted}::integer[])
     UNION ALL
     SELECT unnest({decided}::uuid[]), false
     UNION ALL
-    SELECT id, true FROM invalid_events WHERE kind = {kind} AND file_id = ANY({removed}::integer[])
+    SELECT id, true FROM {invalid_events} WHERE file_id = ANY({removed}::integer[])
     UNION ALL
     SELECT id, true FROM {records} WHERE cardinality({removed}::integer[]) > 0 AND file_id = ANY({removed}::integer[])
 ) AS reasons
@@ -65,7 +71,7 @@ INSERT INTO {candidates}
 SELECT id, to_jsonb(variant), NULL
 FROM (SELECT DISTINCT {fields} FROM {records} JOIN lost USING (id) JOIN standing USING (file_id)) AS variant
 UNION ALL
-SELECT id, fields, reason FROM invalid_events JOIN lost USING (id) JOIN standing USING (file_id) WHERE kind = {kind};
+SELECT id, fields, reason FROM {invalid_events} JOIN lost USING (id) JOIN standing USING (file_id);
 
 -- name: judge_contested
 -- An ID's variants are the new ones, and those it had: its canonical version, or the variants of its dispute.
@@ -79,7 +85,7 @@ FROM (
     SELECT {fields} FROM {canonical} JOIN intact USING (id) WHERE to_revision = open_end()
 ) AS variant
 UNION ALL
-SELECT id, fields, reason FROM invalid_events WHERE kind = {kind} AND file_id = ANY({admitted}::integer[])
+SELECT id, fields, reason FROM {invalid_events} WHERE file_id = ANY({admitted}::integer[])
 UNION ALL
 SELECT id, fields, reason FROM variants JOIN intact USING (id) WHERE kind = {kind} AND to_revision = open_end();
 ANALYZE {candidates};
@@ -149,22 +155,18 @@ INSERT INTO {closing} ({fields}, reversed, flipped, cause)
 SELECT {fields}, false, false, cause FROM (SELECT (old).*, cause FROM changed) AS version WHERE id IS NOT NULL;
 
 -- name: new_files
-SELECT
-    path, valid_records + invalid_records AS records, invalid_records AS invalid,
-    invalid_records + (SELECT count(*) FROM {records} WHERE file_id = files.id) AS found,
-    coalesce(in_conflict.records, 0) AS conflicted
-FROM files
-JOIN admissions ON admissions.file_id = files.id AND from_revision = {revision}
-LEFT JOIN (
-    SELECT file AS id, count(*) AS records
-    FROM unnest({admitted}::integer[]) AS admitted (file),
-    LATERAL (SELECT id FROM {records} WHERE file_id = admitted.file OFFSET 0) AS record
-    WHERE record.id IN (SELECT id FROM {verdicts} WHERE dispute = 'conflicted')
-      AND EXISTS (SELECT FROM {verdicts} WHERE dispute = 'conflicted')
-    GROUP BY file
-) AS in_conflict USING (id)
+SELECT id, path, valid_records + invalid_records AS records, invalid_records AS invalid, 0 AS conflicted
+FROM files JOIN admissions ON file_id = files.id AND from_revision = {revision}
 WHERE kind = {kind}
 ORDER BY path COLLATE "C";
+
+-- name: records_in_conflict
+-- A full join can only be a hash or a merge. From its guess of few records, the planner might loop.
+SELECT file_id, count(verdict.id) AS records
+FROM (SELECT file_id, id FROM {records} WHERE {admitted_files}) AS record
+FULL JOIN (SELECT id FROM {verdicts} WHERE dispute = 'conflicted') AS verdict USING (id)
+GROUP BY file_id
+HAVING min(file_id) IS NOT NULL;
 
 -- name: store_reverts
 ANALYZE reverts_opening, reverts_closing, claims_closing;

@@ -71,34 +71,6 @@ FROM (SELECT npi, chain FROM snapshot EXCEPT SELECT npi, chain FROM pharmacies W
 
 SELECT count(*) AS pharmacies FROM snapshot;
 
--- name: collect_changes
--- Totals change by the versions opened less the versions closed.
-CREATE OR REPLACE TEMPORARY VIEW claim_changes AS
-SELECT timestamp::date AS claim_date, npi, ndc, reversed, cause, 1 AS claims, price::numeric, quantity::numeric
-FROM claims_opening
-UNION ALL
-SELECT timestamp::date, npi, ndc, reversed, cause, -1, -price, -quantity FROM claims_closing;
-
-CREATE OR REPLACE TEMPORARY VIEW pricing_changes AS
-SELECT
-    date_trunc('month', claim_date::timestamp)::date AS month, ndc, npi,
-    claims AS claim_count, price AS total_price, quantity AS total_quantity
-FROM claim_changes WHERE NOT reversed;
-
-CREATE TEMPORARY TABLE IF NOT EXISTS daily_changes (
-    claim_date date, npi text COLLATE "C", cause text,
-    claim_count integer, reversed_count integer, gross_value numeric, reversed_value numeric
-) ON COMMIT DROP;
-TRUNCATE daily_changes;
-
-INSERT INTO daily_changes
-SELECT
-    claim_date, npi, cause, sum(claims), coalesce(sum(claims) FILTER (WHERE reversed), 0),
-    sum(price), coalesce(sum(price) FILTER (WHERE reversed), 0)
-FROM claim_changes
-GROUP BY claim_date, npi, cause;
-ANALYZE daily_changes;
-
 -- name: record_movements
 -- First the old claims move in or out of scope; then the claims' own changes count, under the new snapshot.
 -- A claim is late when the ledger already held a later day. Days still to come don't count, so one typo can't
@@ -155,19 +127,6 @@ FROM
         FROM scope_changes JOIN pharmacy_totals USING (npi)
         WHERE sign < 0 AND to_revision = open_end()
     ) AS descoped;
-
--- name: add_to_totals
-WITH closed AS (
-    UPDATE {totals} SET to_revision = {revision}
-    WHERE to_revision = open_end() AND ({key}) IN (SELECT {key} FROM {source})
-    RETURNING {key}, {measures}
-)
-INSERT INTO {totals} ({key}, {measures}, from_revision)
-SELECT {key}, {sums}, {revision}
-FROM (SELECT {key}, {measures} FROM {source} UNION ALL SELECT * FROM closed) AS parts
-GROUP BY {key}
-HAVING sum(claim_count) <> 0
-ORDER BY {key};
 
 -- name: totals
 SELECT

@@ -27,6 +27,9 @@ SELECT (SELECT id FROM files WHERE (kind, sha256) = (file ->> 'kind', file ->> '
 FROM jsonb_array_elements({files}::jsonb) WITH ORDINALITY AS given (file, place)
 ORDER BY place;
 
+-- name: new_revision
+SELECT revision FROM quality.run_summaries WHERE run_key = {key} AND new_revision;
+
 -- name: record_export
 UPDATE runs SET export_path = {path} WHERE id = {run};
 
