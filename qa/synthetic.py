@@ -15,6 +15,7 @@ class Size(NamedTuple):
     providers: int = 2_000
     networks: int = 24
     codes: int = 600
+    contract_rows: int = 1  # how many rows in a row share their provider and network
 
 
 class Fault(NamedTuple):

@@ -1,8 +1,18 @@
-"""What every checkpoint records: its networks, and rows that the build's filters should have kept out."""
+"""Checks that several checkpoints share."""
 
-from qa.checks.scan import Tally, ranked
+from qa.checks.scan import Distinct, Tally, ranked, totals
 from qa.request import QaRequest
 from qa.results import Result, Section, column, counted, label, listed
+
+
+def spine_coverage(entities: dict[str, Distinct | None], which: str) -> Section:
+    return Section(
+        name="spine_coverage",
+        title="Spine coverage",
+        description=f"Distinct entities {which}. A code is a billing code with its type.",
+        columns=[column("entity", "key"), column("distinct", "distinct")],
+        rows=[{"entity": name, "distinct": total} for name, total in totals(entities).items()],
+    )
 
 
 def record_networks(tally: Tally, result: Result) -> None:

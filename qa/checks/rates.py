@@ -1,7 +1,7 @@
 """int_combined_raw and int_combined_brit: which rows have a rate, and from which family of columns."""
 
-from qa.checks.common import check_filters, record_networks
-from qa.checks.scan import ENTITIES, RATED, Scan, Tally
+from qa.checks.common import check_filters, record_networks, spine_coverage
+from qa.checks.scan import ENTITIES, FEW, RATED, Distinct, Scan, Tally, totals
 from qa.request import QaRequest
 from qa.results import Result, Row, Section, column, counted, listed, share
 
@@ -22,10 +22,10 @@ def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:
     ]
     if tally.has("provider_type"):
         result.sections.append(_overview(tally))
-    coverage = _spine_coverage(scan, tally)
-    result.coverage = {"rows": _rated_rows(tally), **{row["entity"]: row["rated"] for row in coverage.rows}}
+    covered = _rated_entities(scan, tally)
+    result.coverage = {"rows": _rated_rows(tally), **totals(covered)}
     figures = {family: f"filled_{index}" for index, family in enumerate(whole)}
-    result.sections += [coverage, _family_fill(tally, families, figures)]
+    result.sections += [spine_coverage(covered, "with at least one rated row"), _family_fill(tally, families, figures)]
     if tally.has("provider_type") and figures:
         result.sections.append(_fill_by_provider_type(tally, figures))
     record_networks(tally, result)
@@ -38,7 +38,7 @@ def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:
 
 
 def _rated_rows(tally: Tally) -> int | None:
-    return tally.by(RATED)[1] if tally.has(RATED) else None
+    return tally.by(RATED)[True] if tally.has(RATED) else None
 
 
 def _overview(tally: Tally) -> Section:
@@ -60,25 +60,10 @@ def _overview(tally: Tally) -> Section:
     )
 
 
-def _spine_coverage(scan: Scan, tally: Tally) -> Section:
-    rows = []
-    for name in ENTITIES:
-        distinct = scan.distinct(name, [RATED], tally)
-        total = distinct.total if distinct else None
-        rated = distinct.by_segment[1,] if distinct and tally.has(RATED) else None
-        rows.append({"entity": name, "distinct": total, "rated": rated, "rated_share": share(rated, total)})
-    return Section(
-        name="spine_coverage",
-        title="Spine coverage",
-        description="Distinct entities, and those with at least one rated row.",
-        columns=[
-            column("entity", "key"),
-            column("distinct", "distinct", "In the table"),
-            column("rated", "distinct", "With a rated row"),
-            column("rated_share", "share", "Share"),
-        ],
-        rows=rows,
-    )
+def _rated_entities(scan: Scan, tally: Tally) -> dict[str, Distinct | None]:
+    condition = scan.rated()
+    rated = tally.where(RATED, [True]) if condition else Tally([], [])
+    return {name: rated.distinct(name) if name in FEW else scan.distinct(name, (), condition) for name in ENTITIES}
 
 
 def _family_fill(tally: Tally, families: dict[str, list[str]], figures: dict[str, str]) -> Section:

@@ -21,6 +21,7 @@ ENTITIES = {
     "networks": ["network_id"],
     "codes": ["billing_code", "billing_code_type"],
 }
+FEW = ("payers", "networks")
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,15 @@ class Tally:
             counts[tuple(group[role] for role in roles)] += group[figure]
         return counts
 
-    def distinct(self, entity: str, roles: Sequence[str]) -> Distinct:
+    def distinct(self, entity: str, roles: Sequence[str] = ()) -> Distinct | None:
+        """For payers and networks, which are few enough to be segments themselves."""
+        (key,) = ENTITIES[entity]
+        if not self.has(key):
+            return None
         seen = defaultdict(set)
         for group in self.groups:
-            if group[entity] is not None:
-                seen[tuple(group[role] for role in roles)].add(group[entity])
+            if group[key] is not None:
+                seen[tuple(group.get(role) for role in roles)].add(group[key])
         by_segment = Counter({segment: len(values) for segment, values in seen.items()})
         return Distinct(by_segment, len(set().union(*seen.values())))
 
@@ -78,6 +83,8 @@ class Scan:
         self.table, self.config = table, config
         self._present = {name.lower(): name for name in table.columns()}
         self.missing: dict[str, str] = {}
+        # Assumed until a tally of the rates disproves it, because testing only for null is much quicker.
+        self._all_finite = True
 
     def columns(self, names: Sequence[str]) -> list[str] | None:
         """The quoted names, or None unless the table has them all."""
@@ -85,37 +92,42 @@ class Scan:
         self.missing |= {name: near_matches(name.lower(), self._present) for name in absent}
         return None if absent else [quote(self._present[name.lower()]) for name in names]
 
-    def require(self, *roles: str) -> None:
-        self._expressions(roles)
+    def roles(self, roles: Sequence[str]) -> list[str] | None:
+        return self.columns([self.config.columns[role] for role in roles])
 
     def tally(self, roles: Sequence[str], families: Sequence[list[str]] = (), rates: Sequence[str] = ()) -> Tally:
         """Leaves out the roles that the table lacks. `families` and `rates` are quoted columns."""
         segments = self._expressions(roles)
-        return Tally(list(segments), self._fetch("count_rows", segments, families=families, rates=rates))
+        groups = self._fetch("count_rows", segments, families=families, rates=rates, all_finite=self._all_finite)
+        tally = Tally(list(segments), groups)
+        if self._all_finite and any(tally.total(f"non_finite_{index}") != 0 for index in range(len(rates))):
+            self._all_finite = False
+            return self.tally(roles, families, rates)
+        return tally
 
-    def distinct(self, name: str, roles: Sequence[str], tally: Tally, scores: Sequence[int] = ()) -> Distinct | None:
-        """Counts the entities `name` in rows with one of `scores`, if any are given. None if a column is missing."""
-        entity, segments = self._expressions(ENTITIES[name]), self._expressions(roles)
-        if len(entity) < len(ENTITIES[name]):
+    def rated(self) -> str | None:
+        """The condition that a row is rated."""
+        columns = self.columns(self.config.rated_columns)
+        return term("any_present" if self._all_finite else "any_finite", columns) if columns else None
+
+    def distinct(self, entity: str, roles: Sequence[str] = (), condition: str | None = "true") -> Distinct | None:
+        """None where a column of the entity, or of the condition, is missing. Without a segment's, only the total."""
+        columns, segments = self._expressions(ENTITIES[entity]), self._expressions(roles)
+        if len(columns) < len(ENTITIES[entity]) or condition is None:
             return None
-        if not scores and tally.has(*entity):
-            return tally.distinct(ENTITIES[name][0], list(segments))
-        score = self._expressions([SCORE])[SCORE] if scores else None
-        # The total is still worth having when a segment's column is missing.
-        segments = {role: segments.get(role, "0") for role in roles}
-        groups = self._fetch("count_distinct", segments, entity=entity, score=score, scores=scores)
-        counts = Tally(roles, groups)
-        return Distinct(
-            counts.where("is_total", [0]).by_segment(roles, "entities"), counts.where("is_total", [1]).total("entities")
-        )
+        if len(segments) < len(roles):
+            segments = {}
+        counts = Tally(roles, self._fetch("count_distinct", segments, entity=columns, condition=condition))
+        by_segment = counts.where("is_total", [0]).by_segment(roles, "entities")
+        return Distinct(by_segment, counts.where("is_total", [1]).total("entities"))
 
     def _expressions(self, roles: Sequence[str]) -> dict[str, str]:
         found = {}
         for role in roles:
             if role == RATED:
-                if columns := self.columns(self.config.rated_columns):
-                    found[role] = term("rated", columns)
-            elif columns := self.columns([self.config.columns[role]]):
+                if rated := self.rated():
+                    found[role] = rated
+            elif columns := self.roles([role]):
                 found[role] = term("score", columns[0]) if role == SCORE else columns[0]
         return found
 
@@ -141,3 +153,15 @@ def _text(value: Any) -> str | None:
 def ranked(counts: Counter[Any]) -> list[Any]:
     """Segments, largest first, in an order that no engine decides."""
     return sorted(counts, key=lambda segment: (-counts[segment], repr(segment)))
+
+
+def totals(entities: dict[str, Distinct | None]) -> dict[str, int | None]:
+    return {name: distinct.total if distinct else None for name, distinct in entities.items()}
+
+
+def entity_rows(segments: Iterable[Segment], roles: Sequence[str], entities: dict[str, Distinct | None]) -> list[Row]:
+    return [
+        dict(zip(roles, segment, strict=True))
+        | {name: distinct.by_segment[segment] if distinct else None for name, distinct in entities.items()}
+        for segment in segments
+    ]

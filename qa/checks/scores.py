@@ -1,10 +1,11 @@
 """int_combined_no_whisp and int_combined: how good each row's chosen rate is, and what it covers."""
 
 from qa.checks.common import check_filters
-from qa.checks.scan import SCORE, Scan, Tally, ranked
+from qa.checks.scan import SCORE, Scan, Tally, entity_rows, ranked, totals
 from qa.config import Thresholds
 from qa.request import QaRequest
 from qa.results import Result, Row, Section, column, counted, listed, portion, share
+from qa.sql import term
 
 _MEANINGS = {
     0: "no rate",
@@ -30,9 +31,7 @@ def check_scores(scan: Scan, request: QaRequest, result: Result) -> None:
         _check_networks(networks, result)
     if sources.has(SCORE, _METHOD):
         result.sections.append(_rate_sources(sources))
-    scan.require("provider_id", "billing_code")
-    if sources.has(SCORE):
-        _check_coverage(scan, sources, result)
+    _check_coverage(scan, sources, result)
     check_filters(request, result, sources, networks)
 
 
@@ -133,20 +132,18 @@ def _rate_sources(tally: Tally) -> Section:
 
 
 def _check_coverage(scan: Scan, tally: Tally, result: Result) -> None:
-    entities = {name: scan.distinct(name, _SEGMENTS, tally, _NON_OUTLIER) for name in ("providers", "codes")}
-    totals = {name: distinct.total if distinct else None for name, distinct in entities.items()}
-    result.coverage |= totals
+    score = scan.roles([SCORE])
+    condition = term("score_among", *score, _NON_OUTLIER) if score else None
+    entities = {name: scan.distinct(name, _SEGMENTS, condition) for name in ("providers", "codes")}
+    result.coverage |= totals(entities)
+    segments = sorted(tally.by_segment(_SEGMENTS), key=repr) if tally.has(*_SEGMENTS) else []
     result.sections.append(
         Section(
             name="provider_code_coverage",
             title="Provider and code coverage",
             description="Distinct providers and codes with a non-outlier rate. The total counts each once.",
             columns=[*(column(role, "key") for role in _SEGMENTS), *(column(name, "distinct") for name in entities)],
-            rows=[
-                dict(zip(_SEGMENTS, segment, strict=True))
-                | {name: distinct.by_segment[segment] if distinct else None for name, distinct in entities.items()}
-                for segment in (sorted(tally.by_segment(_SEGMENTS), key=repr) if tally.has(*_SEGMENTS) else ())
-            ],
-            total=totals,
+            rows=entity_rows(segments, _SEGMENTS, entities),
+            total=totals(entities),
         )
     )

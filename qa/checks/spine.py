@@ -1,7 +1,7 @@
 """rate_object_space: the provider, payer, network and code combinations that later phases fill with rates."""
 
-from qa.checks.common import check_filters, record_networks
-from qa.checks.scan import ENTITIES, Distinct, Scan, Tally, ranked
+from qa.checks.common import check_filters, record_networks, spine_coverage
+from qa.checks.scan import ENTITIES, FEW, Distinct, Scan, Tally, entity_rows, ranked, totals
 from qa.request import QaRequest
 from qa.results import Result, Section, column, share
 
@@ -11,26 +11,18 @@ _SEGMENTS = ["provider_type", "bill_type"]
 def check_spine(scan: Scan, request: QaRequest, result: Result) -> None:
     tally = scan.tally([*_SEGMENTS, "payer_id", "network_id"])
     result.row_count = tally.total()
-    entities = {name: scan.distinct(name, _SEGMENTS, tally) for name in ENTITIES}
-    totals = {name: distinct.total if distinct else None for name, distinct in entities.items()}
-    result.coverage = {"rows": result.row_count, **totals}
+    entities = {name: (tally if name in FEW else scan).distinct(name, _SEGMENTS) for name in ENTITIES}
+    result.coverage = {"rows": result.row_count, **totals(entities)}
     if tally.has(*_SEGMENTS):
         result.sections.append(_row_distribution(tally, entities))
-    result.sections.append(
-        Section(
-            name="spine_coverage",
-            title="Spine coverage",
-            description="Distinct entities in the whole table. A code is a billing code with its type.",
-            columns=[column("entity", "key"), column("distinct", "distinct")],
-            rows=[{"entity": name, "distinct": total} for name, total in totals.items()],
-        )
-    )
+    result.sections.append(spine_coverage(entities, "in the whole table"))
     record_networks(tally, result)
     check_filters(request, result, tally)
 
 
 def _row_distribution(tally: Tally, entities: dict[str, Distinct | None]) -> Section:
     counts, total = tally.by_segment(_SEGMENTS), tally.total()
+    segments = ranked(counts)
     return Section(
         name="row_distribution",
         title="Row distribution",
@@ -42,10 +34,8 @@ def _row_distribution(tally: Tally, entities: dict[str, Distinct | None]) -> Sec
             *(column(name, "distinct") for name in entities),
         ],
         rows=[
-            dict(zip(_SEGMENTS, segment, strict=True))
-            | {"rows": counts[segment], "share": share(counts[segment], total)}
-            | {name: distinct.by_segment[segment] if distinct else None for name, distinct in entities.items()}
-            for segment in ranked(counts)
+            row | {"rows": counts[segment], "share": share(counts[segment], total)}
+            for segment, row in zip(segments, entity_rows(segments, _SEGMENTS, entities), strict=True)
         ],
         total={"rows": total},
     )

@@ -17,6 +17,6 @@ def quote(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
 
 
-def term(name: str, argument: Any) -> str:
+def term(name: str, *arguments: Any) -> str:
     """One expression of `terms.sql`."""
-    return getattr(_templates.get_template("terms.sql").module, name)(argument)
+    return getattr(_templates.get_template("terms.sql").module, name)(*arguments)

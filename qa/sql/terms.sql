@@ -5,10 +5,18 @@
 abs(CAST({{ column }} AS DOUBLE PRECISION)) < CAST('Infinity' AS DOUBLE PRECISION)
 {%- endmacro %}
 
-{% macro rated(columns) -%}
-CASE WHEN {% for column in columns %}{{ finite(column) }}{{ " OR " if not loop.last }}{% endfor %} THEN 1 ELSE 0 END
+{% macro any_finite(columns) -%}
+coalesce({% for column in columns %}{{ finite(column) }}{{ " OR " if not loop.last }}{% endfor %}, false)
+{%- endmacro %}
+
+{% macro any_present(columns) -%}
+({{ columns | join(" IS NOT NULL OR ") }} IS NOT NULL)
 {%- endmacro %}
 
 {% macro score(column) -%}
 CAST({{ column }} AS DOUBLE PRECISION)
+{%- endmacro %}
+
+{% macro score_among(column, scores) -%}
+{{ score(column) }} IN ({{ scores | join(", ") }})
 {%- endmacro %}

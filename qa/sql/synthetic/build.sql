@@ -1,11 +1,11 @@
 -- One table of a made-up build, for DuckDB. Every value is a hash of the row's number, so it needs no memory or state.
-{% macro draw(salt, choices) %}CAST(hash(i * 64 + {{ salt }}) % {{ choices }} AS BIGINT){% endmacro %}
+{% macro draw(salt, choices, run=1) %}CAST(hash(i // {{ run }} * 64 + {{ salt }}) % {{ choices }} AS BIGINT){% endmacro %}
 {% macro rate(condition, factor) %}CASE WHEN {{ condition }} THEN round(price * {{ factor }}, 2) END{% endmacro %}
 WITH drawn AS (
     SELECT
         i,
-        {{ draw(1, providers) }} AS provider,
-        {{ draw(2, networks) }} AS network,
+        {{ draw(1, providers, contract_rows) }} AS provider,
+        {{ draw(2, networks, contract_rows) }} AS network,
         {{ draw(3, codes) }} AS code,
         {{ draw(4, 100) }} AS payer_luck,
         {{ draw(5, 100) }} AS hospital_luck,

@@ -1,0 +1,136 @@
+"""Each QA checkpoint against a plain scan of the columns it reads, on DuckDB and Trino, and its peak memory.
+
+A checkpoint is timed whole: opening the table, its queries, the comparisons and writing its reports.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+import duckdb
+
+from hippo.settings import Settings
+from qa.config import load_config
+from qa.request import CHECKPOINTS
+from qa.run import run_direct
+from qa.synthetic import Size, write_table
+from tests.support.trino_server import running_trino
+
+_MONTH, _REPEATS = "2026_01", 3
+_IDS = ["provider_type", "provider_id", "network_id", "billing_code", "billing_code_type"]
+
+
+def columns_read(checkpoint: str) -> list[str]:
+    config = load_config()
+    if checkpoint == "rate_object_space":
+        return [*_IDS, "payer_id", "bill_type"]
+    if checkpoint in ("int_combined_no_whisp", "int_combined"):
+        return [*_IDS, "network_name", "canonical_rate_score", "canonical_method_rate_type"]
+    families = config.raw_families if checkpoint == "int_combined_raw" else config.families
+    return [*_IDS, "payer_id", *sorted({name for family in families for name in config.families[family]})]
+
+
+def scan(aggregate: str, checkpoint: str, table: str) -> str:
+    return f"SELECT {', '.join(aggregate.format(name) for name in columns_read(checkpoint))} FROM {table}"
+
+
+def scan_parquet(aggregate: str, checkpoint: str, file: Path) -> None:
+    with duckdb.connect() as db:
+        # Otherwise DuckDB answers max() from the file's footer, and scans nothing.
+        db.execute("SET disabled_optimizers = 'statistics_propagation'; SET enable_progress_bar = false")
+        db.execute(scan(aggregate, checkpoint, "read_parquet(?)"), [str(file)]).fetchall()
+
+
+def check(home: Path, checkpoint: str, **source: str) -> None:
+    # A new home each time, so that every run does the same work.
+    run_direct(Settings(home=home / uuid4().hex), checkpoint=checkpoint, version="v1", **source)
+
+
+def race(checkpoint: str, *contenders: Callable[[], object]) -> None:
+    """Interleaved, so that a busy moment on the machine hits them alike. Each keeps its best time."""
+    rounds = [[seconds(contender) for contender in contenders] for _ in range(_REPEATS)]
+    ours, *floors = map(min, zip(*rounds, strict=True))
+    ratios = "".join(f" {floor:.2f} | {ours / floor:.1f} |" for floor in floors)
+    print(f"| {checkpoint} | {ours:.2f} |{ratios}", flush=True)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def build(folder: Path, checkpoint: str, size: Size) -> Path:
+    """The table as a folder, which Trino can attach and DuckDB can read."""
+    table = folder / f"tmp_{checkpoint}_{_MONTH}"
+    return next(table.glob("*.parquet"), None) or write_table(table, checkpoint, _MONTH, size)
+
+
+def on_duckdb(folder: Path, size: Size) -> None:
+    print(f"\nDuckDB, {size.rows:,} rows\n| Checkpoint | Seconds | Plain scan | Ratio | Checksum scan | Ratio |")
+    for checkpoint in CHECKPOINTS:
+        file = build(folder, checkpoint, size)
+        race(
+            checkpoint,
+            partial(check, folder, checkpoint, parquet_dir=str(folder)),
+            partial(scan_parquet, "max({})", checkpoint, file),
+            partial(scan_parquet, "sum(hash({}))", checkpoint, file),
+        )
+
+
+def on_trino(folder: Path, size: Size) -> None:
+    print(f"\nTrino, {size.rows:,} rows\n| Checkpoint | Seconds | Plain scan | Ratio |")
+    with tempfile.TemporaryDirectory() as server_folder, running_trino(Path(server_folder)) as trino:
+        os.environ["HIPPO_CONN_TRINO_DEFAULT"] = trino.url
+        for checkpoint in CHECKPOINTS:
+            table = build(folder, checkpoint, size).parent
+            trino.attach("cld_v1", table.name, table)
+            race(
+                checkpoint,
+                partial(check, folder, checkpoint, schema_name="tq_dev.cld_"),
+                partial(trino.query, scan("max({})", checkpoint, f"tq_dev.cld_v1.{table.name}")),
+            )
+
+
+def peak_memory(folder: Path, size: Size) -> None:
+    print(f"\nThe whole command, {size.rows:,} rows\n| Checkpoint | Seconds | Peak MB |")
+    for checkpoint in CHECKPOINTS:
+        build(folder, checkpoint, size)
+        options = ["--checkpoint", checkpoint, "--version", "v1", "--parquet-dir", str(folder), "--direct"]
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [Path(sys.executable).with_name("hippo"), "qa", "run", *options],
+            env=os.environ | {"HIPPO_HOME": str(folder / uuid4().hex)},
+            stdout=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"{checkpoint} failed.")
+        print(f"| {checkpoint} | {time.perf_counter() - start:.1f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+
+
+def main() -> None:
+    parts = {"duckdb": on_duckdb, "trino": on_trino, "memory": peak_memory}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--shuffled", action="store_true", help="rows in no order, instead of 100 to a contract")
+    parser.add_argument("--tables", type=Path, help="keep the generated tables in this folder, and reuse them")
+    arguments = parser.parse_args()
+    size = Size(arguments.rows, 50_000, 400, 10_000, contract_rows=1 if arguments.shuffled else 100)
+    for name in [name for name in os.environ if name.startswith("HIPPO_")]:
+        del os.environ[name]  # a benchmark's reports must not join anyone's history
+    with tempfile.TemporaryDirectory(prefix="hippo-benchmark-") as scratch:
+        for name in arguments.only or parts:
+            parts[name]((arguments.tables or Path(scratch)).resolve() / f"{size.rows}-{size.contract_rows}", size)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""Across the checkpoints of a build, and across builds."""
+
+from itertools import permutations
+
+import pytest
+
+from hippo.errors import ConfigError
+from qa import run
+from qa.request import DEMO_SCHEMA
+from tests.support.qa_builds import rows
+
+SPINE, RAW, FINAL = "rate_object_space", "int_combined_raw", "int_combined"
+BUILD = {"sub_version": "2026_01", "build_id": "b1"}
+TWO_NETWORKS = rows(3) + rows(2, network_id=2)
+
+
+def providers(number):
+    return [row for index in range(number) for row in rows(provider_id=f"p{index}")]
+
+
+@pytest.mark.parametrize("order", list(permutations([SPINE, RAW, FINAL])))
+def test_lost_rows_and_networks_are_flagged_in_any_order(qa, order):
+    tables = {SPINE: TWO_NETWORKS, RAW: TWO_NETWORKS, FINAL: rows(3)}
+
+    flags = [qa.check(checkpoint, tables[checkpoint], **BUILD).flags for checkpoint in order]
+
+    raised = {code: message for each in flags for code, message in each.items()}
+    assert raised.keys() == {"row_count_changed", "network_missing"}
+    assert raised["row_count_changed"].endswith("to 3 at int_combined.")
+    assert raised["network_missing"] == "int_combined lacks 1 network of an earlier checkpoint: 2."
+
+
+@pytest.mark.parametrize("order", list(permutations([SPINE, FINAL])))
+def test_a_network_that_appears_is_not_missing(qa, order):
+    tables = {SPINE: rows(5), FINAL: TWO_NETWORKS}
+
+    assert [qa.check(checkpoint, tables[checkpoint], **BUILD).flags for checkpoint in order] == [{}, {}]
+
+
+def test_a_checkpoint_that_finishes_during_the_write_is_seen(qa, monkeypatch):
+    write_report = run.write_report
+
+    def finish_another_first(*arguments):
+        monkeypatch.setattr(run, "write_report", write_report)
+        assert qa.check(SPINE, rows(5), **BUILD).flags == {}
+        return write_report(*arguments)
+
+    monkeypatch.setattr(run, "write_report", finish_another_first)
+    checked = qa.check(FINAL, rows(4), **BUILD)
+
+    assert list(checked.flags) == ["row_count_changed"]
+    assert "2 of 5" in (checked.folder / "overview.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "drifts"),
+    [(12_000, 13_200, False), (12_000, 13_201, True), (12_000, 10_799, True), (10, 1_010, False), (10, 1_011, True)],
+)
+def test_rows_drift_above_a_tenth_and_a_thousand(qa, before, now, drifts):
+    qa.check(SPINE, rows(before))
+
+    assert ("drift" in qa.check(SPINE, rows(now)).flags) == drifts
+
+
+@pytest.mark.parametrize(("now", "drifts"), [(95, False), (94, True), (105, False), (106, True)])
+def test_distinct_entities_drift_above_a_twentieth(qa, now, drifts):
+    qa.check(SPINE, providers(100))
+
+    assert ("drift" in qa.check(SPINE, providers(now)).flags) == drifts
+
+
+def test_drift_is_by_segment_even_when_the_total_holds(qa):
+    qa.check(RAW, rows(1500, provider_type="ASC"))
+
+    moves = qa.check(RAW, rows(1500, provider_type="DME")).sections["drift"]["rows"]
+
+    overview = {(move["segment"], move["baseline"], move["now"]) for move in moves if move["check"] == "Overview"}
+    assert overview == {("ASC", 1500, 0), ("DME", 0, 1500)}
+
+
+def test_the_baseline_is_the_latest_sound_build_like_this_one(qa):
+    first = qa.check(SPINE, rows(), build_id="first")
+    qa.check(SPINE, rows(), build_id="right", version="v0")
+    qa.check(SPINE, rows(), **BUILD)
+    qa.check(FINAL, [], **BUILD)
+    qa.check(SPINE, rows(), schema_name="other_")
+    qa.check(SPINE, rows(), schema_name=DEMO_SCHEMA)
+    qa.check(SPINE, rows(), filter_payer_ids=["76"])
+    qa.check(SPINE, rows(), provider_types=["Hospital"])
+
+    assert qa.check(SPINE, rows()).baseline == "right"
+    assert "no earlier build has the same schema prefix and filters" in first.notes
+
+
+def test_a_later_build_is_no_baseline(qa):
+    qa.check(SPINE, rows(), **BUILD)
+    qa.check(FINAL, rows(), build_id="later")
+
+    assert qa.check(FINAL, rows(), **BUILD).baseline is None
+
+
+def test_a_named_baseline(qa):
+    qa.check(SPINE, providers(10), build_id="golden", schema_name="other_")
+    qa.check(SPINE, rows(), build_id="demo", schema_name=DEMO_SCHEMA)
+    qa.check(SPINE, rows())
+
+    assert "from 10 to 1" in qa.check(SPINE, rows(), baseline="golden").flags["drift"]
+    assert "golden has no figures for int_combined" in qa.check(FINAL, rows(), baseline="golden").notes
+    for name in ("demo", "misspelt"):
+        with pytest.raises(ConfigError, match="hippo qa history"):
+            qa.check(SPINE, rows(), baseline=name)
+
+
+def test_a_damaged_result_does_not_stop_later_builds(qa):
+    qa.check(SPINE, rows(), build_id="sound")
+    (qa.check(SPINE, rows()).folder / f"{SPINE}_result.json").write_text("{")
+
+    assert qa.check(SPINE, rows()).baseline == "sound"

@@ -1,0 +1,84 @@
+import re
+
+import pytest
+from hypothesis import given, strategies
+from markdown_it import MarkdownIt
+
+from hippo.errors import ConfigError
+from qa.reports.markdown import escape
+from qa.request import QaRequest
+from tests.support.pages import Page
+from tests.support.qa_builds import HOSTILE, SCORE, rows
+
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+def tags(markdown):
+    return re.findall(r"<(\w+)", MARKDOWN.render(markdown))
+
+
+def test_the_header_and_verdict_come_before_the_tables(qa):
+    parameters = {"version": "v2_4", "provider_types": ["ASC", "Hospital"], "filter_payer_ids": ["76", "7"]}
+
+    report = qa.check("int_combined", rows(**{SCORE: 0}), **parameters).markdown
+
+    top = report[: report.index("\n| ")]
+    for line in (
+        "**Version:** v2_4",
+        "**Schema:** tq_dev.internal_dev_csong_cld_v2_4",
+        "**Checkpoint:** int_combined",
+        "**Provider types:** Hospital, ASC",
+        "**Payer filter:** 7; 76",
+        "They don't filter these checks",
+        "## Verdict: FLAGGED",
+        "**no_rate_share**",
+    ):
+        assert line in top
+    assert tags(report).count("table") == 4
+
+
+def test_a_long_table_is_cut_with_a_count_of_the_rest(qa):
+    checked = qa.check("int_combined", [row for network in range(40) for row in rows(network_id=network)])
+
+    assert checked.markdown.count("| Choice PPO |") == 25
+    assert "And 15 more" in checked.markdown
+    assert len(checked.sections["networks"]["rows"]) == 40
+
+
+def test_null_and_empty_segments_are_shown(qa):
+    report = qa.check("rate_object_space", rows(provider_type=None, bill_type="")).markdown
+
+    assert "| (null) | (empty) | 1 | 100.00% |" in report
+
+
+def test_hostile_text_stays_text_in_paths_markdown_and_html(qa):
+    def check(text):
+        table = rows(network_name=text, provider_type=text, canonical_method_rate_type=text, **{SCORE: 3})
+        return qa.check("int_combined", table, filter_payer_ids=[text], build_id=text)
+
+    hostile, harmless = check(HOSTILE), check("harmless")
+
+    assert hostile.folder.parent == harmless.folder.parent
+    assert re.fullmatch(r"cld_v1_h[0-9a-f]{12}_\d{8}T\d{6}Z", hostile.folder.name)
+    assert tags(hostile.markdown) == tags(harmless.markdown)
+    assert HOSTILE.replace("\n", " ") in Page(MARKDOWN.render(hostile.markdown)).text
+    page = Page((hostile.folder / "overview.html").read_text())
+    assert page.active_content == []
+    assert HOSTILE in page.text
+
+
+@given(strategies.text("a_*`[]()<>&|\\~!#;:/ é\n"))
+def test_any_text_survives_markdown(text):
+    html = MARKDOWN.render(f"| a |\n| - |\n| x {escape(text)} x |")
+
+    assert re.findall(r"<(\w+)", html) == ["table", "thead", "tr", "th", "tbody", "tr", "td"]
+    assert f"x {text} x".replace("\n", " ") in Page(html).text
+
+
+@pytest.mark.parametrize("name", ["schema_name", "version", "sub_version", "db_conn_name", "checkpoint"])
+@pytest.mark.parametrize("text", [HOSTILE, 'a"b', "../up", "a\n", "trino://user:secret@host"])
+def test_a_hostile_identifier_is_refused_without_being_repeated(name, text):
+    with pytest.raises(ConfigError, match=name) as raised:
+        QaRequest.parse(**{"version": "v1", name: text})
+
+    assert text not in str(raised.value)
