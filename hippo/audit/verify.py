@@ -52,7 +52,7 @@ def verify(settings: Settings, revision: int | None = None) -> Row:
     with file_errors():
         problems = [*_journal_problems(settings), *_ledger_problems(settings, target)]
         for exported in [target] if revision else range(1, target + 1):
-            problems += _export_problems(settings, exported, recompute=exported == target)
+            problems += _export_problems(settings, exported)
     return {"ok": not problems, "revision": target, "problems": problems}
 
 
@@ -133,7 +133,7 @@ def _names(table: str) -> dict[str, sql.Identifier]:
     return {"stored": sql.Identifier(schema, name), "replayed": sql.Identifier("pg_temp", name)}
 
 
-def _export_problems(settings: Settings, revision: int, recompute: bool) -> Iterator[str]:
+def _export_problems(settings: Settings, revision: int) -> Iterator[str]:
     store = settings.output_store()
     try:
         manifest = own_manifest(settings, store, revision)
@@ -144,7 +144,7 @@ def _export_problems(settings: Settings, revision: int, recompute: bool) -> Iter
         changed = set(damaged_files(store, manifest))
     else:  # a revision that was never exported is in order
         changed = {f"{revision}/{MANIFEST}"} if any(store.list(str(revision))) else set()
-    if manifest and recompute:
+    if manifest:  # whoever changed a file may have changed its checksum too
         with store.scratch() as folder:
             fresh = write_files(settings, revision, folder, parquet=False)
         changed |= {f"{revision}/{name}" for name, file in fresh.files.items() if file != manifest.files.get(name)}

@@ -5,6 +5,8 @@ from itertools import count
 from pathlib import Path
 from uuid import UUID
 
+from psycopg.rows import tuple_row
+
 from hippo.db.connection import transaction
 from hippo.pipeline import run_direct
 from hippo.request import RunRequest
@@ -58,8 +60,8 @@ class Ledger:
 
     def rows(self, query, revision=None, role="writer"):
         with transaction(self.settings, role, revision) as db:
-            cursor = db.execute(query)
-            return [tuple(row.values()) for row in cursor] if cursor.description else None
+            cursor = db.cursor(row_factory=tuple_row).execute(query)
+            return cursor.fetchall() if cursor.description else None
 
     def exported(self, revision):
         return {path.name: path.read_bytes() for path in Path(self.settings.home, "output", str(revision)).iterdir()}
