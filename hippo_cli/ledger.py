@@ -7,6 +7,7 @@ import typer
 
 from hippo_cli.figures import print_figures
 from hippo_cli.output import JsonOption, load_settings, plain, show, stderr, stdout
+from hippo_cli.progress import step_progress
 
 app = typer.Typer()
 
@@ -59,19 +60,19 @@ def run(
         pharmacy_files=pharmacy_files.value if pharmacy_files else None,
     )
     request.check_source()
-    with stderr.status("Starting") as status:
+    with step_progress() as steps:
         if direct:
             from hippo.pipeline import run_direct
 
-            summary = run_direct(settings, request, status.update)
+            summary = run_direct(settings, request, steps.start)
         else:
             from deployments.prefect_server import connect
 
             connect(settings)  # sets the environment that Prefect reads when it is imported
             from flows.claims import run_from_cli
 
-            summary = run_from_cli(settings, request, lambda link: stderr.print(f"Run: {link}"), status.update)
-    show(summary.flat(), as_json, print_figures)
+            summary = run_from_cli(settings, request, lambda link: stderr.print(f"Run: {link}"), steps.start)
+    show(summary.flat() | {"seconds": steps.seconds}, as_json, print_figures)
 
 
 @app.command()
