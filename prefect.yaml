@@ -31,3 +31,15 @@ deployments:
         cron: 0 2 * * *
         timezone: UTC
         active: false # turn on here or in the UI
+
+  - name: team
+    entrypoint: flows.qa.qa_checkpoint
+    work_pool: *work_pool
+
+  - name: team
+    entrypoint: flows.qa.qa_claims
+    work_pool: *work_pool
+    triggers:
+      - expect: [hippo.revision.published]
+        parameters:
+          revision: "{{ event.payload.revision }}"

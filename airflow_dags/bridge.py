@@ -51,5 +51,4 @@ def run_flow(flow: str, step: Callable[..., T], /, **parameters: Any) -> T:
         apply_safe_defaults(Settings.load())
         from flows.caller import Caller, call_flow
 
-        caller = Caller(retries=False, on_start=lambda link: print(f"Prefect flow run: {link}"))
-        return call_flow(pkgutil.resolve_name(flow), caller, **parameters)
+        return call_flow(pkgutil.resolve_name(flow), Caller(retries=False), **parameters)

@@ -7,7 +7,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
@@ -17,7 +16,6 @@ from filelock import FileLock
 
 from deployments import prefect_server
 from deployments.endpoints import USER, Endpoint, secret, write_private
-from hippo.errors import ConfigError, TransientError
 from hippo.settings import Settings
 
 CLAIMS_DAG = "hippo_claims_pipeline"
@@ -84,41 +82,8 @@ def scheduler_is_healthy(settings: Settings) -> bool:
 
 
 def dag_processor_is_healthy(settings: Settings) -> bool:
-    return _reports_healthy(settings, "dag_processor") and not _read(settings, f"/dags/{CLAIMS_DAG}").get(
-        "is_stale", True
-    )
-
-
-def run_dag(settings: Settings, dag_id: str, conf: dict[str, Any]) -> dict[str, Any]:
-    """Trigger a DAG and wait for its end."""
-    runs = f"/dags/{dag_id}/dagRuns"
-    try:
-        with api(settings) as client:
-            dag = client.get(f"/dags/{dag_id}")
-            if dag.status_code == 404 or dag.raise_for_status().json()["is_paused"]:
-                raise ConfigError(f"Airflow has no active DAG named {dag_id}. Check the name, or unpause it.")
-            created = client.post(runs, json={"logical_date": None, "conf": conf})
-            if created.is_client_error:
-                raise ConfigError(f"Airflow refused the run: {created.json()['detail']}")
-            run = created.raise_for_status().json()
-            path = f"{runs}/{run['dag_run_id']}"
-            while run["state"] not in ("success", "failed"):
-                time.sleep(1)
-                run = client.get(path).raise_for_status().json()
-            tasks = client.get(f"{path}/taskInstances", params={"order_by": "start_date"}).raise_for_status().json()
-    except httpx.HTTPError as error:
-        raise TransientError(
-            f"Airflow doesn't answer ({type(error).__name__}). Start it with `hippo up`, then try again."
-        ) from None
-    return {
-        "dag_id": dag_id,
-        "run_id": run["dag_run_id"],
-        "state": run["state"],
-        "link": f"{Endpoint(settings, 'airflow').link}/dags/{dag_id}/runs/{run['dag_run_id']}",
-        "tasks": {
-            task["task_id"]: {"state": task["state"], "tries": task["try_number"]} for task in tasks["task_instances"]
-        },
-    }
+    dag_is_loaded = _read(settings, f"/dags/{CLAIMS_DAG}").get("is_stale") is False
+    return dag_is_loaded and _reports_healthy(settings, "dag_processor")
 
 
 def _reports_healthy(settings: Settings, component: str) -> bool:

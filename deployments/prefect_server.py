@@ -62,6 +62,9 @@ def client_environment(settings: Settings) -> dict[str, str]:
         "PREFECT_API_URL": f"{endpoint.url}/api",
         "PREFECT_UI_URL": endpoint.link,
         "PREFECT_API_AUTH_STRING": f"{USER}:{endpoint.password}",
+        # Requests that this server has no use for.
+        "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
+        "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
         "no_proxy": ",".join(dict.fromkeys(unproxied)),
     }
 

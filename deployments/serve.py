@@ -8,11 +8,17 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows.claims import claims_pipeline
 from flows.events import PUBLISHED
+from flows.qa import qa_checkpoint, qa_claims
 
 
 def serve_deployments() -> None:
+    on_publication = DeploymentEventTrigger(
+        name="Check each new revision", expect={PUBLISHED}, parameters={"revision": "{{ event.payload.revision }}"}
+    )
     serve(
         _local(claims_pipeline),
+        _local(qa_checkpoint),
+        _local(qa_claims, triggers=[on_publication]),
         limit=4,
         query_seconds=2,
         pause_on_shutdown=False,

@@ -7,7 +7,7 @@ from prefect.artifacts import create_markdown_artifact
 
 from hippo.ledger.summary import RunSummary
 
-_MARKUP = re.compile(r"[^\w ,./+-]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*~<>\[\]|&]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def attach_summary(summary: RunSummary) -> None:
@@ -36,6 +36,6 @@ def _table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def _text(value: object) -> str:
-    """Paths and field names come from users. As character references, their punctuation can't become markup."""
+    """Paths and field names come from users. Escaped and on one line, they stay text."""
     text = "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
-    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", text)
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import httpx
 from prefect import Flow
+from prefect.context import SettingsContext, get_settings_context
+from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
 from prefect.utilities.urls import url_for
@@ -44,12 +46,20 @@ def call_flow(flow: Flow[..., T], caller: Caller, /, **parameters: Any) -> T:
 
     token = _caller.set(caller)
     try:
-        with server_errors():
+        with server_errors(), without_heartbeats():
             return flow.with_options(on_running=[announce])(**parameters)
     finally:
         _caller.reset(token)
         # An Airflow task ends without running exit handlers.
         APILogHandler().flush()
+        EventsWorker.drain_all(timeout=10)
+
+
+def without_heartbeats() -> SettingsContext:
+    """For a flow whose caller sees it end. Otherwise it would wait up to a second for the heartbeats' thread."""
+    context = get_settings_context()
+    flows = context.settings.flows.model_copy(update={"heartbeat_frequency": None})
+    return SettingsContext(profile=context.profile, settings=context.settings.model_copy(update={"flows": flows}))
 
 
 @contextmanager

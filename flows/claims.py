@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, TypeVar
 
-from prefect import Flow, State, flow, get_run_logger
+from prefect import Flow, flow, get_run_logger
 from prefect.runtime import flow_run
-from pydantic import Field
 
 from flows.artifacts import attach_summary
-from flows.caller import Caller, call_flow, current_caller
+from flows.caller import Caller, call_flow, current_caller, without_heartbeats
 from flows.dask import stage_on_dask
 from flows.events import announce_publication
-from flows.parameters import DESCRIPTIONS
+from flows.parameters import DESCRIPTIONS, described
 from flows.settings import FlowSettings
 from flows.steps import run_step, step_task
 from hippo import pipeline
@@ -21,6 +20,8 @@ from hippo.errors import HippoError
 from hippo.ledger.summary import RunSummary
 from hippo.request import KINDS, Kind, RunRequest
 from hippo.settings import Settings
+
+T = TypeVar("T")
 
 
 @flow(flow_run_name="freeze_manifest")
@@ -63,7 +64,8 @@ def finalize_run(run_key: str) -> RunSummary:
     """Fail if the run's persisted outcome is incomplete. Otherwise report it."""
     # No retries: the error raised here is an earlier step's, which has had its own.
     summary = step_task(finalize).with_options(retries=0)(run_key)
-    attach_summary(summary)
+    if not flow_run.parent_flow_run_id:  # a parent shows it on its own page
+        attach_summary(summary)
     return summary
 
 
@@ -80,22 +82,19 @@ def _run_name() -> str:
     return f"claims-{source}-{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _described(name: str) -> Any:
-    return Field(description=DESCRIPTIONS[name])
-
-
 @flow(flow_run_name=_run_name)
+@described(DESCRIPTIONS)
 def claims_pipeline(
-    pharmacy_dirs: Annotated[list[str], _described("pharmacy_dirs")] = [],  # noqa: B006
-    claim_dirs: Annotated[list[str], _described("claim_dirs")] = [],  # noqa: B006
-    revert_dirs: Annotated[list[str], _described("revert_dirs")] = [],  # noqa: B006
-    sample: Annotated[bool, _described("sample")] = False,
-    archive: Annotated[str | None, _described("archive")] = None,
-    export: Annotated[bool, _described("export")] = True,
-    parquet: Annotated[bool, _described("parquet")] = False,
-    accept_anomalies: Annotated[bool, _described("accept_anomalies")] = False,
-    replace: Annotated[list[str], _described("replace")] = [],  # noqa: B006
-    pharmacy_files: Annotated[Literal["latest", "union"] | None, _described("pharmacy_files")] = None,
+    pharmacy_dirs: list[str] = [],  # noqa: B006
+    claim_dirs: list[str] = [],  # noqa: B006
+    revert_dirs: list[str] = [],  # noqa: B006
+    sample: bool = False,
+    archive: str | None = None,
+    export: bool = True,
+    parquet: bool = False,
+    accept_anomalies: bool = False,
+    replace: list[str] = [],  # noqa: B006
+    pharmacy_files: Literal["latest", "union"] | None = None,
 ) -> RunSummary:
     """Publish pharmacy, claim and revert files as a revision of the ledger, and export it."""
     request = RunRequest(**locals())
@@ -103,23 +102,25 @@ def claims_pipeline(
         request = request.with_default_directories()
     run_key = str(flow_run.id)
     try:
-        frozen = _call(freeze_manifest, [], run_key=run_key, request=request)
+        _call(freeze_manifest, run_key=run_key, request=request)
         # One kind after another: each already fills every core, or the whole Dask cluster.
-        staged = [_call(stage_source, [frozen], run_key=run_key, kind=kind) for kind in KINDS]
-        published = _call(reconcile_validate_publish, staged, run_key=run_key)
-        exported = _call(export_metrics, [published], run_key=run_key)
+        for kind in KINDS:
+            _call(stage_source, run_key=run_key, kind=kind)
+        _call(reconcile_validate_publish, run_key=run_key)
+        _call(export_metrics, run_key=run_key)
     except HippoError:
-        finalize_run(run_key, return_state=True)
+        with suppress(HippoError):
+            _call(finalize_run, run_key=run_key)
         raise
-    return _call(finalize_run, [exported], run_key=run_key).result()
+    summary = _call(finalize_run, run_key=run_key)
+    attach_summary(summary)
+    return summary
 
 
-def _call(step: Flow, after: list[State], **parameters: Any) -> Any:
-    """Run a subflow and return its state, from which Prefect draws the edges of the run's graph."""
+def _call(step: Flow[..., T], **parameters: Any) -> T:
     current_caller().on_step(str(step.flow_run_name).format(**parameters))
-    state = step(**parameters, wait_for=after, return_state=True)
-    state.result()
-    return state
+    with without_heartbeats():
+        return step(**parameters)
 
 
 def run_from_cli(

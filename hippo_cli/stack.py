@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hippo.errors import ConfigError, DataError
+from hippo.errors import ConfigError, DataError, TransientError
 from hippo_cli.output import JsonOption, load_settings, print_json, print_table, stderr, stdout
 
 app = typer.Typer()
@@ -85,15 +85,15 @@ def trigger(
     conf: Annotated[str, typer.Option(help="The run's configuration, a JSON object.")] = "{}",
     as_json: JsonOption = False,
 ) -> None:
-    """Trigger a DAG on the stack's Airflow, wait for its end and print its status. Exits 3 if it failed."""
-    from deployments import airflow_server
+    """Trigger a DAG on the stack's Airflow, wait for its end and print its status."""
+    from deployments.dag_runs import run_dag
 
     try:
         parameters = json.loads(conf)
     except ValueError as error:
         raise ConfigError(f"--conf is not JSON: {error}.") from None
     with stderr.status(f"Running {dag}"):
-        run = airflow_server.run_dag(load_settings(), dag, parameters)
+        run = run_dag(load_settings(), dag, parameters)
     if as_json:
         print_json(run)
     else:
@@ -101,7 +101,7 @@ def trigger(
         print_table(f"{dag} {run['run_id']}: {run['state']}", ["Task", "State", "Tries"], rows, numeric=1)
         stdout.print(run["link"], soft_wrap=True)
     if run["state"] != "success":
-        raise DataError("The DAG run failed. The log of its finalize_run task, or of the first that failed, says why.")
+        raise (TransientError if run["transient"] else DataError)(run["error"])
 
 
 @app.command(rich_help_panel=_PANEL)

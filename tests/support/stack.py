@@ -13,8 +13,13 @@ from pathlib import Path
 
 import boto3
 import httpx
+import psycopg
 import pytest
 from moto.server import ThreadedMotoServer
+
+from hippo.db import cluster
+from hippo.db.migrate import migrate
+from hippo.settings import Settings
 
 STACK = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
 BUCKET = "stack"
@@ -56,6 +61,7 @@ def stack_environment(home, s3_endpoint):
 class Stack:
     def __init__(self, home, s3_endpoint):
         self.home, self.input = home, home / "input"
+        self.settings = Settings(home=home)
         self.environment = stack_environment(home, s3_endpoint)
         self.s3 = boto3.client(
             "s3", "us-east-1", endpoint_url=s3_endpoint, aws_access_key_id="testing", aws_secret_access_key="testing"
@@ -89,6 +95,21 @@ class Stack:
         result = self.hippo(*arguments, "--json", **variables)
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
+
+    def sql(self, statement):
+        with self.admin() as db:
+            cursor = db.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def admin(self, database="hippo"):
+        return psycopg.connect(cluster.ensure_running(self.settings).url("admin", database), autocommit=True)
+
+    def empty_ledger(self):
+        with self.admin("postgres") as db:
+            db.execute("DROP DATABASE hippo WITH (FORCE)")
+        for folder in ("retained", "output"):
+            shutil.rmtree(self.home / folder, ignore_errors=True)
+        migrate(self.settings)
 
     def start_deployment(self, name, /, **parameters):
         deployment = self.prefect.get(f"/deployments/name/{name}").json()
