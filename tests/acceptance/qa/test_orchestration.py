@@ -1,0 +1,195 @@
+"""QA on the real Prefect server and Airflow scheduler, with its reports on moto's S3 server."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from psycopg.conninfo import conninfo_to_dict
+
+from qa.request import CHECKPOINTS, PROVIDER_TYPES
+from tests.support.ledger import PHARMACIES, claim, write
+from tests.support.qa_builds import HOSTILE, SCORE, TYPES, OnPostgres, rows, write_parquet
+from tests.support.stack import BUCKET, STACK, stack, wait_until  # noqa: F401
+
+pytestmark = STACK
+QA_DAG = "core_licensable_data_qa"
+DOCUMENTED_DEFAULTS = {
+    "checkpoint": "rate_object_space",
+    "version": "vX_X",
+    "sub_version": "2026_01",
+    "schema_name": "tq_dev.internal_dev_csong_cld_",
+    "db_conn_name": "trino_default",
+    "provider_types": PROVIDER_TYPES,
+    "filter_payer_ids": [],
+}
+
+
+@pytest.fixture
+def up(stack):  # noqa: F811
+    return stack
+
+
+def stored(up, prefix):
+    """{folder: {file name: text}}"""
+    folders = defaultdict(dict)
+    for item in up.s3.list_objects_v2(Bucket=BUCKET, Prefix=f"qa-reports/{prefix}").get("Contents", []):
+        _, folder, name = item["Key"].split("/")
+        folders[folder][name] = up.s3.get_object(Bucket=BUCKET, Key=item["Key"])["Body"].read().decode()
+    return folders
+
+
+def artifacts(up, run_id):
+    return up.prefect.post("/artifacts/filter", json={"artifacts": {"flow_run_id": {"any_": [run_id]}}}).json()
+
+
+def test_the_dag_and_the_deployment_have_the_documented_parameters(up):
+    params = up.airflow.get(f"/dags/{QA_DAG}/details").json()["params"]
+    schema = up.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]["properties"]
+
+    assert params.keys() == schema.keys()
+    assert {name: params[name]["value"] for name in DOCUMENTED_DEFAULTS} == DOCUMENTED_DEFAULTS
+    assert {name: schema[name]["default"] for name in DOCUMENTED_DEFAULTS} == DOCUMENTED_DEFAULTS
+
+
+@pytest.mark.timeout(900)
+def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(up):
+    up.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": True})
+    try:
+        months = [{"sub_version": "2026_01"}, {"sub_version": "2026_02", "plant_faults": True}]
+        builds = [up.start_dag("example_cld_build", month) for month in months]
+        assert [up.finished_dag_run(build)["state"] for build in builds] == ["success"] * 2
+        runs = up.airflow.get(f"/dags/{QA_DAG}/dagRuns", params={"state": "queued"}).json()["dag_runs"]
+        assert len(runs) == 10
+        assert not stored(up, "cld_example_")
+    finally:
+        up.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": False})
+
+    assert [up.finished_dag_run(run)["state"] for run in runs] == ["success"] * 10
+    checkpoint = runs[0]["conf"]["checkpoint"]
+    ran = {name for name, task in up.task_instances(runs[0]).items() if task["state"] != "skipped"}
+    assert ran == {*(f"gate_{name}" for name in CHECKPOINTS), f"check_{checkpoint}", "report"}
+    flags = {}
+    for files in stored(up, "cld_example_").values():
+        assert {name for name in files if name.endswith(".md")} == {f"{name}_report.md" for name in CHECKPOINTS}
+        assert "5 of 5" in files["overview.html"]
+        results = [json.loads(files[f"{name}_result.json"]) for name in CHECKPOINTS]
+        (month,) = {result["build"]["sub_version"] for result in results}
+        flags[month] = {flag["code"] for result in results for flag in result["flags"]} - {"drift"}
+    assert flags["2026_01"] == set()
+    assert flags["2026_02"] >= {"row_count_changed", "network_missing", "non_finite_rate"}
+
+
+def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(up):
+    conf = {"checkpoint": "int_combined", "version": "absent", "parquet_dir": ".", "filter_payer_ids": [76, HOSTILE]}
+
+    run = up.run_dag(QA_DAG, conf)
+
+    assert run["state"] == "failed"
+    assert up.task_instances(run)["check_int_combined"]["try_number"] == 1
+    (files,) = stored(up, "cld_absent_").values()
+    assert json.loads(files["int_combined_result.json"])["build"]["filter_payer_ids"] == ["76", HOSTILE]
+
+
+def test_the_deployment_attaches_its_report_and_is_confined(up, tmp_path):
+    write_parquet(up.input / "rates" / "tmp_int_combined_2026_01.parquet", rows(3, **{SCORE: 0}))
+    parameters = {"checkpoint": "int_combined", "version": "deployed"}
+
+    started = [
+        up.start_deployment("qa-checkpoint/local", parquet_dir=folder, **parameters)
+        for folder in ("rates", str(tmp_path))
+    ]
+
+    inside, outside = map(up.finished_flow_run, started)
+    (files,) = stored(up, "cld_deployed_").values()
+    assert inside["state_type"] == "COMPLETED"
+    assert [artifact["data"] for artifact in artifacts(up, inside["id"])] == [files["int_combined_report.md"]]
+    assert "outside the input root" in outside["state"]["message"]
+
+
+def test_the_command_uses_a_block_s_connection_and_reports_a_strict_failure(up, settings, tmp_path, monkeypatch):
+    url = settings.migration_url.get_secret_value().replace("postgresql:", "postgresql+psycopg:")
+    OnPostgres(tmp_path, settings.migration_url.get_secret_value(), monkeypatch).load(
+        "tmp_int_combined_2026_01", rows(3, **{SCORE: 0}), TYPES
+    )
+    save_block = (
+        "import sys; from hippo.settings import Settings; from deployments.prefect_server import connect;"
+        "connect(Settings.load()); from prefect_sqlalchemy import SqlAlchemyConnector as Block;"
+        "Block(connection_info=sys.stdin.read()).save('rates-db')"
+    )
+    url = url.replace("@/", "@localhost/")  # a block needs a host; the socket in the query overrides it
+    subprocess.run([sys.executable, "-c", save_block], input=url, text=True, env=up.environment, check=True)
+
+    options = ["--checkpoint", "int_combined", "--version", "v1", "--schema-name", "cld_", "--db-conn-name", "rates_db"]
+    result = up.hippo("qa", "run", *options, "--strict", "--json")
+
+    assert result.returncode == 3, result.stderr
+    assert json.loads(result.stdout)["row_count"] == 3
+    assert "Prefect run: http" in result.stderr
+
+
+def test_the_flow_retries_a_transient_failure_with_backoff(up, tmp_path):
+    no_server = {"HIPPO_CONN_TRINO_DEFAULT": f"postgresql:///db?host={tmp_path}", "HIPPO_RETRY_DELAY_SECONDS": "1"}
+
+    result = up.hippo("qa", "run", "--version", "retried", **no_server)
+
+    assert result.returncode == 4
+    assert "Retry 1 of 2 in 1 s" in result.stderr
+    assert "Retry 2 of 2 in 2 s" in result.stderr
+
+
+def test_the_claims_suite_follows_a_publication_by_event_and_by_asset(up):
+    write(up.input / "for-qa" / "pharmacies" / "pharmacies.csv", PHARMACIES)
+    write(up.input / "for-qa" / "claims" / "claims.json", [claim(424242)])
+    conf = {"pharmacy_dirs": ["for-qa/pharmacies"], "claim_dirs": ["for-qa/claims"]}
+    up.empty_ledger()
+    deployment = up.prefect.get("/deployments/name/qa-claims/local").json()["id"]
+
+    def deployment_runs():
+        query = {"flow_runs": {"deployment_id": {"any_": [deployment]}}}
+        return {run["id"]: run for run in up.prefect.post("/flow_runs/filter", json=query).json()}
+
+    def dag_runs():
+        return up.airflow.get("/dags/hippo_claims_qa/dagRuns").json()["dag_runs"]
+
+    earlier = deployment_runs()
+    up.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": False})
+    try:
+        assert up.run_dag("hippo_claims_pipeline", conf)["state"] == "success"
+        assert up.finished_dag_run(wait_until(dag_runs)[-1])["state"] == "success"
+    finally:
+        up.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": True})
+
+    (triggered,) = wait_until(lambda: [run for key, run in deployment_runs().items() if key not in earlier])
+    assert up.finished_flow_run(triggered)["state_type"] == "COMPLETED"
+    (report,) = artifacts(up, triggered["id"])
+    assert "Verdict: PASS" in report["data"]
+    assert "Views against exports" in report["data"]
+
+
+def test_in_a_team_s_own_airflow_the_dag_needs_no_prefect_and_no_ledger(settings, tmp_path, monkeypatch):
+    url = settings.migration_url.get_secret_value()
+    OnPostgres(tmp_path, url, monkeypatch).load("tmp_rate_object_space_2026_01", rows(3), TYPES)
+    options = conninfo_to_dict(url)
+    connection = {"conn_type": "postgres", "login": options["user"], "password": options["password"]}
+    connection |= {"host": options["host"], "port": int(options["port"]), "schema": options["dbname"]}
+    (tmp_path / "dags").mkdir()
+    (tmp_path / "dags" / "qa.py").write_text("from airflow_dags.core_licensable_data_qa import dag  # noqa")
+    environment = os.environ | {
+        "HIPPO_HOME": str(tmp_path / "own"),
+        "AIRFLOW_HOME": str(tmp_path),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "AIRFLOW_CONN_TRINO_DEFAULT": json.dumps(connection),
+    }
+    airflow = Path(sys.executable).with_name("airflow")
+
+    for command in (["db", "migrate"], ["dags", "test", QA_DAG, "--conf", '{"version": "v1", "schema_name": "cld_"}']):
+        result = subprocess.run([airflow, *command], env=environment, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+
+    (report,) = (tmp_path / "own").glob("qa-reports/cld_v1_all_*/rate_object_space_report.md")
+    assert "No flags in 3 rows" in report.read_text()
+    assert [path.name for path in (tmp_path / "own").iterdir()] == ["qa-reports"]
