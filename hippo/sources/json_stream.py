@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import IO, NoReturn
 
 from hippo.errors import SourceError
@@ -14,6 +15,7 @@ SPACE = r"[ \t\r\n]*+"
 _SPACE = re.compile(SPACE)
 _RECORD_LIMIT = CONTRACT.limits.record_characters
 _READ_BYTES = 4 * _RECORD_LIMIT
+_WINDOW = 2**16
 _TOO_DEEP = f"a record is nested more than {CONTRACT.limits.nesting} levels deep"
 
 
@@ -42,11 +44,6 @@ class JsonStream:
         if not self._peek() and name.lower().removesuffix(".gz").endswith(".json"):
             raise SourceError(f"{name} is empty, so it was probably cut off. Get it again, or write [] for no records.")
 
-    @property
-    def separator(self) -> str:
-        """A pattern for what stands between two records."""
-        return f"{SPACE},{SPACE}" if self._is_array else SPACE
-
     def __iter__(self) -> Iterator[object]:
         if not self._is_array:
             while self._peek():
@@ -65,17 +62,19 @@ class JsonStream:
         if self._peek():
             self._fail("there is more after the end of the array")
 
+    def pattern_for(self, record: str) -> re.Pattern[str]:
+        """For `take_matching`: a separator and a record. The last group takes the rest, so no search skips ahead."""
+        separator = f"{SPACE},{SPACE}" if self._is_array else SPACE
+        return re.compile(f"{separator}{record}|((?s:.+))")
+
     def take_matching(self, pattern: re.Pattern[str], groups: tuple[str, ...]) -> list[tuple[str, ...]]:
-        """Between two steps of the iteration: consume the next records that match, each with its separator."""
-        rows = []
-        text, offset, match = self._text, self._offset, pattern.match
-        indexes = [pattern.groupindex[group] for group in groups]
-        while found := match(text, offset, offset + _RECORD_LIMIT):
-            rows.append(found.group(*indexes))
-            offset = found.end()
-        self._offset = offset
-        self.position += len(rows)
-        return rows  # type: ignore[return-value]
+        """Between two steps of the iteration: consume the next records that match, up to a window's worth."""
+        end = min(self._offset + _WINDOW, len(self._text))
+        found = pattern.findall(self._text, self._offset, end)
+        rest = found.pop()[-1] if found and found[-1][-1] else ""
+        self._offset = end - len(rest)
+        self.position += len(found)
+        return list(map(itemgetter(*(pattern.groupindex[group] - 1 for group in groups)), found))
 
     def _record(self) -> object:
         self._peek()

@@ -52,15 +52,14 @@ class RecordReader:
             judged = self.judge(record, records.position)
             if isinstance(judged, ValidRecords) and isinstance(record, JsonObject):
                 any_valid, self._suspicion, names = True, None, _names(record)
-                pattern, unknown = self._layout(names, records.separator), self._unknown(names)
+                pattern, unknown = self._layout(names, records), self._unknown(names)
             elif not any_valid:
                 self._suspicion = self._suspicion or self._suspect(record)
             yield judged
             # Most records are laid out like the one before and need no respelling: one match each does for them.
-            first_position = records.position + 1
-            if pattern and (rows := records.take_matching(pattern, tuple(self._types))):
+            while pattern and (rows := records.take_matching(pattern, tuple(self._types))):
                 self._note_unknown(unknown, len(rows))
-                yield ValidRecords(first_position, rows)
+                yield ValidRecords(records.position - len(rows) + 1, rows)
         self.refuse_misfit()
 
     def refuse_misfit(self) -> None:
@@ -114,7 +113,7 @@ class RecordReader:
         if unnamed:
             self.notes["unknown_field", "(other)"] += records
 
-    def _layout(self, names: tuple[str, ...], separator: str) -> re.Pattern[str] | None:
+    def _layout(self, names: tuple[str, ...], records: JsonStream) -> re.Pattern[str] | None:
         """A pattern for a further valid record with these very names, each value in its usual form."""
         if names not in self._layouts and len(self._layouts) < _MAX_LAYOUTS:
             fields = _fields_of(names, self.kind)
@@ -123,7 +122,7 @@ class RecordReader:
                 f'{SPACE}"{re.escape(name)}"{SPACE}:{SPACE}{self._usual_value(field)}{SPACE}'
                 for name, field in zip(names, fields, strict=True)
             )
-            self._layouts[names] = re.compile(rf"{separator}\{{{','.join(members)}\}}") if usable else None
+            self._layouts[names] = records.pattern_for(rf"\{{{','.join(members)}\}}") if usable else None
         return self._layouts.get(names)
 
     def _usual_value(self, field: str) -> str:
