@@ -71,10 +71,10 @@ JOIN ledger.viewed_pharmacies USING (npi);
 
 -- A market is one month of one drug. With its positive prices in order, a pharmacy's k-th peer is the k-th price if
 -- that is below its own, else the next. So each leave-one-out median takes four look-ups, not a sort.
--- OFFSET 0 keeps PostgreSQL from computing the median again for each use.
+-- A market's rows travel as arrays, so that one pass does it. OFFSET 0 keeps a value from being computed for each use.
 CREATE VIEW analytics.ndc_pricing AS
 SELECT
-    market.month, market.ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,
+    month, ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,
     peer_count, peer_median_unit_price,
     analytics.divide(avg_unit_price, peer_median_unit_price) AS price_ratio,
     CASE
@@ -82,32 +82,38 @@ SELECT
         WHEN peer_median_unit_price IS NULL THEN 'insufficient_peers'
         ELSE 'ok'
     END AS status
-FROM (SELECT month, ndc FROM ledger.viewed_monthly_totals GROUP BY month, ndc) AS market,
-LATERAL (
-    WITH priced AS MATERIALIZED (
-        SELECT
-            npi, chain, claim_count, total_price, total_quantity,
-            analytics.divide(total_price, total_quantity) AS avg_unit_price
-        FROM ledger.viewed_monthly_totals AS totals
-        JOIN ledger.viewed_pharmacies USING (npi)
-        WHERE totals.month = market.month AND totals.ndc = market.ndc
-    ),
-    middle AS MATERIALIZED (
-        SELECT
-            n, prices[n / 2] AS low, prices[n / 2 + 1] AS after_low,
-            prices[(n + 1) / 2] AS high, prices[(n + 1) / 2 + 1] AS after_high
-        FROM (
-            SELECT count(*)::integer AS n, array_agg(avg_unit_price ORDER BY avg_unit_price) AS prices
-            FROM priced WHERE avg_unit_price > 0
-        ) AS sorted
-    )
+FROM (
     SELECT
-        priced.*, peer_count,
+        month, ndc, array_agg(npi) AS npis, array_agg(chain) AS chains, array_agg(claim_count) AS claim_counts,
+        array_agg(total_price) AS total_prices, array_agg(total_quantity) AS total_quantities,
+        array_agg(analytics.divide(total_price, total_quantity)) AS averages
+    FROM ledger.viewed_monthly_totals JOIN ledger.viewed_pharmacies USING (npi)
+    GROUP BY month, ndc
+) AS market,
+LATERAL (
+    SELECT
+        n, prices[n / 2] AS low, prices[n / 2 + 1] AS after_low,
+        prices[(n + 1) / 2] AS high, prices[(n + 1) / 2 + 1] AS after_high
+    FROM (
+        SELECT count(*)::integer AS n, array_agg(price ORDER BY price) AS prices
+        FROM unnest(averages) AS price WHERE price > 0
+    ) AS sorted
+    OFFSET 0
+) AS middle,
+LATERAL (
+    SELECT
+        pharmacy.*, peer_count,
         CASE WHEN avg_unit_price > 0 AND peer_count >= 3 THEN round(0.5 * (
             CASE WHEN low < avg_unit_price THEN low ELSE after_low END
             + CASE WHEN high < avg_unit_price THEN high ELSE after_high END
         ), 6) END AS peer_median_unit_price
-    FROM middle, priced, LATERAL (SELECT n - (avg_unit_price > 0)::integer AS peer_count) AS peers
+    FROM (
+        SELECT
+            unnest(npis) AS npi, unnest(chains) AS chain, unnest(claim_counts) AS claim_count,
+            unnest(total_prices) AS total_price, unnest(total_quantities) AS total_quantity,
+            unnest(averages) AS avg_unit_price
+    ) AS pharmacy,
+    LATERAL (SELECT n - (avg_unit_price > 0)::integer AS peer_count) AS peers
     OFFSET 0
 ) AS compared;
 
