@@ -6,7 +6,7 @@ import re
 import stat
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -38,7 +38,7 @@ class Discovery:
         location = locate(settings, directory)
         if location.startswith(_S3):
             self._add_prefix(kind, open_store(location, settings.s3_options))
-        elif os.path.lexists(location):
+        elif _exists(location):
             self.add_folder(kind, Path(location))
         else:
             raise ConfigError(f"The {kind} directory {location} doesn't exist. Check the path.")
@@ -112,6 +112,13 @@ def locate(settings: Settings, path: str) -> str:
     if target.resolve() != target:
         raise symlink_error(str(target))
     return str(target)
+
+
+def _exists(path: str) -> bool:
+    """`os.path.lexists` would also say no for a failing disk, which deserves a retry."""
+    with _reading(path), suppress(FileNotFoundError, NotADirectoryError):
+        return bool(os.lstat(path))
+    return False
 
 
 def _resolve_parent(path: Path) -> Path:
