@@ -10,12 +10,15 @@ import boto3
 from boto3.exceptions import S3UploadFailedError
 from botocore import exceptions as aws
 from botocore.config import Config
+from botocore.loaders import create_loader
+from botocore.session import get_session
 
 from hippo.errors import ConfigError, HippoError, TransientError, file_errors
 from hippo.storage.base import Store, StoredObject
 
 _TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "Throttling", "OperationAborted", "ConditionalRequestConflict"}
 _CONNECTION_FAILURES = (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError, aws.FlexibleChecksumError)
+_API_DESCRIPTIONS = create_loader()  # shared, as parsing them is nine tenths of the cost of a new client
 
 
 class S3Store(Store):
@@ -23,8 +26,10 @@ class S3Store(Store):
         self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix.strip('/')}/".lstrip("/")
         config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
+        session = get_session()
+        session.register_component("data_loader", _API_DESCRIPTIONS)
         with self._errors(""):
-            self.client = boto3.Session().client("s3", **{"config": config, **options})
+            self.client = boto3.Session(botocore_session=session).client("s3", **{"config": config, **options})
 
     def url(self, key: str) -> str:
         return f"s3://{self.bucket}/{self.prefix}{key}"
