@@ -54,7 +54,8 @@ class History:
         others = [self.change_snapshot, self.resend, self.rewrite, self.replace, self.undo_withdraw, self.undo_resolve]
         moves = [self.deliver, self.withdraw, self.resolve, self.resolve] * 2 + others
         self.chance.shuffle(moves)
-        for move in [self.deliver, self.deliver, *moves, self.undo_withdraw, self.deliver, self.undo_resolve]:
+        ending = [self.contradict_resolution, self.undo_withdraw, self.deliver, self.undo_resolve]
+        for move in [self.deliver, self.deliver, *moves, *ending]:
             before = {name: copy(part) for name, part in vars(self.oracle).items()}
             if (answer := move()) is None:
                 continue
@@ -119,6 +120,12 @@ class History:
         keep = self.chance.choice(sorted(numbered))
         self.oracle.resolve(kind, identity, numbered[keep])
         return audit.resolve(self.settings, str(identity), keep, "the partner confirmed it", kind=kind)
+
+    def contradict_resolution(self):
+        if not self.oracle.resolutions:
+            return None
+        kind, identity = self.chance.choice(sorted(self.oracle.resolutions))
+        return self._run({kind: {"further.json": self.world.file([self.world.variant(kind, identity)])}})
 
     def undo_resolve(self):
         if not self.oracle.resolutions:

@@ -22,6 +22,10 @@ _DAMAGE = {
 }
 
 
+def _json(pairs):
+    return "{" + ", ".join(f'"{name}": {value}' for name, value in pairs) + "}"
+
+
 class RandomRecords:
     def __init__(self, chance):
         self.chance = chance
@@ -38,6 +42,12 @@ class RandomRecords:
 
     def records(self, kind):
         return [self._record(kind) for _ in range(self.chance.randint(1, 45 if kind == "claims" else 12))]
+
+    def variant(self, kind, identity):
+        """Almost certainly one that hasn't been sent."""
+        moment = _MOMENTS[0] + timedelta(seconds=self.chance.randrange(10**5))
+        fields = {"id": identity} | self.versions[kind][identity][0] | {"timestamp": moment}
+        return _json((name, self._spellings(value)[0]) for name, value in fields.items())
 
     def file(self, records):
         as_lines = len(records) > 1 and self.chance.random() < 0.5
@@ -70,7 +80,7 @@ class RandomRecords:
             pairs = [(name, self.chance.choice(self._spellings(value))) for name, value in version.items()]
             if luck > 0.8:
                 pairs = [(name.upper(), value) for name, value in reversed(pairs)] + [("batch", str(luck))]
-        return "{" + ", ".join(f'"{name}": {value}' for name, value in pairs) + "}"
+        return _json(pairs)
 
     def _spellings(self, value):
         match value:
