@@ -8,14 +8,19 @@ from airflow.sdk import DAG, get_current_context, task
 from airflow_dags.bridge import PUBLICATIONS, retry_args, run_flow
 
 
-@task(multiple_outputs=False)
-def check_revisions() -> list[dict[str, Any]]:
+@task
+def published_revisions() -> list[int | None]:
+    """One run may answer several publications. A manual run answers none, and checks the latest revision."""
+    events = get_current_context()["triggering_asset_events"].get(PUBLICATIONS, [])
+    revisions: set[Any] = {event.extra["revision"] for event in events if "revision" in event.extra}
+    return sorted(revisions) or [None]
+
+
+@task(multiple_outputs=False, max_active_tis_per_dag=2)
+def check_revision(revision: int | None) -> dict[str, Any]:
     from qa.claims.suite import run_direct
 
-    # One run may answer several publications. A manual run answers none, and checks the latest revision.
-    events = get_current_context()["triggering_asset_events"].get(PUBLICATIONS, [])
-    revisions = list(dict.fromkeys(event.extra.get("revision") for event in events)) or [None]
-    return [run_flow("flows.qa:qa_claims", run_direct, revision=revision).flat() for revision in revisions]
+    return run_flow("flows.qa:qa_claims", run_direct, revision=revision).flat()
 
 
 with DAG(
@@ -27,4 +32,4 @@ with DAG(
     default_args=retry_args(),
     tags={"hippo", "qa"},
 ) as dag:
-    check_revisions()
+    check_revision.expand(revision=published_revisions())

@@ -66,8 +66,8 @@ def compare_baseline(result: Result, baseline: Result, thresholds: Thresholds) -
     if not moves:
         return
     moves.sort(key=lambda move: -abs(move["now"] - move["baseline"]))
-    largest = "{check}, {segment}: {figure} went from {baseline:,} to {now:,}".format(**moves[0])
-    result.flag("drift", f"{counted(len(moves), 'figure')} drifted from the baseline. The most, in {largest}.")
+    largest = "{check} / {segment} / {figure}, from {baseline:,} to {now:,}".format(**moves[0])
+    result.flag("drift", f"{counted(len(moves), 'figure')} drifted from the baseline. Largest: {largest}.")
     columns = [
         *(column(name, "key") for name in ("check", "segment", "figure")),
         *(column(name, "number") for name in ("baseline", "now")),

@@ -1,4 +1,5 @@
 """QA on the real Prefect server and Airflow scheduler, with its reports on moto's S3 server."""
+# ruff: noqa: F811
 
 import json
 import os
@@ -13,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from qa.request import CHECKPOINTS, PROVIDER_TYPES
 from tests.support.ledger import PHARMACIES, claim, write
 from tests.support.qa_builds import HOSTILE, SCORE, TYPES, OnPostgres, rows, write_parquet
-from tests.support.stack import BUCKET, STACK, stack, wait_until  # noqa: F401
+from tests.support.stack import BUCKET, STACK, dag_run_path, stack, wait_until  # noqa: F401
 
 pytestmark = STACK
 QA_DAG = "core_licensable_data_qa"
@@ -28,27 +29,22 @@ DOCUMENTED_DEFAULTS = {
 }
 
 
-@pytest.fixture
-def up(stack):  # noqa: F811
-    return stack
-
-
-def stored(up, prefix):
+def stored(stack, prefix):
     """{folder: {file name: text}}"""
     folders = defaultdict(dict)
-    for item in up.s3.list_objects_v2(Bucket=BUCKET, Prefix=f"qa-reports/{prefix}").get("Contents", []):
+    for item in stack.s3.list_objects_v2(Bucket=BUCKET, Prefix=f"qa-reports/{prefix}").get("Contents", []):
         _, folder, name = item["Key"].split("/")
-        folders[folder][name] = up.s3.get_object(Bucket=BUCKET, Key=item["Key"])["Body"].read().decode()
+        folders[folder][name] = stack.s3.get_object(Bucket=BUCKET, Key=item["Key"])["Body"].read().decode()
     return folders
 
 
-def artifacts(up, run_id):
-    return up.prefect.post("/artifacts/filter", json={"artifacts": {"flow_run_id": {"any_": [run_id]}}}).json()
+def artifacts(stack, run_id):
+    return stack.prefect.post("/artifacts/filter", json={"artifacts": {"flow_run_id": {"any_": [run_id]}}}).json()
 
 
-def test_the_dag_and_the_deployment_have_the_documented_parameters(up):
-    params = up.airflow.get(f"/dags/{QA_DAG}/details").json()["params"]
-    schema = up.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]["properties"]
+def test_the_dag_and_the_deployment_have_the_documented_parameters(stack):
+    params = stack.airflow.get(f"/dags/{QA_DAG}/details").json()["params"]
+    schema = stack.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]["properties"]
 
     assert params.keys() == schema.keys()
     assert {name: params[name]["value"] for name in DOCUMENTED_DEFAULTS} == DOCUMENTED_DEFAULTS
@@ -56,24 +52,24 @@ def test_the_dag_and_the_deployment_have_the_documented_parameters(up):
 
 
 @pytest.mark.timeout(900)
-def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(up):
-    up.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": True})
+def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
+    stack.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": True})
     try:
         months = [{"sub_version": "2026_01"}, {"sub_version": "2026_02", "plant_faults": True}]
-        builds = [up.start_dag("example_cld_build", month) for month in months]
-        assert [up.finished_dag_run(build)["state"] for build in builds] == ["success"] * 2
-        runs = up.airflow.get(f"/dags/{QA_DAG}/dagRuns", params={"state": "queued"}).json()["dag_runs"]
+        builds = [stack.start_dag("example_cld_build", month) for month in months]
+        assert [stack.finished_dag_run(build)["state"] for build in builds] == ["success"] * 2
+        runs = stack.airflow.get(f"/dags/{QA_DAG}/dagRuns", params={"state": "queued"}).json()["dag_runs"]
         assert len(runs) == 10
-        assert not stored(up, "cld_example_")
+        assert not stored(stack, "cld_example_")
     finally:
-        up.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": False})
+        stack.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": False})
 
-    assert [up.finished_dag_run(run)["state"] for run in runs] == ["success"] * 10
+    assert [stack.finished_dag_run(run)["state"] for run in runs] == ["success"] * 10
     checkpoint = runs[0]["conf"]["checkpoint"]
-    ran = {name for name, task in up.task_instances(runs[0]).items() if task["state"] != "skipped"}
+    ran = {name for name, task in stack.task_instances(runs[0]).items() if task["state"] != "skipped"}
     assert ran == {*(f"gate_{name}" for name in CHECKPOINTS), f"check_{checkpoint}", "report"}
     flags = {}
-    for files in stored(up, "cld_example_").values():
+    for files in stored(stack, "cld_example_").values():
         assert {name for name in files if name.endswith(".md")} == {f"{name}_report.md" for name in CHECKPOINTS}
         assert "5 of 5" in files["overview.html"]
         results = [json.loads(files[f"{name}_result.json"]) for name in CHECKPOINTS]
@@ -83,34 +79,34 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(up):
     assert flags["2026_02"] >= {"row_count_changed", "network_missing", "non_finite_rate"}
 
 
-def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(up):
+def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(stack):
     conf = {"checkpoint": "int_combined", "version": "absent", "parquet_dir": ".", "filter_payer_ids": [76, HOSTILE]}
 
-    run = up.run_dag(QA_DAG, conf)
+    run = stack.run_dag(QA_DAG, conf)
 
     assert run["state"] == "failed"
-    assert up.task_instances(run)["check_int_combined"]["try_number"] == 1
-    (files,) = stored(up, "cld_absent_").values()
+    assert stack.task_instances(run)["check_int_combined"]["try_number"] == 1
+    (files,) = stored(stack, "cld_absent_").values()
     assert json.loads(files["int_combined_result.json"])["build"]["filter_payer_ids"] == ["76", HOSTILE]
 
 
-def test_the_deployment_attaches_its_report_and_is_confined(up, tmp_path):
-    write_parquet(up.input / "rates" / "tmp_int_combined_2026_01.parquet", rows(3, **{SCORE: 0}))
+def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
+    write_parquet(stack.input / "rates" / "tmp_int_combined_2026_01.parquet", rows(3, **{SCORE: 0}))
     parameters = {"checkpoint": "int_combined", "version": "deployed"}
 
     started = [
-        up.start_deployment("qa-checkpoint/local", parquet_dir=folder, **parameters)
+        stack.start_deployment("qa-checkpoint/local", parquet_dir=folder, **parameters)
         for folder in ("rates", str(tmp_path))
     ]
 
-    inside, outside = map(up.finished_flow_run, started)
-    (files,) = stored(up, "cld_deployed_").values()
+    inside, outside = map(stack.finished_flow_run, started)
+    (files,) = stored(stack, "cld_deployed_").values()
     assert inside["state_type"] == "COMPLETED"
-    assert [artifact["data"] for artifact in artifacts(up, inside["id"])] == [files["int_combined_report.md"]]
+    assert [artifact["data"] for artifact in artifacts(stack, inside["id"])] == [files["int_combined_report.md"]]
     assert "outside the input root" in outside["state"]["message"]
 
 
-def test_the_command_uses_a_block_s_connection_and_reports_a_strict_failure(up, settings, tmp_path, monkeypatch):
+def test_the_command_uses_a_block_s_connection_and_reports_a_strict_failure(stack, settings, tmp_path, monkeypatch):
     url = settings.migration_url.get_secret_value().replace("postgresql:", "postgresql+psycopg:")
     OnPostgres(tmp_path, settings.migration_url.get_secret_value(), monkeypatch).load(
         "tmp_int_combined_2026_01", rows(3, **{SCORE: 0}), TYPES
@@ -121,51 +117,53 @@ def test_the_command_uses_a_block_s_connection_and_reports_a_strict_failure(up, 
         "Block(connection_info=sys.stdin.read()).save('rates-db')"
     )
     url = url.replace("@/", "@localhost/")  # a block needs a host; the socket in the query overrides it
-    subprocess.run([sys.executable, "-c", save_block], input=url, text=True, env=up.environment, check=True)
+    subprocess.run([sys.executable, "-c", save_block], input=url, text=True, env=stack.environment, check=True)
 
     options = ["--checkpoint", "int_combined", "--version", "v1", "--schema-name", "cld_", "--db-conn-name", "rates_db"]
-    result = up.hippo("qa", "run", *options, "--strict", "--json")
+    result = stack.hippo("qa", "run", *options, "--strict", "--json")
 
     assert result.returncode == 3, result.stderr
     assert json.loads(result.stdout)["row_count"] == 3
     assert "Prefect run: http" in result.stderr
 
 
-def test_the_flow_retries_a_transient_failure_with_backoff(up, tmp_path):
+def test_the_flow_retries_a_transient_failure_with_backoff(stack, tmp_path):
     no_server = {"HIPPO_CONN_TRINO_DEFAULT": f"postgresql:///db?host={tmp_path}", "HIPPO_RETRY_DELAY_SECONDS": "1"}
 
-    result = up.hippo("qa", "run", "--version", "retried", **no_server)
+    result = stack.hippo("qa", "run", "--version", "retried", **no_server)
 
     assert result.returncode == 4
     assert "Retry 1 of 2 in 1 s" in result.stderr
     assert "Retry 2 of 2 in 2 s" in result.stderr
 
 
-def test_the_claims_suite_follows_a_publication_by_event_and_by_asset(up):
-    write(up.input / "for-qa" / "pharmacies" / "pharmacies.csv", PHARMACIES)
-    write(up.input / "for-qa" / "claims" / "claims.json", [claim(424242)])
+def test_the_claims_suite_follows_a_publication_by_event_and_by_asset(stack):
+    write(stack.input / "for-qa" / "pharmacies" / "pharmacies.csv", PHARMACIES)
+    write(stack.input / "for-qa" / "claims" / "claims.json", [claim(424242)])
     conf = {"pharmacy_dirs": ["for-qa/pharmacies"], "claim_dirs": ["for-qa/claims"]}
-    up.empty_ledger()
-    deployment = up.prefect.get("/deployments/name/qa-claims/local").json()["id"]
+    stack.empty_ledger()
+    deployment = stack.prefect.get("/deployments/name/qa-claims/local").json()["id"]
 
     def deployment_runs():
         query = {"flow_runs": {"deployment_id": {"any_": [deployment]}}}
-        return {run["id"]: run for run in up.prefect.post("/flow_runs/filter", json=query).json()}
+        return {run["id"]: run for run in stack.prefect.post("/flow_runs/filter", json=query).json()}
 
     def dag_runs():
-        return up.airflow.get("/dags/hippo_claims_qa/dagRuns").json()["dag_runs"]
+        return stack.airflow.get("/dags/hippo_claims_qa/dagRuns").json()["dag_runs"]
 
     earlier = deployment_runs()
-    up.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": False})
+    stack.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": False})
     try:
-        assert up.run_dag("hippo_claims_pipeline", conf)["state"] == "success"
-        assert up.finished_dag_run(wait_until(dag_runs)[-1])["state"] == "success"
+        assert stack.run_dag("hippo_claims_pipeline", conf)["state"] == "success"
+        # Only the first revision: the run may also answer other tests' publications, whose ledger is gone.
+        first_check = f"{dag_run_path(stack.finished_dag_run(wait_until(dag_runs)[-1]))}/taskInstances/check_revision/0"
+        assert stack.airflow.get(first_check).json()["state"] == "success"
     finally:
-        up.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": True})
+        stack.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": True})
 
     (triggered,) = wait_until(lambda: [run for key, run in deployment_runs().items() if key not in earlier])
-    assert up.finished_flow_run(triggered)["state_type"] == "COMPLETED"
-    (report,) = artifacts(up, triggered["id"])
+    assert stack.finished_flow_run(triggered)["state_type"] == "COMPLETED"
+    (report,) = artifacts(stack, triggered["id"])
     assert "Verdict: PASS" in report["data"]
     assert "Views against exports" in report["data"]
 

@@ -1,9 +1,11 @@
 """DuckDB, PostgreSQL and Trino each give the figures of plain Python, and fail alike."""
 
 import os
+import shutil
 import signal
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -102,6 +104,19 @@ def test_decimal_rates_and_numeric_ids_read_like_any_other(engine):
     checked = engine.check("int_combined_raw", table, types, filter_payer_ids=["76"])
 
     assert (checked.figures, checked.flags) == (expected("int_combined_raw", table)[0], {})
+
+
+@pytest.mark.parametrize("engine", ["duckdb", pytest.param("trino", marks=TRINO)], indirect=True)
+def test_a_nan_that_the_file_s_statistics_leave_out_is_found(engine):
+    """pyarrow wrote this file from two usual rows, whose payer_negotiated_rate is 100 and NaN."""
+    source = engine.load("tmp_int_combined_raw_arrow", [], TYPES)
+    (file,) = engine.folder.rglob("*.parquet")
+    shutil.copy(Path(__file__).with_name("nan_by_arrow.parquet"), file)
+
+    checked = engine.run("int_combined_raw", sub_version="arrow", **source)
+
+    assert list(checked.flags) == ["non_finite_rate"]
+    assert checked.figures["overview"][()]["rated_rows"] == 1
 
 
 def test_words_in_a_score_column_fail_without_being_quoted(engine):
