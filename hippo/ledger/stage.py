@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
-from hippo.errors import TransientError, file_errors
+from hippo.errors import file_errors
 from hippo.ledger.tables import names_for
 from hippo.request import Kind
 from hippo.settings import Settings
@@ -45,15 +45,9 @@ def stage_all(settings: Settings, files: list[File]) -> int:
     if workers < 2 or sum(file.size for file in files) < _WORTH_STARTING_WORKERS:
         return sum(stage_batch(settings, batch) for batch in work)
 
-    import loky  # unlike multiprocessing, it neither forks an orchestrator's threads nor reruns its main module
+    from hippo.ledger.workers import map_in_workers  # loky is slow to import
 
-    pool = loky.ProcessPoolExecutor(workers, timeout=5)  # the timeout ends the workers of a killed run
-    try:
-        return sum(pool.map(partial(stage_batch, settings), work))
-    except loky.BrokenProcessPool:
-        raise TransientError("A staging worker was killed, perhaps for lack of memory. Run again.") from None
-    finally:
-        pool.shutdown(kill_workers=True)
+    return sum(map_in_workers(partial(stage_batch, settings), work, workers))
 
 
 def stage_batch(settings: Settings, files: list[File]) -> int:

@@ -100,7 +100,7 @@ def test_an_interruption_while_workers_stage(large_run, interrupt, codes, choose
             with postgres_proxy(trial.urls, partial(on_copy_of_claims, tripwire)) as urls:
                 process = trial.start(urls)
                 assert process.wait(120) in codes
-                large_run.assert_recovers(trial, same_key=nth_copy % 2)  # while orphans may still be at work
+                large_run.assert_recovers(trial, same_key=nth_copy % 2)
                 stderr = process.communicate(timeout=60)[1]  # which ends once no process holds the pipe
             assert len(workers) == 2
             assert "Traceback" not in stderr, stderr
