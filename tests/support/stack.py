@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -86,6 +87,8 @@ class Stack:
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            # A test run in a shell's background would pass on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def hippo(self, *arguments, **variables):

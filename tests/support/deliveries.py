@@ -1,0 +1,57 @@
+"""Small deliveries to the stack's input root, and real faults in the stack's database."""
+
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from tests.support.ledger import PHARMACIES, Ledger, claim, revert
+from tests.support.stack import wait_until
+
+DAG = "hippo_claims_pipeline"
+
+
+def deliver(stack, claims=None):
+    """Empty the ledger, write a delivery, and return a trigger's parameters for it."""
+    stack.empty_ledger()
+    claims = claims or [claim(1), claim(2)]
+    request = Ledger(stack.settings, stack.input).request(PHARMACIES, claims, [revert(9, 1)], into=uuid4().hex)
+    return request.model_dump(exclude_defaults=True)
+
+
+def run_arguments(parameters):
+    options = [(f"--{name.removesuffix('s').replace('_', '-')}", paths[0]) for name, paths in parameters.items()]
+    return ["run", *(word for option in options for word in option)]
+
+
+def revisions(stack):
+    return stack.sql("SELECT count(*) FROM ledger.revisions")[0][0]
+
+
+def csvs(folder):
+    files = {path.name: path.read_bytes() for path in Path(folder).glob("*.csv")}
+    assert len(files) == 2
+    return files
+
+
+def fail_staging_of_claims(stack, times):
+    """Make PostgreSQL report a deadlock. Returns a function that counts the attempts."""
+    stack.sql(f"""
+        CREATE SEQUENCE evidence.attempts;
+        CREATE FUNCTION evidence.fail() RETURNS trigger SECURITY DEFINER LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('evidence.attempts') <= {times} THEN RAISE deadlock_detected; END IF;
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER fail BEFORE INSERT ON evidence.claim_records EXECUTE FUNCTION evidence.fail()
+    """)
+    return lambda: stack.sql("SELECT last_value FROM evidence.attempts")[0][0]
+
+
+@contextmanager
+def run_held_in_staging(stack, parameters, **variables):
+    """A `hippo run` that waits in the middle of its flow until the block ends."""
+    with stack.admin() as db, db.transaction():
+        db.execute("LOCK evidence.claim_records IN SHARE MODE")
+        process = stack.popen(*run_arguments(parameters), **variables)
+        wait_until(lambda: stack.sql("SELECT pid FROM pg_locks WHERE NOT granted") or process.poll() is not None)
+        assert process.poll() is None, process.stderr.read()
+        yield process

@@ -1,0 +1,165 @@
+"""What can be checked of the flows, the DAG and the stack without starting a server."""
+
+import inspect
+import json
+import os
+import socket
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from deployments.endpoints import Endpoint
+from deployments.sample_input import extract_sample
+from deployments.services import SERVICES
+from flows.parameters import DESCRIPTIONS
+from flows.settings import FlowSettings
+from hippo.errors import ConfigError
+from hippo.pipeline import STEPS
+from hippo.request import RunRequest
+from hippo.settings import Settings
+from tests.support.ledger import write
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def python(tmp_path, function):
+    """Runs a function in a process of its own, because Prefect and Airflow take their settings on import."""
+    code = f"{inspect.getsource(function)}\nimport json; print(json.dumps({function.__name__}(), default=str))"
+    homes = {name: str(tmp_path) for name in ("AIRFLOW_HOME", "PREFECT_HOME", "HIPPO_HOME")}
+    result = subprocess.run([sys.executable, "-c", code], env=os.environ | homes, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+def describe_dag():
+    import sys
+
+    from airflow.sdk.exceptions import AirflowFailException
+
+    from airflow_dags.claims import dag, freeze_manifest
+
+    try:
+        freeze_manifest.function({"claim_dir": ["mistyped"]})
+    except AirflowFailException as error:
+        refusal = str(error)
+    return {
+        "edges": {task.task_id: sorted(task.downstream_task_ids) for task in dag.tasks},
+        "retries": {
+            task.task_id: [task.retries, task.retry_delay, task.retry_exponential_backoff, task.max_retry_delay]
+            for task in dag.tasks
+        },
+        "finalizer": dag.get_task("finalize_run").trigger_rule.value,
+        "params": dag.params.dump(),
+        "imports_prefect": "prefect" in sys.modules,
+        "refusal": refusal,
+    }
+
+
+def test_dag_has_the_documented_graph(tmp_path):
+    dag = python(tmp_path, describe_dag)
+
+    stages = ["stage_claims", "stage_pharmacies", "stage_reverts"]
+    assert dag["edges"] == {
+        "freeze_manifest": stages,
+        **{stage: ["reconcile_validate_publish"] for stage in stages},
+        "reconcile_validate_publish": ["export_metrics"],
+        "export_metrics": ["finalize_run"],
+        "finalize_run": [],
+    }
+    assert set(dag["edges"]) == set(STEPS)
+    assert [dag["retries"][stage] for stage in stages] == [[2, "0:00:30", 2.0, "0:05:00"]] * 3
+    assert dag["finalizer"] == "all_done"
+    assert dag["params"] == RunRequest().model_dump()
+    assert not dag["imports_prefect"]
+    assert dag["refusal"].startswith("Check claim_dir in the conf")
+
+
+def describe_flow():
+    from flows.artifacts import markdown
+    from flows.claims import claims_pipeline
+    from hippo.ledger.summary import RunSummary
+
+    hostile = "<b>[x](y)|*\n# z"
+    summary = RunSummary(
+        run_key="k",
+        revision=1,
+        new_revision=True,
+        figures={},
+        export_path=None,
+        changes={},
+        quality=[{"detail": hostile}],
+        notes=[],
+    )
+    return {"parameters": claims_pipeline.parameters.properties, "artifact": markdown(summary)}
+
+
+def test_flow_describes_every_option_of_a_run_and_its_artifact_keeps_text_as_text(tmp_path):
+    flow = python(tmp_path, describe_flow)
+
+    assert {name: field["default"] for name, field in flow["parameters"].items()} == RunRequest().model_dump()
+    assert {name: field["description"] for name, field in flow["parameters"].items()} == DESCRIPTIONS
+    assert flow["artifact"].splitlines()[-1] == r"| \<b\>\[x\](y)\|\* # z |"
+
+
+@pytest.mark.parametrize(("first", "delays"), [({}, [30, 60]), ({"retry_delay_seconds": 200}, [200, 300])])
+def test_backoff_doubles_up_to_five_minutes(first, delays):
+    assert FlowSettings(**first).retry_delays == delays
+
+
+def test_a_port_that_nobody_asked_for_gives_way(tmp_path):
+    settings = Settings(home=tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        write(settings.private_folder("stack") / "prefect.port", str(port))
+        Endpoint(settings, "prefect").claim_port()
+
+    assert Endpoint(settings, "prefect").port != port
+
+
+def test_sample_is_extracted_once_and_never_among_other_files(tmp_path):
+    write(tmp_path / "data" / "claims" / "a.json", "[]")
+    with tarfile.open(archive := tmp_path / "sample-data.tar.gz", "w:gz") as tar:
+        tar.add(tmp_path / "data", "data")
+    settings = Settings(home=tmp_path / "home")
+
+    extract_sample(settings, archive)
+    root = extract_sample(settings, archive)
+    with pytest.raises(ConfigError, match="claims holds other files"):
+        extract_sample(settings, None)
+
+    assert [str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()] == ["claims/a.json"]
+
+
+def test_compose_runs_the_same_services_and_publishes_only_on_loopback():
+    services = yaml.safe_load((REPOSITORY / "docker-compose.yml").read_text())["services"]
+
+    for name in SERVICES:
+        assert services[name]["entrypoint"] + services[name]["command"] == [
+            "python",
+            "-m",
+            "deployments.services",
+            name,
+        ]
+        assert services[name]["healthcheck"]["test"][-2:] == [name, "--check"]
+    ports = [port for service in services.values() for port in service.get("ports", ())]
+    assert [port.partition(":")[0] for port in ports] == ["127.0.0.1"] * 2
+
+
+def test_make_hides_the_settings_of_a_real_ledger():
+    real = {"HIPPO_HOME": "/real", "HIPPO_DATABASE_URL": "real", "HIPPO_OUTPUT_URL": "real", "PREFECT_API_URL": "real"}
+    shown = subprocess.run(
+        ["make", "--silent", "--file", "Makefile", "--file", "-", "show"],
+        input="show: ; env",
+        env=os.environ | real | {"HIPPO_INPUT_DIR": "/wanted"},
+        cwd=REPOSITORY,
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+
+    names = {line.partition("=")[0] for line in shown.splitlines()}
+    assert names & {*real, "HIPPO_INPUT_DIR"} == {"HIPPO_INPUT_DIR"}
