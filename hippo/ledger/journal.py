@@ -28,6 +28,13 @@ def write_ahead(store: Store, entry_text: str) -> None:
     store.write(_PENDING, entry_text.encode())
 
 
+def discard_uncommitted(db: Connection, store: Store) -> None:
+    """Blank what a failed transaction wrote ahead, or a later rebuild would apply it. Call under the lock."""
+    pending = store.read(_PENDING)
+    if pending and fingerprint(pending.decode(errors="replace")) not in fingerprints(db).values():
+        store.write(_PENDING, b"")  # not a delete, which a bucket's policy may well forbid
+
+
 def catch_up(db: Connection, store: Store) -> None:
     """Write the committed entries that the store lacks. Refuse a database that the journal doesn't describe."""
     # List first: whatever was journalled by then had been committed, so the query sees it.

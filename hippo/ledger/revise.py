@@ -33,6 +33,7 @@ def publishing(settings: Settings) -> Iterator[Connection]:
     with locked(settings) as db:
         journal.catch_up(db, store)
         yield db
+        journal.discard_uncommitted(db, store)
     with transaction(settings) as db:
         journal.catch_up(db, store)
 

@@ -147,14 +147,27 @@ def test_postgresql_crashes(tmp_path, choose):
                 scenario.assert_recovers(trial, same_key=number % 2)
 
 
+def cut_the_publishing_commit(scenario, trial, when):
+    recorded = next(number for number, query in database_operations(scenario) if "INSERT INTO revisions" in query)
+    commit = next(number for number, _ in commits(scenario) if number > recorded)
+    with postgres_proxy(trial.urls, Tripwire(commit, lambda: when)) as urls:
+        assert trial.run(urls).code == 4
+
+
+def test_a_decision_that_never_committed_does_not_come_back_with_a_later_rebuild(scenarios):
+    scenario = scenarios("withdraw")
+    with scenario.trial() as trial:
+        cut_the_publishing_commit(scenario, trial, BEFORE)
+        trial.succeed("run", "--direct", f"--revert-dir={scenario.folder / 'input/reverts'}")  # changes nothing
+        trial.lose_database()
+        assert json.loads(run_here(["rebuild", "--json"], trial.environment).stdout)["revision"] == 1
+
+
 @pytest.mark.parametrize("name", ["first_run", "later_run", "withdraw"])
 def test_a_revision_that_committed_but_was_never_journalled_survives_the_loss_of_the_database(scenarios, name):
     scenario = scenarios(name)
-    recorded = next(number for number, query in database_operations(scenario) if "INSERT INTO revisions" in query)
-    commit = next(number for number, _ in commits(scenario) if number > recorded)
     with scenario.trial() as trial:
-        with postgres_proxy(trial.urls, Tripwire(commit, lambda: AFTER)) as urls:
-            assert trial.run(urls).code == 4
+        cut_the_publishing_commit(scenario, trial, AFTER)
         published = run_here(["revisions", "--json"], trial.environment).stdout
         revisions = len(json.loads(published)["revisions"])
         assert len(list(trial.home.glob("retained/journal/0*"))) == revisions - 1
