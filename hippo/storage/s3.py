@@ -16,7 +16,8 @@ from botocore.session import get_session
 from hippo.errors import ConfigError, HippoError, TransientError, file_errors
 from hippo.storage.base import Store, StoredObject
 
-_TRANSIENT_CODES = {"RequestTimeout", "SlowDown", "Throttling", "OperationAborted", "ConditionalRequestConflict"}
+# botocore gives the code "404" to an answer that was cut off before it said what is missing.
+_TRANSIENT_CODES = {"404", "RequestTimeout", "SlowDown", "Throttling", "OperationAborted", "ConditionalRequestConflict"}
 _CONNECTION_FAILURES = (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError, aws.FlexibleChecksumError)
 _API_DESCRIPTIONS = create_loader()  # shared, as parsing them is nine tenths of the cost of a new client
 

@@ -77,7 +77,8 @@ def test_a_file_is_read_whole_as_the_standard_library_would_or_refused(files, mo
         draw = random.Random(seed)
         monkeypatch.setattr(json_stream, "_READ_BYTES", draw.randrange(1, draw.choice([20, 4 * RECORD_LIMIT])))
         text = write_file(draw)
-        content = text.encode(draw.choice(["utf-8-sig", "utf-16"]))
+        # UTF-16's byte order mark and a NUL would be UTF-32's mark.
+        content = text.encode("utf-16" if draw.random() < 0.5 and not text.startswith("\0") else "utf-8-sig")
         if (values := parse_whole(text)) is None:
             refused += 1
             with pytest.raises(SourceError, match=r"line \d+, column \d+"):
