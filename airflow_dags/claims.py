@@ -13,9 +13,10 @@ from hippo.jsonable import jsonable
 from hippo.request import KINDS, Kind, RunRequest
 
 _NAMES = {"type": ["array", "null"], "items": {"type": "string"}}  # without null, the form demands a value
+_SWITCH = {"type": "boolean"}
 _SCHEMAS: dict[str, dict[str, Any]] = {
     **dict.fromkeys(["pharmacy_dirs", "claim_dirs", "revert_dirs", "replace"], _NAMES),
-    **dict.fromkeys(["sample", "export", "parquet", "accept_anomalies"], {"type": "boolean"}),
+    **dict.fromkeys(["sample", "export", "parquet", "accept_anomalies"], _SWITCH),
     "archive": {"type": ["string", "null"]},
     "pharmacy_files": {"type": ["string", "null"], "enum": [None, "latest", "union"]},
 }

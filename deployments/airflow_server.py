@@ -45,6 +45,7 @@ def environment(settings: Settings) -> dict[str, str]:
         "AIRFLOW__API__PORT": str(endpoint.port),
         "AIRFLOW__API__SECRET_KEY": secret(settings, "airflow-secret-key"),
         "AIRFLOW__API_AUTH__JWT_SECRET": secret(settings, "airflow-jwt-secret") * 2,  # HS512 asks for 64 bytes
+        "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH": str(home / "bundles"),  # not a /tmp shared with other users
         # The DAGs come with the package, so they change only with it.
         "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "300",
     }

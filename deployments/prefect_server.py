@@ -3,6 +3,7 @@
 Prefect reads its settings when it is imported, so nothing here imports it before they are in the environment.
 """
 
+import logging
 import os
 import socket
 import sys
@@ -41,6 +42,8 @@ def connect(settings: Settings) -> None:
         apply_safe_defaults(settings)
     # The command prints progress and errors itself. The logs are in the UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False  # or each log line that a dead server can't take is reported too
 
 
 def apply_safe_defaults(settings: Settings) -> None:

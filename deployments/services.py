@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -19,6 +20,8 @@ class Service(NamedTuple):
 
 def _serve_deployments(settings: Settings) -> None:
     os.environ.update(prefect_server.client_environment(settings))
+    # Prefect's runner would take /tmp/runner_storage, which the first user to make it keeps from all others.
+    tempfile.tempdir = os.environ["PREFECT_HOME"]
     from deployments.serve import serve_deployments
 
     serve_deployments()

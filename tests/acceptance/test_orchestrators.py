@@ -1,0 +1,207 @@
+"""The deployment, the DAG and the command, on the real Prefect server and Airflow scheduler."""
+# ruff: noqa: F811
+
+import json
+from datetime import datetime
+from itertools import pairwise
+
+import httpx
+import psutil
+import pytest
+
+from hippo.pipeline import STEPS
+from tests.support.deliveries import DAG, csvs, deliver, fail_staging_of_claims, revisions, run_arguments
+from tests.support.ledger import claim, write
+from tests.support.stack import RETRY_DELAY_SECONDS, STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
+
+pytestmark = STACK
+DEPLOYMENT = "claims-pipeline/local"
+MARKER = "MARKER-7f3a"
+MALFORMED = f'[{json.dumps(claim(1))}, {{"id": "{MARKER}'
+
+
+def subflows(stack, run):
+    query = {"flow_runs": {"parent_flow_run_id": {"any_": [run["id"]]}}, "sort": "START_TIME_ASC"}
+    return stack.prefect.post("/flow_runs/filter", json=query).json()
+
+
+def events(stack, since):
+    query = {"event": {"name": ["hippo.revision.published"]}, "occurred": {"since": since}}
+    return stack.prefect.post("/events/filter", json={"filter": query}).json()["events"]
+
+
+def states(stack, run):
+    return {name: (task["state"], task["try_number"]) for name, task in stack.task_instances(run).items()}
+
+
+def task_log(stack, run, task):
+    return stack.airflow.get(f"{dag_run_path(run)}/taskInstances/{task}/logs/1").text
+
+
+@pytest.fixture
+def direct_export(stack, hippo):
+    stack.empty_ledger()
+    assert stack.hippo("extract").returncode == 0
+    return csvs(hippo("run", "--sample", "--direct", "--json").json["export_path"])
+
+
+def test_deployment_gives_the_bytes_of_a_direct_run_and_reports_on_it(stack, direct_export):
+    run = stack.run_deployment(DEPLOYMENT)
+
+    assert run["state_type"] == "COMPLETED"
+    assert csvs(stack.home / "output" / "1") == direct_export
+    assert run["name"].startswith("claims-delivery-")
+    steps = subflows(stack, run)
+    assert tuple(step["name"] for step in steps) == STEPS
+    query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
+    (artifact,) = stack.prefect.post("/artifacts/filter", json=query).json()
+    assert f"| in_scope_claims | {stack.json('metrics')['in_scope_claims']:,} |" in artifact["data"]
+
+    def checks():
+        query = {"flows": {"name": {"any_": ["qa-claims"]}}, "sort": "EXPECTED_START_TIME_DESC"}
+        query["flow_runs"] = {"expected_start_time": {"after_": steps[-1]["start_time"]}}
+        return stack.prefect.post("/flow_runs/filter", json=query).json()
+
+    check = stack.finished_flow_run(wait_until(checks)[0])
+    assert (check["state_type"], int(check["parameters"]["revision"])) == ("COMPLETED", 1)
+
+
+def test_dag_without_conf_gives_the_bytes_of_a_direct_run(stack, direct_export):
+    run = stack.json("trigger")
+
+    assert run["tasks"] == {step: {"state": "success", "tries": 1} for step in STEPS}
+    assert csvs(stack.home / "output" / "1") == direct_export
+    query = {"logs": {"text": {"query": run["run_id"]}}}
+    assert "Froze a manifest" in stack.prefect.post("/logs/filter", json=query).text
+
+
+def test_flow_retries_a_transient_failure_and_recovers(stack):
+    parameters = deliver(stack)
+    attempts = fail_staging_of_claims(stack, times=2)
+
+    result = stack.hippo(*run_arguments(parameters), HIPPO_RETRY_DELAY_SECONDS="0.1")
+
+    assert (result.returncode, attempts(), revisions(stack)) == (0, 3, 1)
+    assert "Retry 1 of 2 in 0.1 s" in result.stderr
+    assert "Retry 2 of 2 in 0.2 s" in result.stderr
+
+
+def test_flow_gives_up_after_two_retries(stack):
+    parameters = deliver(stack)
+    attempts = fail_staging_of_claims(stack, times=99)
+
+    result = stack.hippo(*run_arguments(parameters), HIPPO_RETRY_DELAY_SECONDS="0.1")
+
+    assert (result.returncode, attempts(), revisions(stack)) == (4, 3, 0)
+    assert "Traceback" not in result.stderr
+
+
+def test_dag_retries_with_backoff_and_a_failed_export_leaves_the_publication(stack):
+    parameters = deliver(stack)
+    attempts = fail_staging_of_claims(stack, times=2)
+    obstacle = write(stack.home / "output", "a file where the folder should be")
+
+    run = stack.run_dag(DAG, parameters)
+
+    obstacle.unlink()
+    assert run["state"] == "failed"
+    # Three tries by Airflow for three attempts: the flow made no retries of its own.
+    assert attempts() == 3
+    assert states(stack, run) == dict.fromkeys(STEPS, ("success", 1)) | {
+        "stage_claims": ("success", 3),
+        "export_metrics": ("failed", 1),
+        "finalize_run": ("failed", 1),
+    }
+    tries = stack.airflow.get(f"{dag_run_path(run)}/taskInstances/stage_claims/tries").json()["task_instances"]
+    time = datetime.fromisoformat
+    tries.sort(key=lambda attempt: attempt["try_number"])
+    first, second = ((time(b["start_date"]) - time(a["end_date"])).total_seconds() for a, b in pairwise(tries))
+    assert first >= RETRY_DELAY_SECONDS
+    assert second >= 2 * RETRY_DELAY_SECONDS
+    assert stack.json("metrics")["revision"] == 1
+    assert [event["payload"] for event in wait_until(lambda: events(stack, run["start_date"]))] == [{"revision": 1}]
+
+
+def test_malformed_file_is_tried_once_and_nothing_leaks(stack):
+    invalid = [claim(2, price=MARKER), claim(3, id=MARKER), claim(4)]
+    parameters = deliver(stack, {"a.json": invalid, "cut-off.json": MALFORMED})
+
+    dag_run = stack.start_dag(DAG, parameters)
+    flow_run = stack.run_deployment(DEPLOYMENT, **parameters)
+    dag_run = stack.finished_dag_run(dag_run)
+
+    assert (dag_run["state"], flow_run["state_type"], revisions(stack)) == ("failed", "FAILED", 0)
+    assert states(stack, dag_run)["stage_claims"] == states(stack, dag_run)["finalize_run"] == ("failed", 1)
+    assert "cut-off.json" in task_log(stack, dag_run, "finalize_run")
+    assert "cut-off.json" in flow_run["state"]["message"]
+    (staging,) = (step for step in subflows(stack, flow_run) if step["name"] == "stage_claims")
+    query = {"task_runs": {"flow_run_id": {"any_": [staging["id"]]}}}
+    assert [task["run_count"] for task in stack.prefect.post("/task_runs/filter", json=query).json()] == [1]
+
+    next(stack.input.rglob("cut-off.json")).unlink()
+    assert stack.json(*run_arguments(parameters))["invalid_records"] == 2
+    assert MARKER in str(stack.sql("SELECT * FROM evidence.invalid_records"))
+    recorded = everything_recorded(stack)
+    assert "cut-off.json" in recorded
+    for secret in (MARKER, *passwords(stack)):
+        assert secret not in recorded
+
+
+def everything_recorded(stack):
+    """Every row of Prefect's and Airflow's databases, every log, and every result file."""
+    texts = []
+    for database in ("prefect", "airflow"):
+        with stack.admin(database) as db:
+            for (table,) in db.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall():
+                texts += [row for (row,) in db.execute(f'SELECT t::text FROM "{table}" t')]
+    files = [*stack.home.rglob("*.log"), *stack.home.rglob("*.conf"), *stack.home.glob("prefect/results/*")]
+    return "\n".join(texts + [path.read_text(errors="replace") for path in files])
+
+
+def passwords(stack):
+    variables = stack.json("env")
+    urls = (stack.hippo("db", "url").stdout, variables["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"])
+    return [
+        *(login["password"] for login in stack.logins.values()),
+        *(url.partition("@")[0].rpartition(":")[2] for url in urls),
+        variables["AIRFLOW__API_AUTH__JWT_SECRET"],
+        stack.environment["AWS_SECRET_ACCESS_KEY"],
+    ]
+
+
+def test_triggers_are_confined_to_the_input_root(stack, tmp_path):
+    parameters = deliver(stack)
+    outside = write(tmp_path / "claims" / "claims.json", [claim(5)]).parent
+    (stack.input / "link").symlink_to(outside)
+
+    trigger = stack.popen("trigger", "--json", "--conf", json.dumps(parameters | {"claim_dirs": [str(outside)]}))
+    flow_run = stack.run_deployment(DEPLOYMENT, **parameters | {"claim_dirs": ["link"]})
+    trigger = finished(trigger)
+
+    assert "symlink" in flow_run["state"]["message"]
+    assert json.loads(trigger.stdout)["tasks"]["freeze_manifest"] == {"state": "failed", "tries": 1}
+    assert "outside the input root" in trigger.stderr
+    assert (trigger.returncode, revisions(stack)) == (3, 0)
+
+
+def test_servers_refuse_anonymous_calls_and_bind_loopback(stack):
+    prefect, airflow = stack.logins["prefect"]["url"], stack.logins["airflow"]["url"]
+    with httpx.Client(trust_env=False, timeout=60) as anonymous:
+        assert anonymous.post(f"{prefect}/api/flow_runs/filter").status_code == 401
+        assert anonymous.post(f"{prefect}/api/flow_runs/filter", auth=("admin", "admin")).status_code == 401
+        assert anonymous.get(f"{airflow}/api/v2/dags").status_code == 401
+        assert anonymous.get(f"{airflow}/auth/token").status_code == 403
+        from_a_page = anonymous.get(f"{prefect}/api/health", headers={"Origin": "http://elsewhere.example"})
+        assert "access-control-allow-origin" not in from_a_page.headers
+
+    services = [psutil.Process(int(path.read_text())) for path in stack.home.glob("stack/*/supervisord.pid")]
+    processes = [child for service in services for child in service.children()]
+    listening = {
+        connection.laddr.ip
+        for process in processes
+        for connection in process.net_connections()
+        if connection.status == "LISTEN"
+    }
+    assert listening == {"127.0.0.1"}
+    for name in ("stack", "prefect", "airflow"):
+        assert (stack.home / name).stat().st_mode & 0o077 == 0
