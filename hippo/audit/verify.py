@@ -100,6 +100,7 @@ def _restage(db: Connection, store: Store, files: list[stage.File]) -> Iterator[
             SQL.run(db, "borrow_evidence", file=file.id, **names_for(file.kind))
     for batch in stage.batches(intact):
         stage.stage_files(db, store, batch)
+    SQL.run(db, "index_evidence")
 
 
 def _differences(db: Connection, revision: int, table: str, key: tuple[str, ...]) -> Iterator[str]:

@@ -11,7 +11,6 @@ from hippo.errors import DataError, IntegrityError
 from hippo.jsonable import json_text
 from hippo.ledger import judge, totals
 from hippo.ledger.entry import Change, Entry, Totals, fingerprint
-from hippo.ledger.tables import EVENT_KINDS
 
 SQL = Statements(__file__)
 
@@ -51,11 +50,15 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime)
 
     effect = Effect(before, after, changes, new_files)
     _assert_balanced(effect, SQL.one(db, "moved", revision=revision))
-    # Until autovacuum comes by, plans would suit the tables as they were.
-    grew = any(changes[f"new_{kind}"] > _size(before, kind) for kind in EVENT_KINDS)
-    if grew or sum(file["records"] for file in new_files) > _LARGE_DELIVERY:
-        SQL.run(db, "refresh_statistics")
+    SQL.run(db, "refresh_statistics")
+    if sum(file["records"] for file in new_files) > _LARGE_DELIVERY:
+        index_evidence(db)
     return effect
+
+
+def index_evidence(db: Connection) -> None:
+    """Until this or autovacuum has run, every publication reads the newly staged blocks."""
+    SQL.run(db, "index_evidence")
 
 
 def record_revision(db: Connection, entry: Entry, entry_text: str, effect: Effect) -> None:
@@ -82,15 +85,15 @@ def _net(changes: Row, kind: str) -> int:
     return changes[f"new_{kind}"] - changes[f"retracted_{kind}"]
 
 
-def _size(ledger: Totals, kind: str) -> int:
-    return ledger.canonical_reverts if kind == "reverts" else ledger.in_scope_claims + ledger.out_of_scope_claims
+def _claims(ledger: Totals) -> int:
+    return ledger.in_scope_claims + ledger.out_of_scope_claims
 
 
 def _assert_balanced(effect: Effect, moved: Row) -> None:
     before, after = effect.before, effect.after
     assertions = {
         "claims in the totals equal claims opened less claims closed": (
-            _size(after, "claims") - _size(before, "claims") == _net(effect.changes, "claims")
+            _claims(after) - _claims(before) == _net(effect.changes, "claims")
         ),
         "the causes add up to the change in claims": (
             (after.in_scope_claims - after.reversed_claims) - (before.in_scope_claims - before.reversed_claims)

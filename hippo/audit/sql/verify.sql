@@ -17,6 +17,10 @@ INSERT INTO pg_temp.file_notes SELECT * FROM evidence.file_notes WHERE file_id =
 DELETE FROM pg_temp.files WHERE id = {file};
 INSERT INTO pg_temp.files SELECT * FROM evidence.files WHERE id = {file};
 
+-- name: index_evidence
+CREATE INDEX ON pg_temp.claim_records (file_id);
+CREATE INDEX ON pg_temp.revert_records (file_id);
+
 -- name: analyse
 ANALYZE pg_temp.claims, pg_temp.reverts, pg_temp.disputes, pg_temp.variants, pg_temp.daily_totals, pg_temp.monthly_totals;
 

@@ -163,13 +163,26 @@ CREATE AGGREGATE ledger.add_up(bigint) (SFUNC = int8pl, STYPE = bigint);
 CREATE FUNCTION ledger.packed(day date, code text) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (day - date '2000-01-01') * 100000000000 + code::bigint;
 
--- Only an owner may do this, and the publication after a large one can't wait for autovacuum.
+-- Only an owner may do these two, and the next publication can't wait for autovacuum. Without statistics the planner
+-- expects one row of a table, and loops over a whole delivery for each row that there really is.
 CREATE FUNCTION ledger.refresh_statistics() RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10 AS $$
-    ANALYZE (SKIP_LOCKED)
-        ledger.pharmacies, ledger.claims, ledger.reverts, ledger.disputes, ledger.variants,
-        ledger.daily_totals, ledger.monthly_totals;
-    SELECT brin_summarize_new_values('evidence.claim_records_by_file');
-    SELECT brin_summarize_new_values('evidence.revert_records_by_file');
-$$;
-REVOKE ALL ON FUNCTION ledger.refresh_statistics() FROM PUBLIC;
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10 AS $$
+DECLARE
+    small_or_grown regclass;
+BEGIN
+    FOR small_or_grown IN
+        SELECT pg_class.oid
+        FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid AND attname = 'to_revision'
+        WHERE relnamespace = 'ledger'::regnamespace AND relkind = 'r'
+          AND (relpages < 10 OR pg_relation_size(pg_class.oid) > 1.2 * relpages * current_setting('block_size')::integer)
+    LOOP
+        EXECUTE format('ANALYZE (SKIP_LOCKED) %s', small_or_grown);
+    END LOOP;
+END $$;
+
+CREATE FUNCTION ledger.index_evidence() RETURNS integer
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN brin_summarize_new_values('evidence.claim_records_by_file')
+    + brin_summarize_new_values('evidence.revert_records_by_file');
+
+REVOKE ALL ON FUNCTION ledger.refresh_statistics(), ledger.index_evidence() FROM PUBLIC;

@@ -38,7 +38,7 @@ GRANT UPDATE (to_revision) ON
     ledger.admissions, ledger.withdrawals, ledger.resolutions, ledger.pharmacies, ledger.claims, ledger.reverts,
     ledger.disputes, ledger.variants, ledger.pharmacy_totals, ledger.daily_totals, ledger.monthly_totals
 TO {writer};
-GRANT EXECUTE ON FUNCTION ledger.refresh_statistics() TO {writer};
+GRANT EXECUTE ON FUNCTION ledger.refresh_statistics(), ledger.index_evidence() TO {writer};
 
 -- name: grant_reader
 -- The reader sees analytics and the two quality views that hold only counts.

@@ -176,6 +176,8 @@ UPDATE reverts SET to_revision = {revision} WHERE to_revision = open_end() AND i
 INSERT INTO reverts (id, claim_id, timestamp, from_revision)
 SELECT id, claim_id, timestamp, {revision} FROM reverts_opening;
 
+SELECT refresh_statistics() WHERE EXISTS (SELECT FROM reverts_opening);
+
 -- name: store_claims
 -- A claim is reversed while any canonical revert points at it. First the claims that are judged anew...
 UPDATE claims_opening SET reversed = true WHERE id IN (SELECT claim_id FROM reverts WHERE to_revision = open_end());
