@@ -39,7 +39,10 @@ services:
   postgres:
     image: postgres:17.6-bookworm
     restart: unless-stopped
-    shm_size: 1gb
+    # The private cluster's tuning, and its log, which never quotes a value.
+    command: >-
+      postgres -c config_file=/docker-entrypoint-initdb.d/private/postgresql.conf
+      -c listen_addresses=* -c unix_socket_directories=/var/run/postgresql
     env_file: .env
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_ADMIN_PASSWORD:?run make setup}

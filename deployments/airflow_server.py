@@ -68,7 +68,7 @@ def serve(settings: Settings, *command: str) -> NoReturn:
 def api(settings: Settings) -> Iterator[httpx.Client]:
     """A client that is logged in."""
     endpoint = Endpoint(settings, "airflow")
-    with httpx.Client(base_url=f"{endpoint.url}/api/v2", timeout=30, trust_env=False) as client:
+    with endpoint.client("/api/v2", timeout=30) as client:
         login = client.post(f"{endpoint.url}/auth/token", json={"username": USER, "password": endpoint.password})
         client.headers["Authorization"] = f"Bearer {login.raise_for_status().json()['access_token']}"
         yield client

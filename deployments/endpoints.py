@@ -4,8 +4,9 @@ import secrets
 import socket
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import httpx
 from filelock import FileLock
 from pydantic import Field, SecretStr
 
@@ -59,6 +60,10 @@ class Endpoint:
     @property
     def password(self) -> str:
         return secret(self.settings, f"{self.name}-password")
+
+    def client(self, path: str, **options: Any) -> httpx.Client:
+        # Plain HTTP within one machine: no proxy, and no time spent on loading certificates.
+        return httpx.Client(base_url=self.url + path, trust_env=False, verify=False, **options)
 
     def database_url(self, driver: str) -> str:
         from hippo.db import cluster

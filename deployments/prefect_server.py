@@ -3,6 +3,8 @@
 Prefect reads its settings when it is imported, so nothing here imports it before they are in the environment.
 """
 
+import atexit
+import gc
 import logging
 import os
 import socket
@@ -40,10 +42,17 @@ def connect(settings: Settings) -> None:
                 os.environ.pop(name, None)
             os.environ.update(client_environment(settings))
         apply_safe_defaults(settings)
+    _suit_a_command()
+
+
+def _suit_a_command() -> None:
     # The command prints progress and errors itself. The logs are in the UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
     logging.raiseExceptions = False  # or each log line that a dead server can't take is reported too
+    # Prefect's import makes a great many objects that live until the exit. Searching them for garbage is wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def apply_safe_defaults(settings: Settings) -> None:
@@ -99,7 +108,7 @@ def service_environment(settings: Settings) -> dict[str, str]:
 
 def api(settings: Settings) -> httpx.Client:
     endpoint = Endpoint(settings, "prefect")
-    return httpx.Client(base_url=f"{endpoint.url}/api", auth=(USER, endpoint.password), timeout=5, trust_env=False)
+    return endpoint.client("/api", auth=(USER, endpoint.password), timeout=5)
 
 
 def read(settings: Settings, path: str) -> Any:
@@ -134,6 +143,7 @@ def serve(settings: Settings) -> None:
     from prefect.server.api.server import create_app
 
     config = uvicorn.Config(create_app(final=True), log_level="warning", timeout_graceful_shutdown=3)
+    gc.freeze()
     uvicorn.Server(config).run(sockets=[listener])
 
 
