@@ -1,15 +1,17 @@
 """Each QA checkpoint against a plain scan of the columns it reads, on DuckDB and Trino, and its peak memory.
 
-A checkpoint is timed whole: opening the table, its queries, the comparisons and writing its reports.
+A checkpoint is timed twice: its checks alone, and whole, with finding its build and writing its reports.
 """
 
 import argparse
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -17,13 +19,15 @@ from uuid import uuid4
 import duckdb
 
 from hippo.settings import Settings
+from qa.checks import check_table
 from qa.config import load_config
-from qa.request import CHECKPOINTS
+from qa.request import CHECKPOINTS, QaRequest
 from qa.run import run_direct
 from qa.synthetic import Size, write_table
 from tests.support.trino_server import running_trino
 
 _MONTH, _REPEATS = "2026_01", 3
+_TITLES = "| Checkpoint | Plain scan, seconds | Checks, ratio | Whole, ratio |"
 _IDS = ["provider_type", "provider_id", "network_id", "billing_code", "billing_code_type"]
 
 
@@ -37,28 +41,29 @@ def columns_read(checkpoint: str) -> list[str]:
     return [*_IDS, "payer_id", *sorted({name for family in families for name in config.families[family]})]
 
 
-def scan(aggregate: str, checkpoint: str, table: str) -> str:
-    return f"SELECT {', '.join(aggregate.format(name) for name in columns_read(checkpoint))} FROM {table}"
+def scan(checkpoint: str, table: str) -> str:
+    return f"SELECT {', '.join(f'max({name})' for name in columns_read(checkpoint))} FROM {table}"
 
 
-def scan_parquet(aggregate: str, checkpoint: str, file: Path) -> None:
+def scan_parquet(checkpoint: str, file: Path) -> None:
     with duckdb.connect() as db:
         # Otherwise DuckDB answers max() from the file's footer, and scans nothing.
         db.execute("SET disabled_optimizers = 'statistics_propagation'; SET enable_progress_bar = false")
-        db.execute(scan(aggregate, checkpoint, "read_parquet(?)"), [str(file)]).fetchall()
+        db.execute(scan(checkpoint, "read_parquet(?)"), [str(file)]).fetchall()
 
 
-def check(home: Path, checkpoint: str, **source: str) -> None:
-    # A new home each time, so that every run does the same work.
-    run_direct(Settings(home=home / uuid4().hex), checkpoint=checkpoint, version="v1", **source)
-
-
-def race(checkpoint: str, *contenders: Callable[[], object]) -> None:
-    """Interleaved, so that a busy moment on the machine hits them alike. Each keeps its best time."""
+def race(folder: Path, checkpoint: str, plain_scan: Callable[[], object], **source: str) -> None:
+    """Interleaved, so that a busy moment on the machine hits all three alike. Each keeps its best time."""
+    parameters, config = {"checkpoint": checkpoint, "version": "v1", **source}, load_config()
+    contenders = [
+        plain_scan,
+        lambda: check_table(Settings(), config, QaRequest.parse(**parameters), checkpoint),
+        # A new home each time, so that every run does the same work.
+        lambda: run_direct(Settings(home=folder / uuid4().hex), **parameters),
+    ]
     rounds = [[seconds(contender) for contender in contenders] for _ in range(_REPEATS)]
-    ours, *floors = map(min, zip(*rounds, strict=True))
-    ratios = "".join(f" {floor:.2f} | {ours / floor:.1f} |" for floor in floors)
-    print(f"| {checkpoint} | {ours:.2f} |{ratios}", flush=True)
+    floor, checks, whole = map(min, zip(*rounds, strict=True))
+    print(f"| {checkpoint} | {floor:.2f} | {checks / floor:.1f} | {whole / floor:.1f} |", flush=True)
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -73,36 +78,30 @@ def build(folder: Path, checkpoint: str, size: Size) -> Path:
     return next(table.glob("*.parquet"), None) or write_table(table, checkpoint, _MONTH, size)
 
 
-def on_duckdb(folder: Path, size: Size) -> None:
-    print(f"\nDuckDB, {size.rows:,} rows\n| Checkpoint | Seconds | Plain scan | Ratio | Checksum scan | Ratio |")
-    for checkpoint in CHECKPOINTS:
-        file = build(folder, checkpoint, size)
-        race(
-            checkpoint,
-            partial(check, folder, checkpoint, parquet_dir=str(folder)),
-            partial(scan_parquet, "max({})", checkpoint, file),
-            partial(scan_parquet, "sum(hash({}))", checkpoint, file),
-        )
+def on_duckdb(folder: Path, size: Size, checkpoints: list[str]) -> None:
+    print(f"\nDuckDB, {size.rows:,} rows\n{_TITLES}")
+    for checkpoint in checkpoints:
+        plain_scan = partial(scan_parquet, checkpoint, build(folder, checkpoint, size))
+        race(folder, checkpoint, plain_scan, parquet_dir=str(folder))
 
 
-def on_trino(folder: Path, size: Size) -> None:
-    print(f"\nTrino, {size.rows:,} rows\n| Checkpoint | Seconds | Plain scan | Ratio |")
+def on_trino(folder: Path, size: Size, checkpoints: list[str]) -> None:
+    print(f"\nTrino, {size.rows:,} rows\n{_TITLES}")
     with tempfile.TemporaryDirectory() as server_folder, running_trino(Path(server_folder)) as trino:
         os.environ["HIPPO_CONN_TRINO_DEFAULT"] = trino.url
-        for checkpoint in CHECKPOINTS:
+        for checkpoint in checkpoints:
             table = build(folder, checkpoint, size).parent
             trino.attach("cld_v1", table.name, table)
-            race(
-                checkpoint,
-                partial(check, folder, checkpoint, schema_name="tq_dev.cld_"),
-                partial(trino.query, scan("max({})", checkpoint, f"tq_dev.cld_v1.{table.name}")),
-            )
+            plain_scan = partial(trino.query, scan(checkpoint, f"tq_dev.cld_v1.{table.name}"))
+            race(folder, checkpoint, plain_scan, schema_name="tq_dev.cld_")
 
 
-def peak_memory(folder: Path, size: Size) -> None:
+def peak_memory(folder: Path, size: Size, checkpoints: list[str]) -> None:
     print(f"\nThe whole command, {size.rows:,} rows\n| Checkpoint | Seconds | Peak MB |")
-    for checkpoint in CHECKPOINTS:
-        build(folder, checkpoint, size)
+    for checkpoint in checkpoints:
+        # In another process, because a child's peak starts from its parent's.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as builder:
+            builder.submit(build, folder, checkpoint, size).result()
         options = ["--checkpoint", checkpoint, "--version", "v1", "--parquet-dir", str(folder), "--direct"]
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -117,9 +116,10 @@ def peak_memory(folder: Path, size: Size) -> None:
 
 
 def main() -> None:
-    parts = {"duckdb": on_duckdb, "trino": on_trino, "memory": peak_memory}
+    parts = {"memory": peak_memory, "duckdb": on_duckdb, "trino": on_trino}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--checkpoint", choices=CHECKPOINTS, action="append")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--shuffled", action="store_true", help="rows in no order, instead of 100 to a contract")
     parser.add_argument("--tables", type=Path, help="keep the generated tables in this folder, and reuse them")
@@ -128,8 +128,9 @@ def main() -> None:
     for name in [name for name in os.environ if name.startswith("HIPPO_")]:
         del os.environ[name]  # a benchmark's reports must not join anyone's history
     with tempfile.TemporaryDirectory(prefix="hippo-benchmark-") as scratch:
+        folder = (arguments.tables or Path(scratch)).resolve() / f"{size.rows}-{size.contract_rows}"
         for name in arguments.only or parts:
-            parts[name]((arguments.tables or Path(scratch)).resolve() / f"{size.rows}-{size.contract_rows}", size)
+            parts[name](folder, size, arguments.checkpoint or list(CHECKPOINTS))
 
 
 if __name__ == "__main__":

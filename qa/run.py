@@ -40,7 +40,9 @@ def run_checkpoint(settings: Settings, request: QaRequest, build: Build, checkpo
     else:
         result.notes.append(f"Not compared with a baseline: {why_none or 'this table gave no figures'}.")
     result.header = _header(result, build) | result.header
-    return _publish(store, build, result)
+    # What this run is about to check again may be stale, so it is no measure for this checkpoint.
+    pending = request.checkpoints[request.checkpoints.index(checkpoint) :]
+    return _publish(store, build, result, pending)
 
 
 def _header(result: Result, build: Build) -> dict[str, str]:
@@ -57,21 +59,21 @@ def _header(result: Result, build: Build) -> dict[str, str]:
     }
 
 
-def _publish(store: Store, build: Build, measured: Result) -> Summary:
+def _publish(store: Store, build: Build, measured: Result, pending: tuple[str, ...]) -> Summary:
     """Write, look again, and repeat if another checkpoint finished meanwhile: of two at once, one sees the other."""
-    others = _other_results(store, build, measured)
+    others = _other_results(store, build, pending)
     while True:
         result = measured.model_copy(update={"flags": [*measured.flags], "notes": [*measured.notes]})
         compare_checkpoints(result, others)
         summary = write_report(store, build.folder, result)
         _write_page(store, build, others | {result.checkpoint: result})
-        seen, others = others, _other_results(store, build, measured)
+        seen, others = others, _other_results(store, build, pending)
         if others == seen:
             return summary.model_copy(update={"page_path": store.url(f"{build.folder}/{PAGE}")})
 
 
-def _other_results(store: Store, build: Build, own: Result) -> dict[str, Result]:
-    return {name: result for name, result in read_results(store, build.folder).items() if name != own.checkpoint}
+def _other_results(store: Store, build: Build, pending: tuple[str, ...]) -> dict[str, Result]:
+    return {name: result for name, result in read_results(store, build.folder).items() if name not in pending}
 
 
 def _write_page(store: Store, build: Build, results: dict[str, Result]) -> None:

@@ -6,8 +6,8 @@ import pytest
 
 from hippo.errors import ConfigError
 from qa import run
-from qa.request import DEMO_SCHEMA
-from tests.support.qa_builds import rows
+from qa.request import CHECKPOINTS, DEMO_SCHEMA
+from tests.support.qa_builds import TYPES, rows
 
 SPINE, RAW, FINAL = "rate_object_space", "int_combined_raw", "int_combined"
 BUILD = {"sub_version": "2026_01", "build_id": "b1"}
@@ -35,6 +35,14 @@ def test_a_network_that_appears_is_not_missing(qa, order):
     tables = {SPINE: rows(5), FINAL: TWO_NETWORKS}
 
     assert [qa.check(checkpoint, tables[checkpoint], **BUILD).flags for checkpoint in order] == [{}, {}]
+
+
+def test_checking_all_again_after_a_repair_leaves_no_flag(qa):
+    qa.check(FINAL, rows(3), **BUILD)
+    for checkpoint in CHECKPOINTS:
+        source = qa.load(f"tmp_{checkpoint}_2026_01", TWO_NETWORKS, TYPES)
+
+    assert run.run_direct(qa.settings, checkpoint="all", version="v1", **source, **BUILD).status == "pass"
 
 
 def test_a_checkpoint_that_finishes_during_the_write_is_seen(qa, monkeypatch):
