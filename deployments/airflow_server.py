@@ -41,6 +41,7 @@ def environment(settings: Settings) -> dict[str, str]:
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "false",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(home / "passwords.json"),
         "AIRFLOW__CORE__FERNET_KEY": secret(settings, "airflow-fernet-key") + "=",
+        "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",  # a busy laptop can take longer than the usual 5 s
         "AIRFLOW__API__HOST": endpoint.host,
         "AIRFLOW__API__PORT": str(endpoint.port),
         "AIRFLOW__API__SECRET_KEY": secret(settings, "airflow-secret-key"),
