@@ -46,12 +46,13 @@ def sizes(bench: Bench) -> None:
     folder, expected, load = usual_million(bench)
     with bench.database() as database:
         describe("1M claims", database, exported := database.load(folder, expected, "--direct"))
-    with bench.database() as database:
-        peer = database.peer(folder, MILLION)
+    for title, tuning in {"dlt": {}, "dlt without compression": {"DATA_WRITER__DISABLE_COMPRESSION": "true"}}.items():
+        with bench.database() as database:
+            peer = database.peer(folder, MILLION, **tuning)
+        say(f"{title}: {peer.seconds:.1f} s, {peer.peak_megabytes:.0f} MB")
+        say(f"  {peer.seconds / load:.1f} times our load, and {peer.seconds / exported.seconds:.1f} times with export")
     with bench.database() as database:
         floor = database.floor(folder)
-    say(f"dlt: {peer.seconds:.1f} s, {peer.peak_megabytes:.0f} MB")
-    say(f"  {peer.seconds / load:.1f} times our load, and {peer.seconds / exported.seconds:.1f} times with the export")
     say(f"Bare COPY: {floor:.1f} s. Our load takes {load / floor:.1f} times that")
 
 

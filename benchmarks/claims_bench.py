@@ -74,14 +74,14 @@ class Database:
             raise SystemExit(f"Wrong figures: expected {expected.figures()}, got {timing.result}")
         return timing
 
-    def peer(self, folder: Path, claims: int) -> Timing:
+    def peer(self, folder: Path, claims: int, **tuning: str) -> Timing:
         login = conninfo_to_dict(self.url("owner"))
         credentials = {"HOST": "localhost", "DATABASE": self.name, "USERNAME": login["user"]}
         credentials |= {"PASSWORD": login["password"], "QUERY": json.dumps({"host": login["host"]})}
         environment = {f"DESTINATION__POSTGRES__CREDENTIALS__{name}": str(value) for name, value in credentials.items()}
         self._checkpoint()
         command = [sys.executable, "-m", "benchmarks.claims_peer", folder, self.home]
-        timing = timed(command, environment | {"DLT_DATA_DIR": str(self.home)})
+        timing = timed(command, environment | tuning | {"DLT_DATA_DIR": str(self.home)})
         if self._scalar("SELECT count(*) FROM peer.claims") != claims:
             raise SystemExit("dlt didn't load every claim.")
         return timing

@@ -14,9 +14,7 @@ os.environ.update(
     RUNTIME__DLTHUB_TELEMETRY="false",
     NORMALIZE__WORKERS=_CORES,
     LOAD__WORKERS=_CORES,
-    # dlt spreads work over cores file by file. Compressing those files would only cost it time.
-    DATA_WRITER__FILE_MAX_ITEMS="100000",
-    DATA_WRITER__DISABLE_COMPRESSION="true",
+    DATA_WRITER__FILE_MAX_ITEMS="100000",  # dlt spreads work over cores file by file
 )
 
 

@@ -161,7 +161,13 @@ CREATE AGGREGATE ledger.add_up(bigint) (SFUNC = int8pl, STYPE = bigint);
 
 -- A day and a code of up to 11 digits as one integer in the same order, which sorts twice as fast.
 CREATE FUNCTION ledger.packed(day date, code text) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (day - date '2000-01-01') * 100000000000 + code::bigint;
+RETURN (day - date '0001-01-01') * 100000000000 + code::bigint;
+
+CREATE FUNCTION ledger.day_of(packed bigint) RETURNS date LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN date '0001-01-01' + (packed / 100000000000)::integer;
+
+CREATE FUNCTION ledger.code_of(packed bigint, digits integer) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN right((packed % 100000000000 + 100000000000)::text, digits);
 
 -- Only an owner may do these two, and the next publication can't wait for autovacuum. Without statistics the planner
 -- expects one row of a table, and loops over a whole delivery for each row that there really is.

@@ -5,7 +5,7 @@ SET LOCAL TimeZone = 'UTC';
 SET LOCAL DateStyle = 'ISO, YMD';
 SET LOCAL jit = off;
 -- Sorts are quickest while each run fits the processor's cache; hash tables want room.
-SET LOCAL work_mem = '12MB';
-SET LOCAL hash_mem_multiplier = 10;
+SET LOCAL work_mem = '5MB';
+SET LOCAL hash_mem_multiplier = 24;
 SET LOCAL lock_timeout = {lock_timeout};
 SET LOCAL hippo.revision = {revision};

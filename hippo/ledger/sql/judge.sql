@@ -5,7 +5,8 @@ SET LOCAL default_statistics_target = 10;
 
 -- opening, closing: the canonical versions that start and end. `cause` is null for a plain new event, and `flipped`
 -- marks a claim that changes only in `reversed`; reverts use neither. `repeated` marks all but an ID's first record.
-CREATE TEMPORARY TABLE IF NOT EXISTS {opening} ON COMMIT DROP AS
+-- The spare room keeps a row in its place, and so in ID order, when it is marked as reversed.
+CREATE TEMPORARY TABLE IF NOT EXISTS {opening} WITH (fillfactor = 85) ON COMMIT DROP AS
 SELECT {fields}, false AS reversed, false AS flipped, false AS repeated, NULL::text AS cause FROM {records} WITH NO DATA;
 CREATE TEMPORARY TABLE IF NOT EXISTS {closing} (LIKE {opening}) ON COMMIT DROP;
 -- contested: the IDs that need a judgement. candidates: their variants. verdicts: the outcome.
