@@ -9,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.claims_bench import HIPPO, Bench, Database, Timing, timed, workbench
+from benchmarks.claims_bench import HIPPO, Bench, Database, isolated, workbench
 from benchmarks.claims_data import YEAR, Expected, write_claims, write_pharmacies
+from benchmarks.measure import Timing
 
 MILLION = 1_000_000
 PER_FILE = 50_000
@@ -93,7 +94,7 @@ def shapes(bench: Bench) -> None:
 
 def overhead(bench: Bench) -> None:
     """What Prefect adds to a run, and how fast the command starts."""
-    say(f"hippo --help: {median(timed([HIPPO, '--help'], {}).seconds for _ in range(5)):.2f} s")
+    say(f"hippo --help: {median(isolated([HIPPO, '--help'], {}).seconds for _ in range(5)):.2f} s")
     with bench.database() as database:
         folder, expected = dataset(bench, "flow", 20_000)
         try:

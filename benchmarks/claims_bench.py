@@ -3,13 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,35 +17,17 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from benchmarks.claims_data import Expected
+from benchmarks.measure import Timing, timed
 from hippo.db import cluster
 from hippo.settings import Settings
 
 HIPPO = str(Path(sys.executable).with_name("hippo"))
 
 
-@dataclass
-class Timing:
-    seconds: float
-    peak_megabytes: float  # of the largest process, PostgreSQL aside
-    output: str
-
-    @property
-    def result(self) -> dict[str, Any]:
-        return json.loads(self.output)
-
-
-def timed(command: list[Any], environment: dict[str, str]) -> Timing:
+def isolated(command: list[Any], environment: dict[str, str]) -> Timing:
+    """Time a command that knows nothing of the caller's own ledger or Prefect."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("HIPPO_", "PREFECT_"))}
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, env=inherited | environment, stdout=output, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
-        output.seek(0)
-        log.seek(0)
-        if status:
-            raise SystemExit(f"{command} failed:\n{log.read()}")
-        return Timing(seconds, usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 10**6 / 1024), output.read())
+    return timed(command, inherited | environment)
 
 
 class Database:
@@ -62,7 +42,7 @@ class Database:
     def hippo(self, *arguments: Any) -> Timing:
         urls = {"DATABASE": self.url("writer"), "MIGRATION": self.url("owner"), "READER": self.url("reader")}
         self._checkpoint()
-        return timed(
+        return isolated(
             [HIPPO, *arguments], {"HIPPO_HOME": str(self.home)} | {f"HIPPO_{k}_URL": v for k, v in urls.items()}
         )
 
@@ -81,7 +61,7 @@ class Database:
         environment = {f"DESTINATION__POSTGRES__CREDENTIALS__{name}": str(value) for name, value in credentials.items()}
         self._checkpoint()
         command = [sys.executable, "-m", "benchmarks.claims_peer", folder, self.home]
-        timing = timed(command, environment | tuning | {"DLT_DATA_DIR": str(self.home)})
+        timing = isolated(command, environment | tuning | {"DLT_DATA_DIR": str(self.home)})
         if self._scalar("SELECT count(*) FROM peer.claims") != claims:
             raise SystemExit("dlt didn't load every claim.")
         return timing

@@ -4,20 +4,18 @@ A checkpoint is timed twice: its checks alone, and whole, with finding its build
 """
 
 import argparse
-import multiprocessing
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
 import duckdb
 
+from benchmarks.measure import timed
 from hippo.settings import Settings
 from qa.checks import check_table
 from qa.config import load_config
@@ -99,20 +97,11 @@ def on_trino(folder: Path, size: Size, checkpoints: list[str]) -> None:
 def peak_memory(folder: Path, size: Size, checkpoints: list[str]) -> None:
     print(f"\nThe whole command, {size.rows:,} rows\n| Checkpoint | Seconds | Peak MB |")
     for checkpoint in checkpoints:
-        # In another process, because a child's peak starts from its parent's.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as builder:
-            builder.submit(build, folder, checkpoint, size).result()
+        build(folder, checkpoint, size)
         options = ["--checkpoint", checkpoint, "--version", "v1", "--parquet-dir", str(folder), "--direct"]
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [Path(sys.executable).with_name("hippo"), "qa", "run", *options],
-            env=os.environ | {"HIPPO_HOME": str(folder / uuid4().hex)},
-            stdout=subprocess.DEVNULL,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"{checkpoint} failed.")
-        print(f"| {checkpoint} | {time.perf_counter() - start:.1f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
+        command = [Path(sys.executable).with_name("hippo"), "qa", "run", *options]
+        timing = timed(command, os.environ | {"HIPPO_HOME": str(folder / uuid4().hex)})
+        print(f"| {checkpoint} | {timing.seconds:.1f} | {timing.peak_megabytes:,.0f} |", flush=True)
 
 
 def main() -> None:
