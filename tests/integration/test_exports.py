@@ -54,6 +54,18 @@ def test_days_and_months_are_utc(ledger):
     assert b"\n2024-04-01," in ledger.exported(1)["ndc_pricing.csv"]
 
 
+def test_the_first_and_last_dates_and_codes_keep_their_totals(ledger):
+    ends = [("0001-01-01", "0" * 10, "0" * 11), ("9999-12-01", "9" * 10, "9" * 11)]
+    claims = [claim(n, timestamp=day, npi=npi, ndc=ndc) for n, (day, npi, ndc) in enumerate(ends)]
+    ledger.deliver("npi,chain\n" + "".join(f"{npi},c\n" for _, npi, _ in ends), claims, export=True)
+    daily, prices = (
+        ledger.exported(1)[name].decode().split()[1:] for name in ("pharmacy_daily.csv", "ndc_pricing.csv")
+    )
+
+    assert [line.split(",")[:2] for line in daily] == [[day, npi] for day, npi, _ in ends]
+    assert [line.split(",")[:3] for line in prices] == [[day, ndc, npi] for day, npi, ndc in ends]
+
+
 def test_the_manifest_describes_the_files(ledger):
     ledger.deliver(PHARMACIES, [claim(1), claim(2, timestamp="2024-03-02"), claim(3, price="x")], export=True)
     files = ledger.exported(1)

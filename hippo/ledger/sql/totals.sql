@@ -17,7 +17,8 @@ CREATE TEMPORARY TABLE IF NOT EXISTS daily_changes (
 ) ON COMMIT DROP;
 TRUNCATE daily_changes;
 
--- With nearly as many groups as rows, sorting beats hashing, but the planner expects few.
+-- With nearly as many groups as rows, sorting beats hashing, but the planner expects few. The sort key is the day,
+-- the NPI and the cause in one integer; a further cause needs a place in the list and a larger factor.
 SET LOCAL enable_hashagg = off;
 INSERT INTO daily_changes
 SELECT
