@@ -1,8 +1,7 @@
 """A plain step, `step(settings, ...)`, as a Prefect task."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from prefect import Task
@@ -10,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 
 from flows.blocks import flow_settings
 from flows.retries import retry_options
-from hippo.errors import HippoError, file_errors, unexpected
+from hippo.errors import HippoError, safe_errors
 
 T = TypeVar("T")
 
@@ -22,7 +21,7 @@ def run_step(step: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
 def step_task(step: Callable[..., T]) -> Task[..., T]:
     # The settings are read where the task runs, so no credential travels to a worker.
     def attempt(*args: Any, **kwargs: Any) -> T:
-        with _only_safe_errors():
+        with safe_errors():
             return step(flow_settings(), *args, **kwargs)
 
     return Task(
@@ -33,18 +32,6 @@ def step_task(step: Callable[..., T]) -> Task[..., T]:
         persist_result=False,
         **retry_options(),
     )
-
-
-@contextmanager
-def _only_safe_errors() -> Iterator[None]:
-    """Prefect and Airflow store an error's text, and only ours is known to quote no record."""
-    try:
-        with file_errors():
-            yield
-    except HippoError:
-        raise
-    except Exception as error:
-        raise unexpected(error) from None
 
 
 def _drop_expected_traceback(record: logging.LogRecord) -> bool:

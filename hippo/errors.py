@@ -61,6 +61,18 @@ def file_errors() -> Iterator[None]:
         raise TransientError(f"{problem} Check the disk, then run the command again.") from None
 
 
+@contextmanager
+def safe_errors() -> Iterator[None]:
+    """Let only our own errors out. Terminals and orchestrators keep an error's text, and others may quote a record."""
+    try:
+        with file_errors():
+            yield
+    except HippoError:
+        raise
+    except Exception as error:
+        raise unexpected(error) from None
+
+
 def unexpected(error: BaseException) -> HippoError:
     """A bug, named by its type and place. Its own text may quote a record."""
     frames = reversed(traceback.extract_tb(error.__traceback__)[-6:])

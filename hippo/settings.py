@@ -17,6 +17,14 @@ def default_home() -> Path:
     return Path("/var/lib/hippo") if os.geteuid() == 0 else platformdirs.user_data_path("hippo")
 
 
+def make_passable_folder(path: Path) -> None:
+    """Whatever the umask, others may pass through each new folder, as root's cluster must, but not list it."""
+    for folder in (*reversed(path.parents), path):
+        if not folder.is_dir():
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o711)
+
+
 class EnvironmentSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HIPPO_", env_ignore_empty=True, frozen=True)
 
@@ -58,11 +66,7 @@ class Settings(EnvironmentSettings):
 
     def private_folder(self, name: str) -> Path:
         """A folder under the home that only this user can enter."""
-        # Others may pass through a new home but not list it: root's cluster runs as another user.
-        for folder in (*reversed(self.home.parents), self.home):
-            if not folder.is_dir():
-                folder.mkdir(exist_ok=True)
-                folder.chmod(0o711)
+        make_passable_folder(self.home)
         (self.home / name).mkdir(mode=0o700, exist_ok=True)
         return self.home / name
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from hippo.errors import HippoError, file_errors, unexpected
+from hippo.errors import HippoError, safe_errors
 from hippo_cli import audit, db, ledger, qa, stack
 from hippo_cli.output import plain, stderr
 
@@ -21,9 +21,8 @@ app.add_typer(qa.app, name="qa")
 
 def main() -> None:
     try:
-        with file_errors():
+        with safe_errors():
             app()
-    except Exception as raised:
-        error = raised if isinstance(raised, HippoError) else unexpected(raised)
+    except HippoError as error:
         stderr.print(plain(f"Error: {error}"), style="red")
         raise SystemExit(error.exit_code) from None

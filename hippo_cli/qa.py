@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from hippo.errors import ConfigError
-from hippo_cli.output import JsonOption, plain, print_json, print_table, stderr, stdout
+from hippo_cli.output import JsonOption, load_settings, plain, print_json, print_table, stderr, stdout
 
 if TYPE_CHECKING:
     from qa.outcome import Outcome
@@ -73,14 +73,13 @@ def claims(
 @app.command()
 def demo(json: JsonOption = False) -> None:
     """Make two synthetic months, the second with planted faults, and run all five checkpoints on each."""
-    from hippo.settings import Settings
     from qa.demo import run_demo
     from qa.synthetic import FAULTS
 
     stderr.print("Checking two synthetic months. The first is sound. In the second:")
     for fault in FAULTS:
         stderr.print(f"  from {fault.checkpoint}, {fault.story}")
-    outcome, tables = run_demo(Settings.load())
+    outcome, tables = run_demo(load_settings())
     stderr.print(plain(f"Their tables are in {tables}.\n"))
     _print(outcome, json)
 
@@ -90,11 +89,10 @@ def history(
     limit: Annotated[int, Option(min=1, help="How many builds to list.")] = 20, json: JsonOption = False
 ) -> None:
     """List the builds that have reports, newest first."""
-    from hippo.settings import Settings
     from qa.config import report_store
     from qa.history import list_builds
 
-    store = report_store(Settings.load())
+    store = report_store(load_settings())
     builds = list_builds(store, limit)
     if json:
         print_json({"builds": builds})
@@ -113,9 +111,7 @@ def history(
 
 
 def _call(flow: str, step: str, direct: bool, **parameters: Any) -> "Outcome":
-    from hippo.settings import Settings
-
-    settings = Settings.load()
+    settings = load_settings()
     if direct:
         return resolve_name(step)(settings, **parameters)
 

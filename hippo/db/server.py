@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from hippo.db import binaries
 from hippo.errors import ConfigError, TransientError
+from hippo.settings import make_passable_folder
 
 SUPERUSER = "hippo_admin"
 SOCKET_NAME = ".s.PGSQL.5432"
@@ -36,11 +37,7 @@ class Server:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        for folder in (*reversed(self.folder.parents), self.folder):
-            if not folder.is_dir():
-                folder.mkdir(exist_ok=True)
-                # Whatever the umask: root's server runs as another account, which must pass through.
-                folder.chmod(0o711)
+        make_passable_folder(self.folder)
         with _open_private(self.folder / "change.lock") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield

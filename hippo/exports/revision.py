@@ -117,7 +117,7 @@ def write_files(settings: Settings, revision: int, folder: Path, parquet: bool) 
 
     with transaction(settings, revision=revision, snapshot=True) as db:
         identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
-        findings = SQL.all(db, "findings")
+        findings = summary.findings(db)
     (folder / _QUALITY).write_text(json_text(figures | {"findings": findings}))
     manifest = Manifest(
         **jsonable(identity),

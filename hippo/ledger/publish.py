@@ -31,14 +31,13 @@ def publish(settings: Settings, run_key: str) -> int:
             check_name(item.file.kind, item.file.path)
 
         notes = list(_notes_on_skipped(run, len(manifest) - len(wanted)))
-        lists = [item for item in wanted if item.file.kind == "pharmacies"]
-        if lists and SQL.first(db, "later_snapshot", order=run.freeze_order):
+        events = [item for item in wanted if item.file.kind != "pharmacies"]
+        if events != wanted and SQL.first(db, "later_snapshot", order=run.freeze_order):
             notes.append("A run frozen later has already set the pharmacy snapshot, so this run's was not applied.")
-            wanted, lists = [item for item in wanted if item.file.kind != "pharmacies"], []
+            wanted = events
         replaced = _replaced(db, settings, run, manifest)
         wanted = [item for item in wanted if item.file.sha256 not in replaced]
-        lists = [item for item in lists if item.file.sha256 not in replaced]
-        snapshot = runs.distinct(lists)
+        snapshot = runs.distinct([item for item in wanted if item.file.kind == "pharmacies"])
         _check_snapshot(db, run, snapshot)
 
         new_files = runs.distinct([item for item in wanted if not item.admitted])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hippo import errors
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
-from hippo.errors import ConfigError, DataError, HippoError, TransientError, file_errors
+from hippo.errors import ConfigError, DataError, HippoError, TransientError, safe_errors
 from hippo.ledger.stage import File
 from hippo.request import RunRequest
 from hippo.settings import Settings
@@ -83,13 +83,12 @@ def record_export(db: Connection, run: Run, path: str) -> None:
 def step(settings: Settings, key: str, name: str) -> Iterator[None]:
     """Persist a step's failure, if the database is there to take it."""
     try:
-        with file_errors():
+        with safe_errors():
             yield
-    except Exception as error:
-        expected = error if isinstance(error, HippoError) else errors.unexpected(error)
+    except HippoError as error:
         with suppress(HippoError), transaction(settings) as db:
-            SQL.run(db, "record_failure", key=key, step=name, type=type(expected).__name__, message=str(expected))
-        raise expected from None
+            SQL.run(db, "record_failure", key=key, step=name, type=type(error).__name__, message=str(error))
+        raise
 
 
 def require_complete(db: Connection, key: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -82,7 +83,7 @@ class _StagedFile:
         self.file = file
         self.reader = RecordReader(file.kind, file.path)
         self.valid_records = 0
-        self.reasons: dict[tuple[str, str], int] = {}
+        self.reasons: Counter[tuple[str, str]] = Counter()
 
     def copy_text(self, store: Store, invalid: IO[bytes]) -> Iterator[str]:
         """COPY text of the valid records. That of the others goes to `invalid`."""
@@ -101,7 +102,7 @@ class _StagedFile:
             for is_invalid, counts in ((True, self.reasons), (False, self.reader.notes))
             for (code, field), records in counts.items()
         ]
-        return {"id": self.file.id, "valid": self.valid_records, "invalid": sum(self.reasons.values()), "notes": notes}
+        return {"id": self.file.id, "valid": self.valid_records, "invalid": self.reasons.total(), "notes": notes}
 
     def _valid_lines(self, records: ValidRecords, escape: bool) -> str:
         """Only a chain's name can hold a character that means something to COPY."""
@@ -111,8 +112,7 @@ class _StagedFile:
         return "".join([f"{start}{position}\t{line}\n" for position, line in enumerate(lines, records.first_position)])
 
     def _invalid_line(self, record: InvalidRecord) -> str:
-        reason = (record.reason, record.field or "")
-        self.reasons[reason] = self.reasons.get(reason, 0) + 1
+        self.reasons[record.reason, record.field or ""] += 1
         values = (self.file.id, record.position, record.id, record.reason, record.field, json.dumps(record.fields))
         return _copy_line(values) + "\n"
 

@@ -47,6 +47,11 @@ def figures(db: Connection, revision: int) -> Row:
     return SQL.one(db, "figures", revision=revision)
 
 
+def findings(db: Connection) -> list[Row]:
+    """Of the revision that the transaction views."""
+    return SQL.all(db, "findings")
+
+
 def changes(db: Connection, revision: int, is_new: bool = True) -> Row:
     """Without a new revision, every count and value is zero."""
     stored = SQL.one(db, "changes", revision=revision)["changes"]
@@ -60,5 +65,5 @@ def of_run(db: Connection, run_key: str) -> RunSummary:
         **run,
         figures=jsonable(figures(db, revision)),
         changes=changes(db, revision, run["new_revision"]),
-        quality=SQL.all(db, "findings", revision=revision),
+        quality=SQL.all(db, "record_findings", revision=revision),
     )

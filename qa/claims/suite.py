@@ -2,7 +2,7 @@
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Statements
-from hippo.ledger.summary import existing_revision, figures
+from hippo.ledger import summary
 from hippo.settings import Settings
 from qa.claims.exports import check_exports, check_views
 from qa.claims.pharmacies import check_prices, check_reversals
@@ -20,10 +20,10 @@ def run_direct(settings: Settings, revision: int | None = None, strict: bool = F
 
 def check_revision(settings: Settings, revision: int | None) -> Summary:
     thresholds = load_config().claims_thresholds
-    revision = existing_revision(settings, revision)
+    revision = summary.existing_revision(settings, revision)
     with transaction(settings, revision=revision, snapshot=True) as db:
-        identity, published = SQL.one(db, "identity", revision=revision), figures(db, revision)
-        findings = SQL.all(db, "findings")
+        identity, published = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
+        findings = summary.findings(db)
         ledger = str(identity["ledger_id"])
         header = {"Revision": str(revision), "Ledger": ledger, "Fingerprint": identity["fingerprint"]}
         result = Result(checkpoint="claims", header=header)

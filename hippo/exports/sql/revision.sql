@@ -4,6 +4,3 @@ SELECT
     (SELECT fingerprint FROM revisions WHERE revision = {revision} - 1) AS previous_fingerprint
 FROM revisions
 WHERE revision = {revision};
-
--- name: findings
-SELECT kind, finding, detail, count FROM quality.summary ORDER BY kind, finding, detail;

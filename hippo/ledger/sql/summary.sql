@@ -14,6 +14,9 @@ FROM runs JOIN publications ON run_id = runs.id
 WHERE key = {key};
 
 -- name: findings
+SELECT kind, finding, detail, count FROM quality.summary ORDER BY kind, finding, detail;
+
+-- name: record_findings
 -- The findings about records. Those about reverts' targets would cost a pass over all reverts.
 SET LOCAL hippo.revision = {revision};
 SELECT * FROM quality.record_findings WHERE finding NOT IN ('files', 'valid_records') ORDER BY kind, finding, detail;
