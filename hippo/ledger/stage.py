@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from itertools import repeat
 from typing import IO, NamedTuple
 
 from hippo.db.connection import transaction
@@ -106,10 +107,9 @@ class _StagedFile:
 
     def _valid_lines(self, records: ValidRecords, escape: bool) -> str:
         """Only a chain's name can hold a character that means something to COPY."""
-        self.valid_records += len(records.rows)
-        lines = map(_copy_line if escape else "\t".join, records.rows)
-        start = f"{self.file.id}\t"
-        return "".join([f"{start}{position}\t{line}\n" for position, line in enumerate(lines, records.first_position)])
+        self.valid_records += len(records.positions)
+        rows = zip(repeat(str(self.file.id)), map(str, records.positions), *records.columns, strict=False)
+        return "\n".join(map(_copy_line if escape else "\t".join, rows)) + "\n"
 
     def _invalid_line(self, record: InvalidRecord) -> str:
         self.reasons[record.reason, record.field or ""] += 1

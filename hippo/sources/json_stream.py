@@ -4,7 +4,6 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from operator import itemgetter
 from typing import IO, NoReturn
 
 from hippo.errors import SourceError
@@ -67,14 +66,18 @@ class JsonStream:
         separator = f"{SPACE},{SPACE}" if self._is_array else SPACE
         return re.compile(f"{separator}{record}|((?s:.+))")
 
-    def take_matching(self, pattern: re.Pattern[str], groups: tuple[str, ...]) -> list[tuple[str, ...]]:
-        """Between two steps of the iteration: consume the next records that match, up to a window's worth."""
-        end = min(self._offset + _WINDOW, len(self._text))
-        found = pattern.findall(self._text, self._offset, end)
-        rest = found.pop()[-1] if found and found[-1][-1] else ""
-        self._offset = end - len(rest)
-        self.position += len(found)
-        return list(map(itemgetter(*(pattern.groupindex[group] - 1 for group in groups)), found))
+    def take_matching(self, pattern: re.Pattern[str], groups: tuple[str, ...]) -> list[list[str]]:
+        """Between two steps of the iteration: consume the next records that match, up to a window's worth.
+
+        Returns a column of values for each group, or nothing if the next record doesn't match.
+        """
+        window = self._text[self._offset : self._offset + _WINDOW]
+        parts, stride = pattern.split(window), pattern.groups + 1  # for each match an empty gap, then its groups
+        rest = parts[-2] if window else None
+        records = len(parts) // stride - bool(rest)
+        self._offset += len(window) - len(rest or "")
+        self.position += records
+        return [parts[pattern.groupindex[group] : records * stride : stride] for group in groups] if records else []
 
     def _record(self) -> object:
         self._peek()

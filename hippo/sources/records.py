@@ -21,8 +21,8 @@ _MAX_SHOWN = 200
 
 
 class ValidRecords(NamedTuple):
-    first_position: int
-    rows: list[tuple[str, ...]]  # consecutive records, with their fields in the contract's order
+    positions: range
+    columns: list[list[str]]  # the values of each field, in the contract's order
 
 
 class InvalidRecord(NamedTuple):
@@ -57,9 +57,10 @@ class RecordReader:
                 self._suspicion = self._suspicion or self._suspect(record)
             yield judged
             # Most records are laid out like the one before and need no respelling: one match each does for them.
-            while pattern and (rows := records.take_matching(pattern, tuple(self._types))):
-                self._note_unknown(unknown, len(rows))
-                yield ValidRecords(records.position - len(rows) + 1, rows)
+            while pattern and (columns := records.take_matching(pattern, tuple(self._types))):
+                positions = range(records.position + 1 - len(columns[0]), records.position + 1)
+                self._note_unknown(unknown, len(positions))
+                yield ValidRecords(positions, columns)
         self.refuse_misfit()
 
     def refuse_misfit(self) -> None:
@@ -87,7 +88,7 @@ class RecordReader:
             field, reason = next(iter(problems.items()))
             return InvalidRecord(position, None if "id" in problems else fields.get("id"), reason, field, fields)
         self.notes.update(("float_noise", field) for field, text in fields.items() if isinstance(text, Denoised))
-        return ValidRecords(position, [tuple(fields.values())])
+        return ValidRecords(range(position, position + 1), [[text] for text in fields.values()])
 
     def _normalise(self, field: str, values: list[object]) -> str:
         forms = {self._types[field].normalise(value) for value in values if value is not None}

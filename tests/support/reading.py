@@ -11,6 +11,8 @@ def read(content, kind="claims", name="file.json"):
     content = json.dumps(content) if isinstance(content, list) else content
     reader, records = RecordReader(kind, name), []
     for judged in reader.read(BytesIO(content.encode() if isinstance(content, str) else content)):
-        assert judged[0] == len(records) + 1, "positions count from 1, without gaps"
-        records += [judged] if isinstance(judged, InvalidRecord) else judged.rows
+        invalid, first = isinstance(judged, InvalidRecord), len(records) + 1
+        records += [judged] if invalid else zip(*judged.columns, strict=True)
+        positions = [judged.position] if invalid else list(judged.positions)
+        assert positions == list(range(first, len(records) + 1)), "positions count from 1, without gaps"
     return records, dict(reader.notes)

@@ -58,7 +58,8 @@ def judge_each(values):
     """What the full rules give, with no short cut."""
     reader = RecordReader("claims", "")
     judged = [reader.judge(value, position) for position, value in enumerate(values, 1)]
-    return [one if isinstance(one, InvalidRecord) else one.rows[0] for one in judged], dict(reader.notes)
+    records = [one if isinstance(one, InvalidRecord) else next(zip(*one.columns, strict=True)) for one in judged]
+    return records, dict(reader.notes)
 
 
 def as_stored(records, notes):
