@@ -59,6 +59,7 @@ def stage_batch(settings: Settings, run_key: str, file_ids: list[int]) -> int:
 def reconcile_validate_publish(settings: Settings, run_key: str) -> int:
     """Returns the revision."""
     with runs.step(settings, run_key, "reconcile_validate_publish"):
+        stage.index_evidence(settings, [item.file for item in _manifest(settings, run_key) if not item.admitted])
         return publish(settings, run_key)
 
 
@@ -106,7 +107,11 @@ def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str],
     return finalize_run(settings, run_key)
 
 
-def _unstaged(settings: Settings, run_key: str) -> list[stage.File]:
+def _manifest(settings: Settings, run_key: str) -> list[runs.ManifestFile]:
+    """Without the withdrawn files."""
     with transaction(settings) as db:
-        manifest = runs.manifest(db, runs.get(db, run_key))
-    return runs.distinct([item for item in manifest if not item.staged and not item.withdrawn])
+        return [item for item in runs.manifest(db, runs.get(db, run_key)) if not item.withdrawn]
+
+
+def _unstaged(settings: Settings, run_key: str) -> list[stage.File]:
+    return runs.distinct([item for item in _manifest(settings, run_key) if not item.staged])

@@ -23,8 +23,7 @@ def rebuild(settings: Settings) -> Row:
         missing = {text: journal.parse(text) for text in texts[len(present) :]}
         files = admitted_files(db, list(missing.values()))
     stage.stage_all(settings, files)
-    with transaction(settings) as db:
-        reconcile.index_evidence(db)
+    stage.index_evidence(settings, files)
     for text, entry in missing.items():
         with revise.locked(settings) as db:
             if revise.latest_revision(db) < entry.revision and replay(db, entry, text).after != entry.totals:

@@ -41,7 +41,8 @@ _DERIVED = {
     "ledger.variants": ("id",),
     "ledger.pharmacy_totals": ("npi",),
     "ledger.daily_totals": ("claim_date", "npi"),
-    "ledger.monthly_totals": ("month", "ndc", "npi"),
+    "ledger.market_parts": ("month", "ndc", "npi"),
+    "ledger.revert_totals": ("npi", "claim_status"),
     "ledger.movements": ("revision", "cause", "month"),
 }
 
@@ -105,28 +106,30 @@ def _restage(db: Connection, store: Store, files: list[stage.File]) -> Iterator[
 
 def _differences(db: Connection, revision: int, table: str, key: tuple[str, ...]) -> Iterator[str]:
     columns = SQL.column(db, "columns", table=table)
+    sides = {side: _rows_then(name, columns, revision) for side, name in _names(table).items()}
+    rows = SQL.all(db, "differences", **sides, key=identifiers(key), limit=_ROWS_NAMED)
+    for row in rows:
+        yield f"{table}: the row with {', '.join(f'{name} {row[name]}' for name in key)} {row['problem']}."
+    if rows and rows[0]["total"] > len(rows):
+        yield f"{table}: {rows[0]['total'] - len(rows):,} more rows differ."
+
+
+def _rows_then(table: sql.Identifier, columns: list[str], revision: int) -> sql.Composed:
+    """A query for what the table held at that revision."""
+    if "npis" in columns:
+        return SQL.compose("market_changes_then", table=table, revision=revision)
     scope = next(name for name in ("from_revision", "revision", "file_id", "id") if name in columns)
     as_then = (
         SQL.compose("range_end_then", revision=revision) if name == "to_revision" else sql.Identifier(name)
         for name in columns
     )
-    rows = SQL.all(
-        db,
-        "differences",
-        **_names(table),
+    return SQL.compose(
+        "up_to_revision" if "revision" in scope else "of_replayed_files",
+        table=table,
         columns=sql.SQL(", ").join(as_then),
-        condition=SQL.compose(
-            "up_to_revision" if "revision" in scope else "of_replayed_files",
-            column=sql.Identifier(scope),
-            revision=revision,
-        ),
-        key=identifiers(key),
-        limit=_ROWS_NAMED,
+        scope=sql.Identifier(scope),
+        revision=revision,
     )
-    for row in rows:
-        yield f"{table}: the row with {', '.join(f'{name} {row[name]}' for name in key)} {row['problem']}."
-    if rows and rows[0]["total"] > len(rows):
-        yield f"{table}: {rows[0]['total'] - len(rows):,} more rows differ."
 
 
 def _names(table: str) -> dict[str, sql.Identifier]:

@@ -21,8 +21,7 @@ def judge_events(db: Connection, revision: int, removed: list[int], resolution: 
     for kind in EVENT_KINDS:
         decided = [resolution.id] if resolution and resolution.kind == kind else []
         new_files += _judge_kind(db, kind, revision=revision, removed=removed, decided=decided)
-    SQL.run(db, "store_reverts", revision=revision)
-    SQL.run(db, "store_claims", revision=revision)
+        SQL.run(db, f"store_{kind}", revision=revision)
     return new_files
 
 
@@ -30,27 +29,30 @@ def _judge_kind(db: Connection, kind: EventKind, **values: Any) -> list[Row]:
     values |= names_for(kind)
     files = {file["id"]: file for file in SQL.all(db, "new_files", **values)}
     values |= {"admitted": list(files), "first": min(files, default=0), "last": max(files, default=0)}
-    values |= {fragment: SQL.compose(fragment, **values) for fragment in ("admitted_files", "invalid_events")}
+    values |= {name: SQL.compose(name, **values) for name in ("admitted_files", "invalid_events", "is_reversed")}
 
     SQL.run(db, "create_scratch", **values)
-    with _by_index(db):
+    staged = sum(file["records"] - file["invalid"] for file in files.values())
+    with _reading_evidence(db):
         found = SQL.run(db, "collect_new_records", **values).rowcount
-    if found != sum(file["records"] - file["invalid"] for file in files.values()):
+        if found < staged:
+            found += SQL.one(db, "collect_repeats", **values)["repeats"]
+    if found != staged:
         raise IntegrityError(f"Nothing was published: the {kind} in evidence are not those staged. Run `hippo verify`.")
-    SQL.run(db, "drop_repeats", **values)
+    SQL.run(db, "drop_known", **values)
     if SQL.one(db, "find_contested", **values)["contested"]:
         if values["removed"]:
             SQL.run(db, "reread_evidence", **values)
         SQL.run(db, "judge_contested", **values)
-        with _by_index(db):
+        with _reading_evidence(db):
             for row in SQL.all(db, "records_in_conflict", **values):
                 files[row["file_id"]]["conflicted"] = row["records"]
     return list(files.values())
 
 
 @contextmanager
-def _by_index(db: Connection) -> Iterator[None]:
-    """The planner can't know that a run's files lie together, and would scan all evidence."""
-    SQL.run(db, "allow_scans", allowed="off")
+def _reading_evidence(db: Connection) -> Iterator[None]:
+    """The planner can't know that a run's files lie together, nor always how large they are."""
+    SQL.run(db, "allow_scans_and_loops", allowed="off")
     yield
-    SQL.run(db, "allow_scans", allowed="on")
+    SQL.run(db, "allow_scans_and_loops", allowed="on")

@@ -14,7 +14,6 @@ from hippo.ledger.entry import Change, Entry, Totals, fingerprint
 
 SQL = Statements(__file__)
 
-_LARGE_DELIVERY = 100_000
 # What `diff` calls a decision's whole effect. A run's effects have several causes.
 _DECISIONS = {
     "withdraw": "withdrawals",
@@ -42,7 +41,7 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime)
         )
     new_files = judge.judge_events(db, revision, removed, change.resolution)
 
-    totals.collect_changes(db)
+    totals.collect_changes(db, revision)
     SQL.run(db, "record_movements", revision=revision, today=published_at, decision=_DECISIONS.get(change.cause))
     changes = SQL.one(db, "changes", revision=revision, admitted=len(change.admitted), withdrawn=len(change.withdrawn))
     totals.add_changes(db, revision)
@@ -51,14 +50,7 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime)
     effect = Effect(before, after, changes, new_files)
     _assert_balanced(effect, SQL.one(db, "moved", revision=revision))
     SQL.run(db, "refresh_statistics")
-    if sum(file["records"] for file in new_files) > _LARGE_DELIVERY:
-        index_evidence(db)
     return effect
-
-
-def index_evidence(db: Connection) -> None:
-    """Until this or autovacuum has run, every publication reads the newly staged blocks."""
-    SQL.run(db, "index_evidence")
 
 
 def record_revision(db: Connection, entry: Entry, entry_text: str, effect: Effect) -> None:

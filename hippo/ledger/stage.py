@@ -24,6 +24,7 @@ from hippo.storage import Store
 
 SQL = Statements(__file__)
 _WORTH_STARTING_WORKERS = 24 * 2**20
+_WORTH_INDEXING = 4 * 2**20
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
@@ -77,6 +78,13 @@ def stage_files(db: Connection, store: Store, files: list[File]) -> int:
             while chunk := invalid.read(2**20):
                 copy.write(chunk)
     return SQL.one(db, "mark_staged", results=json.dumps(results), version=CONTRACT.version)["records"]
+
+
+def index_evidence(settings: Settings, files: list[File]) -> None:
+    """Prepare for publishing these staged files. Small ones can wait for autovacuum."""
+    if sum(file.size for file in files) > _WORTH_INDEXING:
+        with transaction(settings) as db:
+            SQL.run(db, "index_evidence")
 
 
 class _StagedFile:

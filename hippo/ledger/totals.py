@@ -1,4 +1,4 @@
-"""Keep the totals behind the analytics views in step with the canonical claims."""
+"""Keep the totals behind the analytics views in step with the canonical claims and reverts."""
 
 from typing import NamedTuple
 
@@ -13,33 +13,34 @@ class _Table(NamedTuple):
     name: str
     source: str
     key: tuple[str, ...]
-    measures: tuple[str, ...]
+    measures: tuple[str, ...]  # a total ends when the first is zero
 
 
 _COUNTS = ("claim_count", "reversed_count", "gross_value", "reversed_value")
 _TABLES = (
     _Table("pharmacy_totals", "daily_changes", ("npi",), _COUNTS),
     _Table("daily_totals", "daily_changes", ("claim_date", "npi"), _COUNTS),
-    _Table(
-        "monthly_totals", "pricing_changes", ("month", "ndc", "npi"), ("claim_count", "total_price", "total_quantity")
-    ),
+    _Table("revert_totals", "revert_changes", ("npi", "claim_status"), ("reverts", "before_claim", "repeats")),
 )
 
 
-def collect_changes(db: Connection) -> None:
-    SQL.run(db, "collect_changes")
+def collect_changes(db: Connection, revision: int) -> None:
+    SQL.run(db, "collect_changes", causes=SQL.compose("causes"))
+    SQL.run(db, "collect_revert_changes", revision=revision)
 
 
 def add_changes(db: Connection, revision: int) -> None:
     for table in _TABLES:
         SQL.run(
             db,
-            "close_totals",
+            "replace_totals",
             revision=revision,
             totals=sql.Identifier(table.name),
             closed=sql.Identifier(f"{table.name}_closed"),
             source=sql.Identifier(table.source),
             key=identifiers(table.key),
             measures=identifiers(table.measures),
+            count=sql.Identifier(table.measures[0]),
+            sums=sql.SQL(", ").join(SQL.compose("sum", measure=sql.Identifier(name)) for name in table.measures),
         )
-        SQL.run(db, f"open_{table.name}", revision=revision)
+    SQL.run(db, "add_market_parts", revision=revision)

@@ -13,7 +13,7 @@ from hippo.sources.values import JsonNumber
 SPACE = r"[ \t\r\n]*+"
 _SPACE = re.compile(SPACE)
 _RECORD_LIMIT = CONTRACT.limits.record_characters
-_READ_BYTES = 4 * _RECORD_LIMIT
+_READ_BYTES = 2**18  # small enough to stay in the processor's cache
 _WINDOW = 2**16
 _TOO_DEEP = f"a record is nested more than {CONTRACT.limits.nesting} levels deep"
 
@@ -71,6 +71,7 @@ class JsonStream:
 
         Returns a column of values for each group, or nothing if the next record doesn't match.
         """
+        self._look_ahead(_WINDOW)
         window = self._text[self._offset : self._offset + _WINDOW]
         parts, stride = pattern.split(window), pattern.groups + 1  # for each match an empty gap, then its groups
         rest = parts[-2] if window else None
@@ -81,8 +82,7 @@ class JsonStream:
 
     def _record(self) -> object:
         self._peek()
-        while len(self._text) - self._offset <= _RECORD_LIMIT and not self._at_end:
-            self._refill()
+        self._look_ahead(_RECORD_LIMIT)
         start = self._offset
         try:
             record, end = self._decoder.raw_decode(self._text, start)
@@ -112,6 +112,10 @@ class JsonStream:
             self._offset = _SPACE.match(self._text, self._offset).end()  # type: ignore[union-attr]
             if self._offset < len(self._text) or self._at_end:
                 return self._text[self._offset : self._offset + 1]
+            self._refill()
+
+    def _look_ahead(self, characters: int) -> None:
+        while len(self._text) - self._offset <= characters and not self._at_end:
             self._refill()
 
     def _refill(self) -> None:

@@ -20,9 +20,10 @@ INSERT INTO pg_temp.files SELECT * FROM evidence.files WHERE id = {file};
 -- name: index_evidence
 CREATE INDEX ON pg_temp.claim_records (file_id);
 CREATE INDEX ON pg_temp.revert_records (file_id);
+ANALYZE pg_temp.claim_records (file_id, id), pg_temp.revert_records (file_id, id);
 
 -- name: analyse
-ANALYZE pg_temp.claims, pg_temp.reverts, pg_temp.disputes, pg_temp.variants, pg_temp.daily_totals, pg_temp.monthly_totals;
+ANALYZE pg_temp.claims, pg_temp.reverts, pg_temp.disputes, pg_temp.variants, pg_temp.daily_totals, pg_temp.market_parts;
 
 -- name: columns
 SELECT attname::text FROM pg_attribute WHERE attrelid = {table}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum;
@@ -31,14 +32,26 @@ SELECT attname::text FROM pg_attribute WHERE attrelid = {table}::regclass AND at
 CASE WHEN to_revision > {revision} THEN open_end() ELSE to_revision END AS to_revision
 
 -- name: up_to_revision
-{column} <= {revision}
+SELECT {columns} FROM {table} WHERE {scope} <= {revision}
 
 -- name: of_replayed_files
-{column} IN (SELECT file_id FROM pg_temp.admissions)
+SELECT {columns} FROM {table} WHERE {scope} IN (SELECT file_id FROM pg_temp.admissions)
+
+-- name: market_changes_then
+-- What each revision added to each total. How that is cut into parts means nothing.
+SELECT
+    month, ndc, code_of(npi, 10) AS npi, revision, add_up(sign * claims) AS claims,
+    add_up(sign * price) AS price, add_up(sign * quantity) AS quantity
+FROM
+    {table},
+    LATERAL (VALUES (from_revision, 1), (to_revision, -1)) AS ends (revision, sign),
+    unnest(npis, claim_counts, total_prices, total_quantities) AS entry (npi, claims, price, quantity)
+WHERE revision <= {revision}
+GROUP BY month, ndc, entry.npi, revision
+HAVING (add_up(sign * claims), add_up(sign * price), add_up(sign * quantity)) IS DISTINCT FROM (0, 0, 0)
 
 -- name: differences
-WITH stored AS NOT MATERIALIZED (SELECT {columns} FROM {stored} WHERE {condition}),
-replayed AS NOT MATERIALIZED (SELECT {columns} FROM {replayed} WHERE {condition})
+WITH stored AS NOT MATERIALIZED ({stored}), replayed AS NOT MATERIALIZED ({replayed})
 SELECT
     {key}, count(*) OVER () AS total,
     CASE

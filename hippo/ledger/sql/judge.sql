@@ -3,11 +3,10 @@
 -- name: create_scratch
 SET LOCAL default_statistics_target = 10;
 
--- opening, closing: the canonical versions that start and end. `cause` is null for a plain new event, and `flipped`
--- marks a claim that changes only in `reversed`; reverts use neither. `repeated` marks all but an ID's first record.
--- The spare room keeps a row in its place, and so in ID order, when it is marked as reversed.
-CREATE TEMPORARY TABLE IF NOT EXISTS {opening} WITH (fillfactor = 85) ON COMMIT DROP AS
-SELECT {fields}, false AS reversed, false AS flipped, false AS repeated, NULL::text AS cause FROM {records} WITH NO DATA;
+-- opening, closing: the canonical versions that start and end. `cause` is empty for a plain new event, and `flipped`
+-- marks a claim that changes only in `reversed`; reverts use neither.
+CREATE TEMPORARY TABLE IF NOT EXISTS {opening} ON COMMIT DROP AS
+SELECT false AS reversed, false AS flipped, '' AS cause, {fields} FROM {records} WITH NO DATA;
 CREATE TEMPORARY TABLE IF NOT EXISTS {closing} (LIKE {opening}) ON COMMIT DROP;
 -- contested: the IDs that need a judgement. candidates: their variants. verdicts: the outcome.
 CREATE TEMPORARY TABLE IF NOT EXISTS {contested} (id uuid, lost_evidence boolean) ON COMMIT DROP;
@@ -18,24 +17,39 @@ TRUNCATE {opening}, {closing}, {contested}, {candidates}, {verdicts};
 -- name: invalid_events
 (SELECT * FROM invalid_records WHERE id IS NOT NULL AND file_id IN (SELECT id FROM files WHERE kind = {kind})) AS invalid
 
--- name: allow_scans
+-- name: allow_scans_and_loops
 SET LOCAL enable_seqscan = {allowed};
+SET LOCAL enable_nestloop = {allowed};
 
 -- name: admitted_files
--- The block-range index serves the range. `+ 0` keeps it from being searched once for each file of the list.
-file_id BETWEEN {first} AND {last} AND file_id + 0 = ANY({admitted}::integer[])
+-- The block-range index serves the range. `coalesce` keeps it from being searched once for each file of the list.
+file_id BETWEEN {first} AND {last} AND coalesce(file_id = ANY({admitted}::integer[]), false)
+
+-- name: is_reversed
+-- A claim is reversed while any canonical revert points at it.
+{kind} = 'claims' AND EXISTS (SELECT FROM reverts WHERE claim_id = version.id AND to_revision = open_end())
 
 -- name: collect_new_records
--- In ID order, in which the canonical table's index fills fastest.
-INSERT INTO {opening} ({fields}, reversed, flipped, repeated)
-SELECT {fields}, false, false, id IS NOT DISTINCT FROM lag(id) OVER (ORDER BY id) FROM {records} WHERE {admitted_files};
+-- One record of each ID, in the order in which the canonical table's index fills fastest.
+INSERT INTO {opening} (reversed, flipped, cause, {fields})
+SELECT DISTINCT ON (id) {is_reversed}, false, '', {fields} FROM {records} AS version WHERE {admitted_files} ORDER BY id;
 
--- name: drop_repeats
--- A record that equals another new one, or the canonical event, adds nothing.
+-- name: collect_repeats
+-- An ID's further records add nothing, unless they differ. Returns how many there are.
+WITH repeated AS (SELECT id, count(*) AS records FROM {records} WHERE {admitted_files} GROUP BY id HAVING count(*) > 1),
+differing AS (
+    INSERT INTO {candidates}
+    SELECT id, to_jsonb(variant), NULL
+    FROM (
+        SELECT DISTINCT {new_fields} FROM {records} AS new JOIN repeated USING (id) JOIN {opening} AS old USING (id)
+        WHERE {admitted_files} AND ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
+    ) AS variant
+)
+SELECT coalesce(sum(records - 1), 0) AS repeats FROM repeated;
+
+-- name: drop_known
+-- Nor does a record that equals the canonical event.
 ANALYZE {opening};
-
-DELETE FROM {opening} AS new USING {opening} AS old
-WHERE old.id = new.id AND new.repeated AND NOT old.repeated AND ROW({old_fields}) IS NOT DISTINCT FROM ROW({new_fields});
 
 DELETE FROM {opening} AS new USING {canonical} AS old
 WHERE old.id = new.id AND old.to_revision = open_end() AND ROW({old_fields}) IS NOT DISTINCT FROM ROW({new_fields});
@@ -45,7 +59,7 @@ WHERE old.id = new.id AND old.to_revision = open_end() AND ROW({old_fields}) IS 
 INSERT INTO {contested}
 SELECT id, bool_or(lost_evidence)
 FROM (
-    SELECT id, false AS lost_evidence FROM {opening} WHERE repeated
+    SELECT id, false AS lost_evidence FROM {candidates}
     UNION ALL
     SELECT id, false FROM {opening} JOIN {canonical} USING (id) WHERE to_revision = open_end()
     UNION ALL
@@ -150,7 +164,8 @@ WITH changed AS (
 ),
 opened AS (
     INSERT INTO {opening} ({fields}, reversed, flipped, cause)
-    SELECT {fields}, false, false, cause FROM (SELECT (new).*, cause FROM changed) AS version WHERE id IS NOT NULL
+    SELECT {fields}, {is_reversed}, false, cause
+    FROM (SELECT (new).*, cause FROM changed) AS version WHERE id IS NOT NULL
 )
 INSERT INTO {closing} ({fields}, reversed, flipped, cause)
 SELECT {fields}, false, false, cause FROM (SELECT (old).*, cause FROM changed) AS version WHERE id IS NOT NULL;
@@ -162,15 +177,12 @@ WHERE kind = {kind}
 ORDER BY path COLLATE "C";
 
 -- name: records_in_conflict
--- A full join can only be a hash or a merge. From its guess of few records, the planner might loop.
-SELECT file_id, count(verdict.id) AS records
-FROM (SELECT file_id, id FROM {records} WHERE {admitted_files}) AS record
-FULL JOIN (SELECT id FROM {verdicts} WHERE dispute = 'conflicted') AS verdict USING (id)
-GROUP BY file_id
-HAVING min(file_id) IS NOT NULL;
+SELECT file_id, count(*) AS records FROM {records} JOIN {verdicts} USING (id)
+WHERE {admitted_files} AND dispute = 'conflicted'
+GROUP BY file_id;
 
 -- name: store_reverts
-ANALYZE reverts_opening, reverts_closing, claims_closing;
+ANALYZE reverts_opening, reverts_closing;
 
 UPDATE reverts SET to_revision = {revision} WHERE to_revision = open_end() AND id IN (SELECT id FROM reverts_closing);
 
@@ -180,15 +192,14 @@ SELECT id, claim_id, timestamp, {revision} FROM reverts_opening;
 SELECT refresh_statistics() WHERE EXISTS (SELECT FROM reverts_opening);
 
 -- name: store_claims
--- A claim is reversed while any canonical revert points at it. First the claims that are judged anew...
-UPDATE claims_opening SET reversed = true WHERE id IN (SELECT claim_id FROM reverts WHERE to_revision = open_end());
+ANALYZE claims_closing;
 
 UPDATE claims_closing AS closing SET reversed = true
 FROM claims WHERE claims.id = closing.id AND claims.to_revision = open_end() AND claims.reversed;
 
--- ...then those that stand, but gained their first revert or lost their last.
+-- The claims that stand, but gained their first revert or lost their last.
 WITH targets AS (
-    SELECT claim_id AS id, true AS gained, coalesce(cause, 'reverts') AS cause FROM reverts_opening
+    SELECT claim_id AS id, true AS gained, coalesce(nullif(cause, ''), 'reverts') AS cause FROM reverts_opening
     UNION ALL
     SELECT claim_id, false, cause FROM reverts_closing
 ),

@@ -152,8 +152,5 @@ SELECT coalesce(sum(claims), 0) AS claims, coalesce(sum(value), 0) AS value FROM
 -- name: refresh_statistics
 SELECT refresh_statistics();
 
--- name: index_evidence
-SELECT index_evidence();
-
 -- name: record_revision
 INSERT INTO revisions ({columns}) VALUES ({values});

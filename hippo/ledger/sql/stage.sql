@@ -21,3 +21,6 @@ marked AS (
     FROM staged WHERE files.id = staged.id
 )
 SELECT coalesce(sum(valid + invalid), 0)::bigint AS records FROM staged;
+
+-- name: index_evidence
+SELECT index_evidence();
