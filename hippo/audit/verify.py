@@ -74,7 +74,7 @@ def _ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
             yield f"ledger.revisions: the entry of revision {changed[0]} doesn't match its fingerprint."
             return
         entries = {row["entry"]: journal.parse(row["entry"]) for row in stored}
-        for table in (*_DERIVED, "ledger.paths"):
+        for table in (*_DERIVED, "ledger.paths", "ledger.changed_months"):
             SQL.run(db, "shadow", **_names(table))
         SQL.run(db, "copy_file_ids")
         yield from _restage(db, settings.retained_store(), admitted_files(db, list(entries.values())))
@@ -150,7 +150,7 @@ def _export_problems(settings: Settings, revision: int) -> Iterator[str]:
         changed = {f"{revision}/{MANIFEST}"} if any(store.list(str(revision))) else set()
     if manifest:  # whoever changed a file may have changed its checksum too
         with store.scratch() as folder:
-            fresh = write_files(settings, revision, folder, parquet=False)
+            fresh = write_files(settings, revision, folder)
         changed |= {f"{revision}/{name}" for name, file in fresh.files.items() if file != manifest.files.get(name)}
         if fresh.model_dump(exclude={"versions", "files"}) != manifest.model_dump(exclude={"versions", "files"}):
             changed.add(f"{revision}/{MANIFEST}")

@@ -6,7 +6,7 @@ import duckdb
 
 from hippo.errors import TransientError
 from hippo.exports.catalog import CATALOG
-from hippo.exports.tables import write_csv
+from hippo.exports.tables import Piece, write_csv
 from hippo.settings import Settings
 
 _TYPES = {
@@ -22,10 +22,9 @@ _TYPES = {
 }
 
 
-def write_parquet(settings: Settings, revision: int, name: str, target: Path) -> int:
-    """Returns the number of rows."""
+def write_parquet(settings: Settings, revision: int, name: str, target: Path) -> list[Piece]:
     text = target.with_suffix(".text")
-    rows = write_csv(settings, revision, name, text, guard_formulas=False)
+    pieces = write_csv(settings, revision, name, text, guard_formulas=False)
     columns = {column: _TYPES[described.type] for column, described in CATALOG.views[name].columns.items()}
     dialect = {"header": True, "auto_detect": False, "delimiter": ",", "quotechar": '"', "escapechar": '"'}
     try:
@@ -35,4 +34,4 @@ def write_parquet(settings: Settings, revision: int, name: str, target: Path) ->
     except duckdb.IOException:
         raise TransientError(f"Couldn't write {target.name}. Check the disk, then run the command again.") from None
     text.unlink()
-    return rows
+    return pieces

@@ -12,7 +12,8 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.errors import IntegrityError, file_errors
 from hippo.exports.catalog import CATALOG
-from hippo.exports.tables import FORMULA_GUARD, write_csv
+from hippo.exports.reuse import write_csv_reusing
+from hippo.exports.tables import FORMULA_GUARD, Piece, write_csv
 from hippo.jsonable import json_text, jsonable
 from hippo.ledger import summary
 from hippo.settings import Settings
@@ -67,7 +68,8 @@ def export_revision(settings: Settings, revision: int, parquet: bool = False, ag
     if again or not (existing and complete) or any(damaged_files(store, existing)):
         with file_errors(), store.scratch() as scratch:
             (folder := scratch / "export").mkdir()
-            write_files(settings, revision, folder, parquet or bool(existing and existing.has_parquet))
+            with_parquet = parquet or bool(existing and existing.has_parquet)
+            write_files(settings, revision, folder, with_parquet, reuse=not existing)
             own_manifest(settings, store, revision)  # another ledger may have taken the folder meanwhile
             store.move_in_folder(str(revision), folder, MANIFEST)
     return store.url(str(revision))
@@ -103,8 +105,11 @@ def damaged_files(store: Store, manifest: Manifest) -> Iterator[str]:
             yield key
 
 
-def write_files(settings: Settings, revision: int, folder: Path, parquet: bool) -> Manifest:
-    writers: dict[str, Callable[[Settings, int, str, Path], int]] = {f"{view}.csv": write_csv for view in _CSV_VIEWS}
+def write_files(
+    settings: Settings, revision: int, folder: Path, parquet: bool = False, reuse: bool = False
+) -> Manifest:
+    writers: dict[str, Callable[[Settings, int, str, Path], list[Piece]]]
+    writers = {f"{view}.csv": write_csv_reusing if reuse else write_csv for view in _CSV_VIEWS}
     if parquet:
         from hippo.exports.parquet import write_parquet  # DuckDB is slow to import
 
@@ -112,7 +117,7 @@ def write_files(settings: Settings, revision: int, folder: Path, parquet: bool) 
     files = {}
     for name, write in writers.items():
         view = Path(name).stem
-        rows = write(settings, revision, view, folder / name)
+        rows = sum(piece.rows for piece in write(settings, revision, view, folder / name))
         files[name] = _describe(folder / name, rows=rows, sort_keys=CATALOG.views[view].key)
 
     with transaction(settings, revision=revision, snapshot=True) as db:

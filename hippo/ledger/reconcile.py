@@ -43,6 +43,7 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime)
 
     totals.collect_changes(db, revision)
     SQL.run(db, "record_movements", revision=revision, today=published_at, decision=_DECISIONS.get(change.cause))
+    SQL.run(db, "record_changed_months", revision=revision)
     changes = SQL.one(db, "changes", revision=revision, admitted=len(change.admitted), withdrawn=len(change.withdrawn))
     totals.add_changes(db, revision)
     after = Totals(**SQL.one(db, "totals", reverts=before.canonical_reverts + _net(changes, "reverts")))

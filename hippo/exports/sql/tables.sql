@@ -8,12 +8,6 @@ CASE WHEN ascii({column}) IN (ascii('='), ascii('+'), ascii('-'), ascii('@')) TH
 -- name: period
 {column} >= {start}::date AND {column} < {end}::date
 
--- name: cuts
--- Months that divide the claims into about equal parts. Any cuts would give the same file.
-SELECT DISTINCT ON (part) month
-FROM (
-    SELECT month, floor({parts} * (sum(claims) OVER (ORDER BY month) - claims / 2) / sum(claims) OVER ()) AS part
-    FROM (SELECT month, sum(claims) AS claims FROM movements GROUP BY month HAVING sum(claims) > 0) AS months
-) AS parts
-WHERE part > 0
-ORDER BY part, month;
+-- name: months
+-- Every month that has had a claim.
+SELECT DISTINCT month FROM changed_months WHERE revision <= {revision};

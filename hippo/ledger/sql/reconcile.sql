@@ -98,10 +98,22 @@ moves (cause, claim_date, claims, value) AS (
     SELECT coalesce(cause, 'reverts'), claim_date, -reversed_count, -reversed_value FROM own
 )
 INSERT INTO movements (revision, cause, month, claims, value)
-SELECT {revision}, coalesce({decision}, cause), date_trunc('month', claim_date)::date, sum(claims), sum(value)
+SELECT {revision}, coalesce({decision}, cause), month_of(claim_date), sum(claims), sum(value)
 FROM moves
 GROUP BY 2, 3
 HAVING sum(claims) <> 0 OR sum(value) <> 0;
+
+-- name: record_changed_months
+-- Those of the claims that changed, and all those of a pharmacy that came, went or changed its chain.
+WITH relisted AS (SELECT npi FROM pharmacies WHERE {revision} IN (from_revision, to_revision)),
+days AS (
+    SELECT claim_date FROM daily_changes
+    UNION
+    SELECT claim_date FROM daily_totals
+    WHERE to_revision = open_end() AND npi IN (TABLE relisted)
+      AND EXISTS (SELECT FROM pharmacy_totals JOIN relisted USING (npi) WHERE to_revision = open_end())
+)
+INSERT INTO changed_months (revision, month) SELECT DISTINCT {revision}, month_of(claim_date) FROM days;
 
 -- name: changes
 -- Run before the totals change. A version that differs only in `reversed` is neither new nor retracted.

@@ -93,7 +93,7 @@ ORDER BY {key};
 
 -- name: add_market_parts
 CREATE OR REPLACE TEMPORARY VIEW market_changes AS
-SELECT date_trunc('month', timestamp::date::timestamp)::date AS month, ndc, npi::bigint, claims::bigint, price, quantity
+SELECT month_of(timestamp::date) AS month, ndc, npi::bigint, claims::bigint, price, quantity
 FROM claim_changes WHERE NOT reversed;
 
 -- A part that is no larger than the newer ones together is closed with them, and joins the market's new part. So a
