@@ -3,7 +3,8 @@
 The replay runs in temporary tables that stand in front of the real ones, so it changes nothing and blocks no run.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from psycopg import sql
 
@@ -12,7 +13,7 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements, identifiers
 from hippo.errors import IntegrityError, file_errors
 from hippo.exports.revision import MANIFEST, damaged_files, own_manifest, write_files
-from hippo.ledger import journal, stage, summary
+from hippo.ledger import journal, parts, stage, summary
 from hippo.ledger.entry import fingerprint
 from hippo.ledger.tables import names_for
 from hippo.settings import Settings
@@ -40,7 +41,7 @@ _DERIVED = {
     "ledger.disputes": ("id",),
     "ledger.variants": ("id",),
     "ledger.pharmacy_totals": ("npi",),
-    "ledger.daily_totals": ("claim_date", "npi"),
+    "ledger.day_parts": ("claim_date", "npi"),
     "ledger.market_parts": ("month", "ndc", "npi"),
     "ledger.revert_totals": ("npi", "claim_status"),
     "ledger.movements": ("revision", "cause", "month"),
@@ -105,8 +106,11 @@ def _restage(db: Connection, store: Store, files: list[stage.File]) -> Iterator[
 
 
 def _differences(db: Connection, revision: int, table: str, key: tuple[str, ...]) -> Iterator[str]:
-    columns = SQL.column(db, "columns", table=table)
-    sides = {side: _rows_then(name, columns, revision) for side, name in _names(table).items()}
+    if layout := parts.TABLES.get(table.removeprefix("ledger.")):
+        rows_then = partial(_changes_until, revision, *layout)
+    else:
+        rows_then = partial(_rows_at, revision, SQL.column(db, "columns", table=table))
+    sides = {side: rows_then(name) for side, name in _names(table).items()}
     rows = SQL.all(db, "differences", **sides, key=identifiers(key), limit=_ROWS_NAMED)
     for row in rows:
         yield f"{table}: the row with {', '.join(f'{name} {row[name]}' for name in key)} {row['problem']}."
@@ -114,10 +118,12 @@ def _differences(db: Connection, revision: int, table: str, key: tuple[str, ...]
         yield f"{table}: {rows[0]['total'] - len(rows):,} more rows differ."
 
 
-def _rows_then(table: sql.Identifier, columns: list[str], revision: int) -> sql.Composed:
-    """A query for what the table held at that revision."""
-    if "npis" in columns:
-        return SQL.compose("market_changes_then", table=table, revision=revision)
+def _changes_until(revision: int, key: Sequence[str], measures: Sequence[str], table: sql.Identifier) -> sql.Composed:
+    lists = {"key": identifiers(key), "measures": identifiers(measures), "sums": SQL.each("signed_sum", measures)}
+    return SQL.compose("changes_in_parts", table=table, revision=revision, **lists)
+
+
+def _rows_at(revision: int, columns: list[str], table: sql.Identifier) -> sql.Composed:
     scope = next(name for name in ("from_revision", "revision", "file_id", "id") if name in columns)
     as_then = (
         SQL.compose("range_end_then", revision=revision) if name == "to_revision" else sql.Identifier(name)

@@ -6,8 +6,9 @@ from typing import Any
 
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import IntegrityError
+from hippo.ledger import canonical
 from hippo.ledger.entry import Resolution
-from hippo.ledger.tables import EVENT_KINDS, EventKind, names_for
+from hippo.ledger.tables import EventKind, names_for
 
 SQL = Statements(__file__)
 
@@ -17,15 +18,16 @@ def judge_events(db: Connection, revision: int, removed: list[int], resolution: 
 
     Returns the newly admitted files, with how many of their records are invalid or in conflict.
     """
-    new_files = []
-    for kind in EVENT_KINDS:
-        decided = [resolution.id] if resolution and resolution.kind == kind else []
-        new_files += _judge_kind(db, kind, revision=revision, removed=removed, decided=decided)
-        SQL.run(db, f"store_{kind}", revision=revision)
-    return new_files
+    # Reverts first: a claim's version says if it is reversed.
+    revert_files = _judge_kind(db, "reverts", resolution, revision=revision, removed=removed)
+    canonical.store_reverts(db, revision)
+    claim_files = _judge_kind(db, "claims", resolution, revision=revision, removed=removed)
+    canonical.store_claims(db, revision, sum(file["records"] for file in claim_files))
+    return revert_files + claim_files
 
 
-def _judge_kind(db: Connection, kind: EventKind, **values: Any) -> list[Row]:
+def _judge_kind(db: Connection, kind: EventKind, resolution: Resolution | None, **values: Any) -> list[Row]:
+    values["decided"] = [resolution.id] if resolution and resolution.kind == kind else []
     values |= names_for(kind)
     files = {file["id"]: file for file in SQL.all(db, "new_files", **values)}
     values |= {"admitted": list(files), "first": min(files, default=0), "last": max(files, default=0)}

@@ -9,7 +9,7 @@ from psycopg import sql
 from hippo.db.statements import Connection, Row, Statements, identifiers
 from hippo.errors import DataError, IntegrityError
 from hippo.jsonable import json_text
-from hippo.ledger import judge, totals
+from hippo.ledger import judge, parts, totals
 from hippo.ledger.entry import Change, Entry, Totals, fingerprint
 
 SQL = Statements(__file__)
@@ -41,10 +41,11 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime)
         )
     new_files = judge.judge_events(db, revision, removed, change.resolution)
 
-    totals.collect_changes(db, revision)
+    parts.collect_changes(db, revision)
     SQL.run(db, "record_movements", revision=revision, today=published_at, decision=_DECISIONS.get(change.cause))
     SQL.run(db, "record_changed_months", revision=revision)
     changes = SQL.one(db, "changes", revision=revision, admitted=len(change.admitted), withdrawn=len(change.withdrawn))
+    parts.add_changes(db, revision)
     totals.add_changes(db, revision)
     after = Totals(**SQL.one(db, "totals", reverts=before.canonical_reverts + _net(changes, "reverts")))
 

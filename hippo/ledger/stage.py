@@ -19,11 +19,12 @@ from hippo.sources import retained
 from hippo.sources.contract import CONTRACT
 from hippo.sources.pharmacies import read_pharmacies
 from hippo.sources.records import InvalidRecord, RecordReader, ValidRecords
-from hippo.sources.retain import groups
+from hippo.sources.retain import GROUP_BYTES, groups
 from hippo.storage import Store
 
 SQL = Statements(__file__)
 _WORTH_STARTING_WORKERS = 24 * 2**20
+_LARGEST_BATCH = 64 * 2**20
 _WORTH_INDEXING = 4 * 2**20
 _COPY_ESCAPES = str.maketrans({"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
@@ -36,16 +37,18 @@ class File(NamedTuple):
     path: str
 
 
-def batches(files: list[File]) -> list[list[File]]:
+def batches(files: list[File], most_bytes: int = GROUP_BYTES) -> list[list[File]]:
     """Largest first, so that the workers finish together."""
-    return list(groups(sorted(files, key=lambda file: -file.size), lambda file: file.size))
+    return list(groups(sorted(files, key=lambda file: -file.size), lambda file: file.size, most_bytes))
 
 
 def stage_all(settings: Settings, files: list[File]) -> int:
     """Stage on this machine's cores, and return the number of records."""
-    work = batches(files)
+    size = sum(file.size for file in files)
+    # Each batch waits for a connection and a commit, so a worker gets few.
+    work = batches(files, min(max(GROUP_BYTES, size // (2 * settings.workers)), _LARGEST_BATCH))
     workers = min(settings.workers, len(work))
-    if workers < 2 or sum(file.size for file in files) < _WORTH_STARTING_WORKERS:
+    if workers < 2 or size < _WORTH_STARTING_WORKERS:
         return sum(stage_batch(settings, batch) for batch in work)
 
     from hippo.ledger.workers import map_in_workers  # loky is slow to import

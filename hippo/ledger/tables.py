@@ -9,7 +9,7 @@ from hippo.request import Kind
 from hippo.sources.contract import CONTRACT
 
 EventKind = Literal["claims", "reverts"]
-EVENT_KINDS: tuple[EventKind, ...] = ("reverts", "claims")  # reverts first: a claim's version says if it is reversed
+EVENT_KINDS: tuple[EventKind, ...] = ("reverts", "claims")
 RECORDS: dict[Kind, str] = {"pharmacies": "pharmacy_records", "claims": "claim_records", "reverts": "revert_records"}
 
 

@@ -1,4 +1,4 @@
-"""Keep the totals behind the analytics views in step with the canonical claims and reverts."""
+"""Keep the totals by pharmacy in step with the canonical claims and reverts."""
 
 from typing import NamedTuple
 
@@ -18,18 +18,14 @@ class _Table(NamedTuple):
 
 _COUNTS = ("claim_count", "reversed_count", "gross_value", "reversed_value")
 _TABLES = (
-    _Table("pharmacy_totals", "daily_changes", ("npi",), _COUNTS),
-    _Table("daily_totals", "daily_changes", ("claim_date", "npi"), _COUNTS),
+    _Table("pharmacy_totals", "pharmacy_changes", ("npi",), _COUNTS),
     _Table("revert_totals", "revert_changes", ("npi", "claim_status"), ("reverts", "before_claim", "repeats")),
 )
 
 
-def collect_changes(db: Connection, revision: int) -> None:
-    SQL.run(db, "collect_changes", causes=SQL.compose("causes"))
-    SQL.run(db, "collect_revert_changes", revision=revision)
-
-
 def add_changes(db: Connection, revision: int) -> None:
+    SQL.run(db, "collect_pharmacy_changes")
+    SQL.run(db, "collect_revert_changes", revision=revision)
     for table in _TABLES:
         SQL.run(
             db,
@@ -41,6 +37,5 @@ def add_changes(db: Connection, revision: int) -> None:
             key=identifiers(table.key),
             measures=identifiers(table.measures),
             count=sql.Identifier(table.measures[0]),
-            sums=sql.SQL(", ").join(SQL.compose("sum", measure=sql.Identifier(name)) for name in table.measures),
+            sums=SQL.each("sum", table.measures),
         )
-    SQL.run(db, "add_market_parts", revision=revision)

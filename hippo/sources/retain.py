@@ -11,7 +11,7 @@ from hippo.sources.discover import SourceFile
 from hippo.storage import Store
 
 T = TypeVar("T")
-_GROUP_BYTES = 8 * 2**20
+GROUP_BYTES = 8 * 2**20
 _GROUP_FILES = 250
 _THREADS = 8
 
@@ -36,12 +36,12 @@ def retain(store: Store, files: list[SourceFile], known_hashes: Mapping[tuple[st
     return [hashes[file] for file in files]
 
 
-def groups(files: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+def groups(files: Iterable[T], size: Callable[[T], int], most_bytes: int = GROUP_BYTES) -> Iterator[list[T]]:
     """Units of work: small files share the cost of a commit, and a large one stands alone."""
     group: list[T] = []
     total = 0
     for file in files:
-        if group and (total + size(file) > _GROUP_BYTES or len(group) == _GROUP_FILES):
+        if group and (total + size(file) > most_bytes or len(group) == _GROUP_FILES):
             yield group
             group, total = [], 0
         group.append(file)

@@ -23,6 +23,15 @@ from tests.support.oracle import Oracle, judge
 from tests.support.random_records import RandomRecords
 
 CLAIMS = "SELECT id, npi, ndc, price, quantity, timestamp, chain, reversed FROM analytics.claims"
+REVERT_TOTALS = """
+    SELECT finding, detail, count FROM quality.summary WHERE finding IN ('revert_targets', 'before_claim', 'repeat')
+"""
+REVERTS_ONE_BY_ONE = """
+    SELECT finding, detail, count(*) FROM quality.revert_relationships, LATERAL (
+        VALUES ('revert_targets', target, true), ('before_claim', '', before_claim), ('repeat', '', repeat)
+    ) AS marks (finding, detail, applies)
+    WHERE applies GROUP BY 1, 2
+"""
 
 
 def seeds(quick, sweep):
@@ -159,6 +168,8 @@ def assert_agrees(ledger, revision, state):
         (identity, *claim, state.chains[claim.npi], identity in state.reversed)
         for identity, claim in state.in_scope.items()
     }
+    for query in (REVERT_TOTALS, REVERTS_ONE_BY_ONE):
+        assert {row[:2]: row[2] for row in ledger.rows(query, revision)} == state.revert_findings()
     exported = ledger.exported(revision)
     assert exported["pharmacy_daily.csv"].decode() == state.pharmacy_daily().decode()
     assert exported["ndc_pricing.csv"].decode() == state.ndc_pricing().decode()

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -158,7 +158,8 @@ class Oracle:
             elif valid:
                 conflicts[kind, identity] = valid
         invalid = sum(isinstance(variant, Invalid) for _, _, variant in self.records())
-        return State(dict(self.chains), canonical["claims"], canonical["reverts"], conflicts, invalid)
+        seen = {identity for kind, identity in self.variants() if kind == "claims"}
+        return State(dict(self.chains), canonical["claims"], canonical["reverts"], conflicts, invalid, seen)
 
 
 @dataclass
@@ -170,6 +171,7 @@ class State:
     reverts: dict
     conflicts: dict
     invalid_records: int
+    claim_ids: set
 
     def __post_init__(self):
         self.reversed = {revert.claim_id for revert in self.reverts.values()}
@@ -190,6 +192,18 @@ class State:
             "invalid_records": self.invalid_records,
             "conflicted_ids": len(self.conflicts),
         }
+
+    def revert_findings(self):
+        found = Counter({("repeat", ""): len(self.reverts) - len(self.reversed)})
+        for target, timestamp in self.reverts.values():
+            if target in self.claims:
+                found["revert_targets", "in_scope" if target in self.in_scope else "out_of_scope"] += 1
+                found["before_claim", ""] += timestamp < self.claims[target].timestamp
+            elif ("claims", target) in self.conflicts:
+                found["revert_targets", "conflicted"] += 1
+            else:
+                found["revert_targets", "invalid" if target in self.claim_ids else "orphan"] += 1
+        return +found
 
     def non_reversed_value(self, month=""):
         return _value(claim for claim in self.standing.values() if claim.timestamp.isoformat().startswith(month))

@@ -23,7 +23,7 @@ CREATE INDEX ON pg_temp.revert_records (file_id);
 ANALYZE pg_temp.claim_records (file_id, id), pg_temp.revert_records (file_id, id);
 
 -- name: analyse
-ANALYZE pg_temp.claims, pg_temp.reverts, pg_temp.disputes, pg_temp.variants, pg_temp.daily_totals, pg_temp.market_parts;
+ANALYZE pg_temp.claims, pg_temp.reverts, pg_temp.disputes, pg_temp.variants, pg_temp.day_parts, pg_temp.market_parts;
 
 -- name: columns
 SELECT attname::text FROM pg_attribute WHERE attrelid = {table}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum;
@@ -37,18 +37,21 @@ SELECT {columns} FROM {table} WHERE {scope} <= {revision}
 -- name: of_replayed_files
 SELECT {columns} FROM {table} WHERE {scope} IN (SELECT file_id FROM pg_temp.admissions)
 
--- name: market_changes_then
+-- name: signed_sum
+add_up(sign * entry.{column}) AS {column}
+
+-- name: changes_in_parts
 -- What each revision added to each total. How that is cut into parts means nothing.
-SELECT
-    month, ndc, code_of(npi, 10) AS npi, revision, add_up(sign * claims) AS claims,
-    add_up(sign * price) AS price, add_up(sign * quantity) AS quantity
-FROM
-    {table},
-    LATERAL (VALUES (from_revision, 1), (to_revision, -1)) AS ends (revision, sign),
-    unnest(npis, claim_counts, total_prices, total_quantities) AS entry (npi, claims, price, quantity)
-WHERE revision <= {revision}
-GROUP BY month, ndc, entry.npi, revision
-HAVING (add_up(sign * claims), add_up(sign * price), add_up(sign * quantity)) IS DISTINCT FROM (0, 0, 0)
+SELECT * FROM (
+    SELECT {key}, code_of(number, 10) AS npi, revision, {sums}
+    FROM
+        {table},
+        LATERAL (VALUES (from_revision, 1), (to_revision, -1)) AS ends (revision, sign),
+        unnest(npis, {measures}) AS entry (number, {measures})
+    WHERE revision <= {revision}
+    GROUP BY {key}, number, revision
+) AS changes
+WHERE (0 = ALL(ARRAY[{measures}])) IS NOT TRUE
 
 -- name: differences
 WITH stored AS NOT MATERIALIZED ({stored}), replayed AS NOT MATERIALIZED ({replayed})

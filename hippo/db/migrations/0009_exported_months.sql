@@ -22,4 +22,4 @@ RETURN date_trunc('month', day::timestamp)::date;
 -- The revisions that exist already count as having changed every month.
 INSERT INTO ledger.changed_months
 SELECT revision, month
-FROM ledger.revisions, (SELECT DISTINCT ledger.month_of(claim_date) FROM ledger.daily_totals) AS known (month);
+FROM ledger.revisions, (SELECT DISTINCT ledger.month_of(claim_date) FROM ledger.day_parts) AS known (month);

@@ -36,10 +36,12 @@ GRANT UPDATE ON ledger.runs, ledger.seen_sources TO {writer};
 GRANT UPDATE (contract_version, valid_records, invalid_records) ON evidence.files TO {writer};
 GRANT UPDATE (to_revision) ON
     ledger.admissions, ledger.withdrawals, ledger.resolutions, ledger.pharmacies, ledger.claims, ledger.reverts,
-    ledger.disputes, ledger.variants, ledger.pharmacy_totals, ledger.daily_totals, ledger.market_parts,
+    ledger.disputes, ledger.variants, ledger.pharmacy_totals, ledger.day_parts, ledger.market_parts,
     ledger.revert_totals
 TO {writer};
-GRANT EXECUTE ON FUNCTION ledger.refresh_statistics(), ledger.index_evidence() TO {writer};
+GRANT EXECUTE ON FUNCTION
+    ledger.refresh_statistics(), ledger.index_evidence(), ledger.drop_claims_key(), ledger.add_claims_key()
+TO {writer};
 
 -- name: grant_reader
 -- The reader sees analytics and the two quality views that hold only counts.

@@ -79,16 +79,21 @@ WITH own AS (
     SELECT
         claim_date, cause, sum(claim_count) AS claim_count, sum(reversed_count) AS reversed_count,
         sum(gross_value) AS gross_value, sum(reversed_value) AS reversed_value
-    FROM daily_changes JOIN snapshot USING (npi)
+    FROM daily_changes JOIN snapshot ON npi::bigint = number
     GROUP BY claim_date, cause
 ),
-latest AS (
-    SELECT max(claim_date) AS day FROM daily_totals WHERE to_revision = open_end() AND claim_date <= {today}::date
+latest AS MATERIALIZED (
+    SELECT (
+        SELECT claim_date FROM day_parts AS part
+        WHERE to_revision = open_end() AND claim_date <= {today}::date
+          AND (SELECT sum(claim_count) FROM daily_totals WHERE claim_date = part.claim_date) > 0
+        ORDER BY claim_date DESC LIMIT 1
+    ) AS day
 ),
 moves (cause, claim_date, claims, value) AS (
     SELECT 'scope', claim_date, sign * (claim_count - reversed_count), sign * (gross_value - reversed_value)
-    FROM scope_changes JOIN daily_totals USING (npi)
-    WHERE to_revision = open_end() AND EXISTS (SELECT FROM scope_changes)
+    FROM scope_changes JOIN daily_totals ON npi::bigint = number
+    WHERE EXISTS (SELECT FROM scope_changes JOIN pharmacy_totals USING (npi) WHERE to_revision = open_end())
     UNION ALL
     SELECT
         coalesce(cause, CASE WHEN claim_date < latest.day THEN 'late_claims' ELSE 'new_claims' END),
@@ -107,10 +112,10 @@ HAVING sum(claims) <> 0 OR sum(value) <> 0;
 -- Those of the claims that changed, and all those of a pharmacy that came, went or changed its chain.
 WITH relisted AS (SELECT npi FROM pharmacies WHERE {revision} IN (from_revision, to_revision)),
 days AS (
-    SELECT claim_date FROM daily_changes
+    SELECT claim_date FROM caused_parts
     UNION
     SELECT claim_date FROM daily_totals
-    WHERE to_revision = open_end() AND npi IN (TABLE relisted)
+    WHERE number IN (SELECT npi::bigint FROM relisted)
       AND EXISTS (SELECT FROM pharmacy_totals JOIN relisted USING (npi) WHERE to_revision = open_end())
 )
 INSERT INTO changed_months (revision, month) SELECT DISTINCT {revision}, month_of(claim_date) FROM days;
