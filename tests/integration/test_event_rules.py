@@ -122,3 +122,12 @@ def test_evidence_of_a_failed_run_has_no_say(ledger):
 
     assert ledger.rows("SELECT count(*) FROM evidence.claim_records") == [(4,)]
     assert figures(result, "revision", "in_scope_claims", "conflicted_ids") == (2, 2, 0)
+
+
+def test_a_failed_luhn_check_is_only_counted(ledger):
+    valid = ["1234567893", "1245319599", "1679576722"]
+    invalid = [f"123456789{digit}" for digit in range(10) if digit != 3]
+    ledger.deliver("npi,chain\n" + "".join(f"{npi},c\n" for npi in valid + invalid))
+
+    assert ledger.rows("SELECT npi FROM pharmacies WHERE quality.passes_luhn(npi) ORDER BY 1") == [(n,) for n in valid]
+    assert ledger.rows("SELECT count FROM quality.summary WHERE finding = 'failed_luhn_check'") == [(9,)]

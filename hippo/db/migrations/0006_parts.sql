@@ -58,8 +58,10 @@ RETURN packed % 100000000000;
 CREATE AGGREGATE ledger.end_to_end(anycompatiblearray) (SFUNC = array_cat, STYPE = anycompatiblearray);
 
 -- Both views work on one day or market at a time, in the processor's cache. They look a chain up in one JSON object,
--- because a join would hash the pharmacies again each time. OFFSET 0 keeps a value from being computed for each use.
-CREATE VIEW ledger.viewed_chains AS SELECT jsonb_object_agg(npi, chain) AS chains FROM ledger.viewed_pharmacies;
+-- because a join would hash the pharmacies again each time.
+CREATE VIEW ledger.viewed_chains AS
+SELECT jsonb_object_agg(npi, chain) AS chains
+FROM ledger.viewed_pharmacies JOIN ledger.viewed_pharmacy_totals USING (npi);
 
 CREATE OR REPLACE VIEW analytics.pharmacy_daily AS
 SELECT
@@ -69,7 +71,7 @@ SELECT
     analytics.rate(reversed_count, claim_count) AS reversal_rate
 FROM (
     SELECT
-        claim_date, ledger.end_to_end(npis) AS npis,
+        claim_date, (TABLE ledger.viewed_chains), ledger.end_to_end(npis) AS npis,
         ledger.end_to_end(claim_counts) AS claim_counts, ledger.end_to_end(reversed_counts) AS reversed_counts,
         ledger.end_to_end(gross_values) AS gross_values, ledger.end_to_end(reversed_values) AS reversed_values
     FROM (SELECT * FROM ledger.viewed_day_parts ORDER BY claim_date) AS parts
@@ -77,28 +79,27 @@ FROM (
     ORDER BY claim_date
 ) AS day,
 LATERAL (
-    SELECT *, (TABLE ledger.viewed_chains) ->> npi COLLATE "C" AS chain
+    -- As an aggregate the chain is looked up once, and a condition on the NPI still applies before the sort.
+    SELECT
+        npi, min(chains ->> npi) AS chain,
+        ledger.add_up(claims) AS claim_count, ledger.add_up(reversed) AS reversed_count,
+        ledger.add_up(gross)::numeric(38, 6) AS gross_value, ledger.add_up(taken)::numeric(38, 6) AS reversed_value
     FROM (
-        SELECT
-            ledger.code_of(number, 10) COLLATE "C" AS npi,
-            ledger.add_up(claims) AS claim_count, ledger.add_up(reversed) AS reversed_count,
-            ledger.add_up(gross)::numeric(38, 6) AS gross_value, ledger.add_up(taken)::numeric(38, 6) AS reversed_value
+        SELECT ledger.code_of(number, 10) COLLATE "C" AS npi, claims, reversed, gross, taken
         FROM (
             SELECT
                 unnest(npis) AS number, unnest(claim_counts) AS claims, unnest(reversed_counts) AS reversed,
                 unnest(gross_values) AS gross, unnest(reversed_values) AS taken
-            ORDER BY number
         ) AS entries
-        GROUP BY number
-        HAVING ledger.add_up(claims) > 0
-        OFFSET 0
-    ) AS totals
-    OFFSET 0
-) AS named
-WHERE chain IS NOT NULL;
+        ORDER BY npi
+    ) AS sorted
+    GROUP BY npi
+) AS totals
+WHERE claim_count > 0 AND chain IS NOT NULL;
 
 -- With a market's positive prices in order, a pharmacy's k-th peer is the k-th price if that is below its own, else
 -- the next. So each leave-one-out median takes four look-ups, not a sort.
+-- OFFSET 0 keeps a value from being computed for each use.
 CREATE OR REPLACE VIEW analytics.ndc_pricing AS
 SELECT
     month, ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,

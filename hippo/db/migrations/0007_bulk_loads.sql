@@ -21,8 +21,11 @@ EXCEPTION WHEN lock_not_available OR dependent_objects_still_exist THEN
     RETURN false;
 END $$;
 
+-- Building the key records the table's size, after which `refresh_statistics` would take it for analysed.
 CREATE FUNCTION ledger.add_claims_key() RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-AS 'ALTER TABLE ledger.claims ADD PRIMARY KEY (id, to_revision)';
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10 AS $$
+    ALTER TABLE ledger.claims ADD PRIMARY KEY (id, to_revision);
+    ANALYZE ledger.claims;
+$$;
 
 REVOKE ALL ON FUNCTION ledger.drop_claims_key(), ledger.add_claims_key() FROM PUBLIC;

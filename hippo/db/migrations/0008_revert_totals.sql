@@ -35,6 +35,19 @@ FROM (SELECT npi FROM ledger.viewed_pharmacies UNION SELECT npi FROM ledger.view
 WHERE NOT quality.passes_luhn(npi)
 HAVING count(*) > 0;
 
+-- The summary checks every pharmacy, and a loop is several times as quick as a subquery. The implied prefix 80840 adds 24.
+CREATE OR REPLACE FUNCTION quality.passes_luhn(npi text) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    doubled text := translate(npi, '0123456789', '0246813579');
+    total integer := 24;
+BEGIN
+    FOR place IN 1..9 BY 2 LOOP
+        total := total + substr(doubled, place, 1)::integer + substr(npi, place + 1, 1)::integer;
+    END LOOP;
+    RETURN total % 10 = 0;
+END $$;
+
 -- For `analytics.revert_activity` over a period.
 CREATE INDEX reverts_by_date ON ledger.reverts (((timestamp AT TIME ZONE 'UTC')::date));
 

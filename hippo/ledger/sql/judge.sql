@@ -36,19 +36,23 @@ SELECT DISTINCT ON (id) {is_reversed}, false, '', {fields} FROM {records} AS ver
 
 -- name: collect_repeats
 -- An ID's further records add nothing, unless they differ. Returns how many there are.
-WITH repeated AS (SELECT id, count(*) AS records FROM {records} WHERE {admitted_files} GROUP BY id HAVING count(*) > 1),
+-- The planner takes an array for short, and so hashes it and not the evidence.
+WITH repeated AS (
+    SELECT id, count(*) - 1 AS repeats FROM (SELECT id FROM {records} WHERE {admitted_files} ORDER BY id) AS sorted
+    GROUP BY id HAVING count(*) > 1
+),
+variant AS (
+    SELECT DISTINCT {fields} FROM {records} JOIN unnest(ARRAY(SELECT id FROM repeated)) AS id USING (id)
+    WHERE {admitted_files}
+),
 differing AS (
     INSERT INTO {candidates}
-    SELECT id, to_jsonb(variant), NULL
-    FROM (
-        SELECT DISTINCT {new_fields} FROM {records} AS new JOIN repeated USING (id) JOIN {opening} AS old USING (id)
-        WHERE {admitted_files} AND ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
-    ) AS variant
+    SELECT id, to_jsonb(variant), NULL FROM variant WHERE id IN (SELECT id FROM variant GROUP BY id HAVING count(*) > 1)
 )
-SELECT coalesce(sum(records - 1), 0) AS repeats FROM repeated;
+SELECT coalesce(sum(repeats), 0) AS repeats FROM repeated;
 
 -- name: drop_known
--- Nor does a record that equals the canonical event.
+-- A record that equals the canonical event adds nothing.
 ANALYZE {opening};
 
 DELETE FROM {opening} AS new USING {canonical} AS old
@@ -177,6 +181,7 @@ WHERE kind = {kind}
 ORDER BY path COLLATE "C";
 
 -- name: records_in_conflict
-SELECT file_id, count(*) AS records FROM {records} JOIN {verdicts} USING (id)
-WHERE {admitted_files} AND dispute = 'conflicted'
+SELECT file_id, count(*) AS records
+FROM {records} JOIN unnest(ARRAY(SELECT id FROM {verdicts} WHERE dispute = 'conflicted')) AS id USING (id)
+WHERE {admitted_files}
 GROUP BY file_id;

@@ -5,7 +5,7 @@ CREATE TEMPORARY TABLE IF NOT EXISTS pharmacy_changes (
 TRUNCATE pharmacy_changes;
 
 INSERT INTO pharmacy_changes
-SELECT code_of(number, 10), add_up(claim_count), add_up(reversed_count), sum(gross_value), sum(reversed_value)
+SELECT code_of(number, 10), add_up(claim_count), add_up(reversed_count), add_up(gross_value), add_up(reversed_value)
 FROM daily_changes
 GROUP BY number;
 ANALYZE pharmacy_changes;
