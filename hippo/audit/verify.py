@@ -4,7 +4,6 @@ The replay runs in temporary tables that stand in front of the real ones, so it 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from psycopg import sql
 
@@ -106,21 +105,20 @@ def _restage(db: Connection, store: Store, files: list[stage.File]) -> Iterator[
 
 
 def _differences(db: Connection, revision: int, table: str, key: tuple[str, ...]) -> Iterator[str]:
+    columns = SQL.column(db, "columns", table=table)
+    stored, replayed = (_rows_at(revision, columns, name) for name in _names(table).values())
     if layout := parts.TABLES.get(table.removeprefix("ledger.")):
-        rows_then = partial(_changes_until, revision, *layout)
-    else:
-        rows_then = partial(_rows_at, revision, SQL.column(db, "columns", table=table))
-    sides = {side: rows_then(name) for side, name in _names(table).items()}
-    rows = SQL.all(db, "differences", **sides, key=identifiers(key), limit=_ROWS_NAMED)
+        stored, replayed = _own_changes(stored, replayed, *layout), _own_changes(replayed, stored, *layout)
+    rows = SQL.all(db, "differences", stored=stored, replayed=replayed, key=identifiers(key), limit=_ROWS_NAMED)
     for row in rows:
         yield f"{table}: the row with {', '.join(f'{name} {row[name]}' for name in key)} {row['problem']}."
     if rows and rows[0]["total"] > len(rows):
         yield f"{table}: {rows[0]['total'] - len(rows):,} more rows differ."
 
 
-def _changes_until(revision: int, key: Sequence[str], measures: Sequence[str], table: sql.Identifier) -> sql.Composed:
+def _own_changes(one: sql.Composed, other: sql.Composed, key: Sequence[str], measures: Sequence[str]) -> sql.Composed:
     lists = {"key": identifiers(key), "measures": identifiers(measures), "sums": SQL.each("signed_sum", measures)}
-    return SQL.compose("changes_in_parts", table=table, revision=revision, **lists)
+    return SQL.compose("own_changes", one=one, other=other, **lists)
 
 
 def _rows_at(revision: int, columns: list[str], table: sql.Identifier) -> sql.Composed:

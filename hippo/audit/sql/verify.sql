@@ -40,15 +40,16 @@ SELECT {columns} FROM {table} WHERE {scope} IN (SELECT file_id FROM pg_temp.admi
 -- name: signed_sum
 add_up(sign * entry.{column}) AS {column}
 
--- name: changes_in_parts
--- What each revision added to each total. How that is cut into parts means nothing.
+-- name: own_changes
+-- What each revision added to each total, in the parts that only one side has. An upgraded ledger has other parts than
+-- a replay, and only their sums must agree.
 SELECT * FROM (
     SELECT {key}, code_of(number, 10) AS npi, revision, {sums}
     FROM
-        {table},
+        ({one} EXCEPT ALL {other}) AS parts,
         LATERAL (VALUES (from_revision, 1), (to_revision, -1)) AS ends (revision, sign),
         unnest(npis, {measures}) AS entry (number, {measures})
-    WHERE revision <= {revision}
+    WHERE revision <> open_end()
     GROUP BY {key}, number, revision
 ) AS changes
 WHERE (0 = ALL(ARRAY[{measures}])) IS NOT TRUE
