@@ -1,5 +1,6 @@
 """Templates to HTML."""
 
+from functools import cache
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -9,6 +10,11 @@ from hippo.pages import formats
 
 def render_page(package: str, template: str, /, **context: Any) -> str:
     """Render a template from a package's `templates` folder. It extends `base.html` and may import `parts.html`."""
+    return _environment(package).get_template(template).render(context)
+
+
+@cache
+def _environment(package: str) -> Environment:
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("hippo.pages")]),
         autoescape=True,
@@ -17,4 +23,4 @@ def render_page(package: str, template: str, /, **context: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(number=formats.number, money=formats.money, percent=formats.percent)
-    return environment.get_template(template).render(context)
+    return environment

@@ -1,6 +1,6 @@
 """Checks that several checkpoints share."""
 
-from qa.checks.scan import Distinct, Tally, ranked, totals
+from qa.checks.tally import Distinct, Tally, ranked, totals
 from qa.request import QaRequest
 from qa.results import Result, Section, column, counted, label, listed
 

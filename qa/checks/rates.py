@@ -1,9 +1,11 @@
 """int_combined_raw and int_combined_brit: which rows have a rate, and from which family of columns."""
 
 from qa.checks.common import check_filters, record_networks, spine_coverage
-from qa.checks.scan import ENTITIES, FEW, RATED, Distinct, Scan, Tally, totals
+from qa.checks.scan import RATED, Scan
+from qa.checks.tally import ENTITIES, Tally, totals
 from qa.request import QaRequest
 from qa.results import Result, Row, Section, column, counted, listed, share
+from qa.sql import term
 
 
 def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:
@@ -13,37 +15,37 @@ def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:
     rate_names = dict.fromkeys([*config.rated_columns, *(name for names in families.values() for name in names)])
     rates = {name: found[0] for name in rate_names if (found := scan.columns([name]))}
     whole = {family: found for family, names in families.items() if (found := scan.columns(names))}
+    figures = {family: f"filled_{index}" for index, family in enumerate(whole)}
+    filled = {figures[family]: term("any_present", columns) for family, columns in whole.items()}
 
-    tally = scan.tally(["provider_type", "payer_id", "network_id", RATED], [*whole.values()], [*rates.values()])
+    # Two tallies, because so many figures are summed much faster over few segments.
+    tally = scan.tally_rates(["provider_type"], filled, [*rates.values()])
+    networks = scan.tally(["payer_id", "network_id"])
+    rated = scan.rated()
     result.row_count = tally.total()
     result.rules += [
         f"A row is rated when one of {', '.join(config.rated_columns)} is finite.",
         "A row fills a family when one of the family's columns isn't null.",
     ]
     if tally.has("provider_type"):
-        result.sections.append(_overview(tally))
-    covered = _rated_entities(scan, tally)
-    result.coverage = {"rows": _rated_rows(tally), **totals(covered)}
-    figures = {family: f"filled_{index}" for index, family in enumerate(whole)}
+        result.sections.append(_overview(tally, bool(rated)))
+    covered = scan.distinct(ENTITIES, rated, tally)
+    result.coverage = {"rows": tally.total(RATED) if rated else None, **totals(covered)}
     result.sections += [spine_coverage(covered, "with at least one rated row"), _family_fill(tally, families, figures)]
     if tally.has("provider_type") and figures:
         result.sections.append(_fill_by_provider_type(tally, figures))
-    record_networks(tally, result)
+    record_networks(networks, result)
 
     non_finite = {name: count for index, name in enumerate(rates) if (count := tally.total(f"non_finite_{index}"))}
     if non_finite:
         columns = listed([f"{name} ({count:,})" for name, count in non_finite.items()])
         result.flag("non_finite_rate", f"{counted(sum(non_finite.values()), 'NaN or infinite rate')}: {columns}.")
-    check_filters(request, result, tally)
+    check_filters(request, result, tally, networks)
 
 
-def _rated_rows(tally: Tally) -> int | None:
-    return tally.by(RATED)[True] if tally.has(RATED) else None
-
-
-def _overview(tally: Tally) -> Section:
+def _overview(tally: Tally, has_rated: bool) -> Section:
     def figures(part: Tally) -> Row:
-        rows, rated = part.total(), _rated_rows(part)
+        rows, rated = part.total(), part.total(RATED) if has_rated else None
         return {"rows": rows, "rated_rows": rated, "rated_share": share(rated, rows)}
 
     return Section(
@@ -58,12 +60,6 @@ def _overview(tally: Tally) -> Section:
         rows=[{"provider_type": name, **figures(part)} for name, part in tally.split("provider_type").items()],
         total=figures(tally),
     )
-
-
-def _rated_entities(scan: Scan, tally: Tally) -> dict[str, Distinct | None]:
-    condition = scan.rated()
-    rated = tally.where(RATED, [True]) if condition else Tally([], [])
-    return {name: rated.distinct(name) if name in FEW else scan.distinct(name, (), condition) for name in ENTITIES}
 
 
 def _family_fill(tally: Tally, families: dict[str, list[str]], figures: dict[str, str]) -> Section:

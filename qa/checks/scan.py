@@ -1,79 +1,20 @@
 """The two questions that every check asks of a table: how many rows, and how many distinct entities, by segment."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from types import NoneType
 from typing import Any
 
+from qa.checks.segment_bits import assign_bits
+from qa.checks.tally import ENTITIES, Distinct, Tally
 from qa.config import Config
 from qa.results import Row
 from qa.sql import quote, render, term
 from qa.tables.base import Table, TableProblem, near_matches
 
-Segment = tuple[Any, ...]
-
 MOST_SEGMENTS = 1_000_000
-RATED, SCORE = "rated", "canonical_rate_score"
-ENTITIES = {
-    "providers": ["provider_id"],
-    "payers": ["payer_id"],
-    "networks": ["network_id"],
-    "codes": ["billing_code", "billing_code_type"],
-}
-FEW = ("payers", "networks")
-
-
-@dataclass(frozen=True)
-class Distinct:
-    by_segment: Counter[Segment]
-    total: int
-
-
-@dataclass(frozen=True)
-class Tally:
-    """Rows by a fine segmentation, from which coarser ones follow without another query."""
-
-    roles: Sequence[str]
-    groups: list[Row]
-
-    def has(self, *roles: str) -> bool:
-        return set(roles) <= set(self.roles)
-
-    def total(self, figure: str = "row_count") -> int:
-        return sum(group[figure] for group in self.groups)
-
-    def where(self, role: str, values: Iterable[Any]) -> "Tally":
-        wanted = set(values)
-        return Tally(self.roles, [group for group in self.groups if group[role] in wanted])
-
-    def split(self, role: str) -> dict[Any, "Tally"]:
-        """One tally for each value of the role, largest first."""
-        parts = {value: Tally(self.roles, []) for value in ranked(self.by(role))}
-        for group in self.groups:
-            parts[group[role]].groups.append(group)
-        return parts
-
-    def by(self, role: str, figure: str = "row_count") -> Counter[Any]:
-        return Counter({segment[0]: count for segment, count in self.by_segment([role], figure).items()})
-
-    def by_segment(self, roles: Sequence[str], figure: str = "row_count") -> Counter[Segment]:
-        counts: Counter[Segment] = Counter()
-        for group in self.groups:
-            counts[tuple(group[role] for role in roles)] += group[figure]
-        return counts
-
-    def distinct(self, entity: str, roles: Sequence[str] = ()) -> Distinct | None:
-        """For payers and networks, which are few enough to be segments themselves."""
-        (key,) = ENTITIES[entity]
-        if not self.has(key):
-            return None
-        seen = defaultdict(set)
-        for group in self.groups:
-            if group[key] is not None:
-                seen[tuple(group.get(role) for role in roles)].add(group[key])
-        by_segment = Counter({segment: len(values) for segment, values in seen.items()})
-        return Distinct(by_segment, len(set().union(*seen.values())))
+RATED, SCORE = "rated_rows", "canonical_rate_score"
 
 
 class Scan:
@@ -85,6 +26,7 @@ class Scan:
         self.missing: dict[str, str] = {}
         # Assumed until a tally of the rates disproves it, because testing only for null is much quicker.
         self._all_finite = True
+        self._not_text: set[str] = set()
 
     def columns(self, names: Sequence[str]) -> list[str] | None:
         """The quoted names, or None unless the table has them all."""
@@ -95,14 +37,19 @@ class Scan:
     def roles(self, roles: Sequence[str]) -> list[str] | None:
         return self.columns([self.config.columns[role] for role in roles])
 
-    def tally(self, roles: Sequence[str], families: Sequence[list[str]] = (), rates: Sequence[str] = ()) -> Tally:
-        """Leaves out the roles that the table lacks. `families` and `rates` are quoted columns."""
+    def tally(self, roles: Sequence[str], counted: Mapping[str, str] = {}, rates: Sequence[str] = ()) -> Tally:
+        """Leaves out the roles that the table lacks. `counted` names conditions, and `rates` are quoted columns."""
         segments = self._expressions(roles)
-        groups = self._fetch("count_rows", segments, families=families, rates=rates, all_finite=self._all_finite)
-        tally = Tally(list(segments), groups)
+        groups = self._fetch("count_rows", segments, counted=counted, rates=rates, all_finite=self._all_finite)
+        return Tally(list(segments), groups)
+
+    def tally_rates(self, roles: Sequence[str], counted: Mapping[str, str], rates: Sequence[str]) -> Tally:
+        """With the figures `RATED`, unless its columns are missing, and `non_finite_<index>` for each rate."""
+        rated = self.rated()
+        tally = self.tally(roles, {**counted, RATED: rated} if rated else counted, rates)
         if self._all_finite and any(tally.total(f"non_finite_{index}") != 0 for index in range(len(rates))):
             self._all_finite = False
-            return self.tally(roles, families, rates)
+            return self.tally_rates(roles, counted, rates)
         return tally
 
     def rated(self) -> str | None:
@@ -110,36 +57,66 @@ class Scan:
         columns = self.columns(self.config.rated_columns)
         return term("any_present" if self._all_finite else "any_finite", columns) if columns else None
 
-    def distinct(self, entity: str, roles: Sequence[str] = (), condition: str | None = "true") -> Distinct | None:
-        """None where a column of the entity, or of the condition, is missing. Without a segment's, only the total."""
-        columns, segments = self._expressions(ENTITIES[entity]), self._expressions(roles)
-        if len(columns) < len(ENTITIES[entity]) or condition is None:
-            return None
-        if len(segments) < len(roles):
-            segments = {}
-        counts = Tally(roles, self._fetch("count_distinct", segments, entity=columns, condition=condition))
-        by_segment = counts.where("is_total", [0]).by_segment(roles, "entities")
-        return Distinct(by_segment, counts.where("is_total", [1]).total("entities"))
+    def distinct(
+        self, entities: Iterable[str], condition: str | None, tally: Tally, roles: Sequence[str] = ()
+    ) -> dict[str, Distinct | None]:
+        """By those roles of the tally or, if it lacks one, only in total.
 
-    def _expressions(self, roles: Sequence[str]) -> dict[str, str]:
-        found = {}
-        for role in roles:
-            if role == RATED:
-                if rated := self.rated():
-                    found[role] = rated
-            elif columns := self.roles([role]):
-                found[role] = term("score", columns[0]) if role == SCORE else columns[0]
+        An entity gets None where one of its columns, or of the condition's, is missing.
+        """
+        found: dict[str, Distinct | None] = dict.fromkeys(entities)
+        whole = {name: ENTITIES[name] for name in found if self.roles(ENTITIES[name])}
+        if not whole or condition is None:
+            return found
+        roles = roles if tally.has(*roles) and tally.total() else ()
+        # Only text can be bound and be sure to equal the value that it came from.
+        numbered = assign_bits(tally, roles) if roles and self._not_text.isdisjoint(roles) else None
+        weights, bits = numbered or ({}, {})
+        sums = self._count_distinct(whole, condition, weights=weights, bits=bits.values())
+        grouped = self._count_distinct(whole, condition, roles) if roles and not numbered else None
+        for name in whole:
+            own = sums.where("entity", [name])
+            by_segment = Counter({segment: own.total(f"with_{bit}") for segment, bit in bits.items()})
+            if grouped:
+                by_segment = grouped.where("entity", [name]).by_segment(roles, "entities")
+            found[name] = Distinct(by_segment, own.total("entities"))
         return found
 
-    def _fetch(self, template: str, segments: dict[str, str], **context: Any) -> list[Row]:
-        sql = render(template, table=self.table.reference, segments=segments, limit=MOST_SEGMENTS + 1, **context)
-        groups = self.table.fetch(sql)
+    def _count_distinct(
+        self,
+        entities: dict[str, list[str]],
+        condition: str,
+        roles: Sequence[str] = (),
+        weights: Mapping[str, Mapping[str, int]] = {},
+        bits: Iterable[int] = (),
+    ) -> Tally:
+        groups = self._fetch(
+            "count_distinct",
+            self._expressions(roles),
+            [value for values in weights.values() for value in values],
+            entities=entities,
+            columns=self._expressions([*roles, *(role for own in entities.values() for role in own)]),
+            condition=condition,
+            factors=[(column, weights[role].values()) for role, column in self._expressions(list(weights)).items()],
+            bits=sorted(bits),
+        )
+        return Tally(roles, groups)
+
+    def _expressions(self, roles: Sequence[str]) -> dict[str, str]:
+        found = {role: columns[0] for role in roles if (columns := self.roles([role]))}
+        return {role: term("score", column) if role == SCORE else column for role, column in found.items()}
+
+    def _fetch(self, template: str, segments: dict[str, str], bound: Sequence[str] = (), **context: Any) -> list[Row]:
+        context |= {"table": self.table.reference, "engine": self.table.engine, "limit": MOST_SEGMENTS + 1}
+        groups = self.table.fetch(render(template, segments=segments, **context), bound)
         if len(groups) > MOST_SEGMENTS:
             problem = f"{', '.join(segments)} make more than {MOST_SEGMENTS:,} segments. Check those columns."
             raise TableProblem("unreadable_table", problem)
-        for role in segments.keys() - {RATED, SCORE}:
-            for group in groups:
-                group[role] = _text(group[role])
+        for role in segments.keys() - {SCORE}:
+            if {type(group[role]) for group in groups} - {str, NoneType}:
+                self._not_text.add(role)
+                for group in groups:
+                    group[role] = _text(group[role])
         return groups
 
 
@@ -148,20 +125,3 @@ def _text(value: Any) -> str | None:
     if isinstance(value, float | Decimal) and value % 1 == 0:
         return str(int(value))
     return None if value is None else str(value)
-
-
-def ranked(counts: Counter[Any]) -> list[Any]:
-    """Segments, largest first, in an order that no engine decides."""
-    return sorted(counts, key=lambda segment: (-counts[segment], repr(segment)))
-
-
-def totals(entities: dict[str, Distinct | None]) -> dict[str, int | None]:
-    return {name: distinct.total if distinct else None for name, distinct in entities.items()}
-
-
-def entity_rows(segments: Iterable[Segment], roles: Sequence[str], entities: dict[str, Distinct | None]) -> list[Row]:
-    return [
-        dict(zip(roles, segment, strict=True))
-        | {name: distinct.by_segment[segment] if distinct else None for name, distinct in entities.items()}
-        for segment in segments
-    ]

@@ -1,7 +1,8 @@
 """int_combined_no_whisp and int_combined: how good each row's chosen rate is, and what it covers."""
 
 from qa.checks.common import check_filters
-from qa.checks.scan import SCORE, Scan, Tally, entity_rows, ranked, totals
+from qa.checks.scan import SCORE, Scan
+from qa.checks.tally import Tally, entity_rows, ranked, totals
 from qa.config import Thresholds
 from qa.request import QaRequest
 from qa.results import Result, Row, Section, column, counted, listed, portion, share
@@ -134,7 +135,7 @@ def _rate_sources(tally: Tally) -> Section:
 def _check_coverage(scan: Scan, tally: Tally, result: Result) -> None:
     score = scan.roles([SCORE])
     condition = term("score_among", *score, _NON_OUTLIER) if score else None
-    entities = {name: scan.distinct(name, _SEGMENTS, condition) for name in ("providers", "codes")}
+    entities = scan.distinct(["providers", "codes"], condition, tally, _SEGMENTS)
     result.coverage |= totals(entities)
     segments = sorted(tally.by_segment(_SEGMENTS), key=repr) if tally.has(*_SEGMENTS) else []
     result.sections.append(

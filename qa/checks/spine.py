@@ -1,7 +1,8 @@
 """rate_object_space: the provider, payer, network and code combinations that later phases fill with rates."""
 
 from qa.checks.common import check_filters, record_networks, spine_coverage
-from qa.checks.scan import ENTITIES, FEW, Distinct, Scan, Tally, entity_rows, ranked, totals
+from qa.checks.scan import Scan
+from qa.checks.tally import ENTITIES, Distinct, Tally, entity_rows, ranked, totals
 from qa.request import QaRequest
 from qa.results import Result, Section, column, share
 
@@ -11,7 +12,8 @@ _SEGMENTS = ["provider_type", "bill_type"]
 def check_spine(scan: Scan, request: QaRequest, result: Result) -> None:
     tally = scan.tally([*_SEGMENTS, "payer_id", "network_id"])
     result.row_count = tally.total()
-    entities = {name: (tally if name in FEW else scan).distinct(name, _SEGMENTS) for name in ENTITIES}
+    many = scan.distinct(["providers", "codes"], "true", tally, _SEGMENTS)
+    entities = {name: many[name] if name in many else tally.distinct(name, _SEGMENTS) for name in ENTITIES}
     result.coverage = {"rows": result.row_count, **totals(entities)}
     if tally.has(*_SEGMENTS):
         result.sections.append(_row_distribution(tally, entities))

@@ -1,24 +1,50 @@
--- Exact distinct entities, in total and by segment. The grouping sets see only the few rows left by the first
--- grouping: over the whole table they are slower, and run Trino out of memory.
-{% set columns = dict(entity, **segments) %}
-{% set segment_names = segments | join(", ") %}
-{% if segments %}
-SELECT is_total, {{ segment_names }}, count(*) AS entities
+-- Exact distinct entities of several kinds in one pass, which groups the rows by each kind's columns.
+-- Few segments are each a bit of a mask, so that an entity is one group however many it is in. Many are grouped by.
+{% from "terms.sql" import bit_or, bound %}
+{% set placeholders = namespace(used=0) %}
+SELECT
+    entity,
+{% for name in segments %}
+    {{ name }},
+{% endfor %}
+{% for bit in bits %}
+    count(CASE WHEN mask % {{ 2 * bit }} >= {{ bit }} THEN 1 END) AS with_{{ bit }},
+{% endfor %}
+    count(*) AS entities
 FROM (
-    SELECT grouping({{ segments | first }}) AS is_total, {{ segment_names }}
-{% else %}
-    SELECT 1 AS is_total, count(*) AS entities
+    SELECT
+{% for name in segments %}
+        {{ name }},
+{% endfor %}
+{% if bits %}
+        {{ bit_or(engine) }}(segment_bit) AS mask,
 {% endif %}
+        CASE {% for name, roles in entities.items() %}WHEN {{ roles | first }} IS NOT NULL THEN '{{ name }}' {% endfor %}END AS entity
     FROM (
-        SELECT {% for name, expression in columns.items() %}{{ expression }} AS {{ name }}{{ ", " if not loop.last }}{% endfor +%}
+        SELECT
+{% for name, expression in columns.items() %}
+            {{ expression }} AS {{ name }},
+{% endfor %}
+            CAST(1 AS BIGINT)
+{% for expression, weights in factors %}
+            * CASE {{ expression }}
+{% for weight in weights %}
+{% set placeholders.used = placeholders.used + 1 %}
+                WHEN {{ bound(engine, placeholders.used) }} THEN {{ weight }}
+{% endfor %}
+                ELSE 1
+            END
+{% endfor %}
+            AS segment_bit
         FROM {{ table }}
         WHERE {{ condition }}
-        GROUP BY {{ range(1, columns | length + 1) | join(", ") }}
-    ) AS seen
-    WHERE {{ entity | first }} IS NOT NULL
-{% if segments %}
-    GROUP BY GROUPING SETS (({{ columns | join(", ") }}), ({{ entity | join(", ") }}))
+    ) AS chosen
+    GROUP BY GROUPING SETS (
+{% for roles in entities.values() %}
+        ({{ (roles + segments | list) | unique | join(", ") }}){{ "," if not loop.last }}
+{% endfor %}
+    )
 ) AS once_each
-GROUP BY is_total, {{ segment_names }}
+WHERE entity IS NOT NULL
+GROUP BY entity{% for name in segments %}, {{ name }}{% endfor +%}
 LIMIT {{ limit }}
-{% endif %}

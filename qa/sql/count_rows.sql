@@ -1,16 +1,16 @@
 -- Rows by segment. Only counts come back: the engines differ on division, rounding and the order of nulls.
-{% from "terms.sql" import any_present, finite %}
+{% from "terms.sql" import finite %}
 SELECT
 {% for name, expression in segments.items() %}
     {{ expression }} AS {{ name }},
 {% endfor %}
-{% for columns in families %}
-    coalesce(sum(CAST({{ any_present(columns) }} AS INTEGER)), 0) AS filled_{{ loop.index0 }},
+{% for name, condition in counted.items() %}
+    coalesce(sum(CAST({{ condition }} AS INTEGER)), 0) AS {{ name }},
 {% endfor %}
 {% for column in rates %}
 {% if all_finite %}
-    -- Zero, or NaN if any value isn't finite. It costs half as much as counting them.
-    coalesce(sum(CAST({{ column }} AS DOUBLE PRECISION) * 0), 0) AS non_finite_{{ loop.index0 }},
+    {# A finite sum shows that every value is, at half the cost of counting. PostgreSQL's would fail on overflow. #}
+    coalesce(sum(CAST({{ column }} AS DOUBLE PRECISION){{ " * 0" if engine == "postgresql" }}), 0) * 0 AS non_finite_{{ loop.index0 }},
 {% else %}
     count(CASE WHEN {{ finite(column) }} THEN NULL ELSE {{ column }} END) AS non_finite_{{ loop.index0 }},
 {% endif %}

@@ -20,3 +20,11 @@ CAST({{ column }} AS DOUBLE PRECISION)
 {% macro score_among(column, scores) -%}
 {{ score(column) }} IN ({{ scores | join(", ") }})
 {%- endmacro %}
+
+{% macro bit_or(engine) -%}
+{{ "bitwise_or_agg" if engine == "trino" else "bit_or" }}
+{%- endmacro %}
+
+{% macro bound(engine, number) -%}
+{{ "?" if engine == "trino" else "$" ~ number }}
+{%- endmacro %}

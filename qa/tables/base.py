@@ -1,9 +1,9 @@
 """What the checks need of an engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Literal
 
 from hippo.errors import DataError
 from qa.results import Row
@@ -22,15 +22,16 @@ class TableProblem(DataError):
 class Table:
     name: str
     reference: str  # as SQL
-    execute: Callable[[str], Any]  # returns a DB-API cursor
+    engine: Literal["duckdb", "postgresql", "trino"]
+    execute: Callable[..., Any]  # as a DB-API cursor's, and returns the cursor
 
     def columns(self) -> list[str]:
         cursor = self.execute(render("columns", table=self.reference))
         cursor.fetchall()
         return [described[0] for described in cursor.description]
 
-    def fetch(self, sql: str) -> list[Row]:
-        cursor = self.execute(sql)
+    def fetch(self, sql: str, values: Sequence[str] = ()) -> list[Row]:
+        cursor = self.execute(sql, list(values) or None)
         rows = cursor.fetchall()
         names = [described[0] for described in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in rows]

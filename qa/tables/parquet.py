@@ -25,7 +25,7 @@ def open_parquet(directory: str, name: str, input_root: str | None) -> Iterator[
         partitioned = any("=" in str(file.relative_to(folder).parent) for file in files)
         db.execute("SET VARIABLE files = ?", [paths])
         db.execute(render("parquet_view", partitioned=partitioned))
-        yield Table(str(source), "checked", db.execute)
+        yield Table(str(source), "checked", "duckdb", db.execute)
 
 
 def embedded(spill_folder: str) -> duckdb.DuckDBPyConnection:

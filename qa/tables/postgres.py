@@ -27,7 +27,7 @@ def open_postgres(connection: Connection, path: list[str]) -> Iterator[Table]:
             if len(path) == 3 and path[0] != db.info.dbname:
                 raise missing_table(name, f" The connection is to {db.info.dbname}: leave out the catalog.")
             db.read_only, db.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
-            yield Table(name, ".".join(map(quote, path)), db.execute)
+            yield Table(name, ".".join(map(quote, path)), "postgresql", psycopg.RawCursor(db).execute)
     except psycopg.Error as error:
         raise _failure(error, connection, name) from None
 

@@ -27,7 +27,7 @@ def open_trino(connection: Connection, path: list[str]) -> Iterator[Table]:
         with trino.dbapi.connect(**{"user": "hippo", **connection.options, "source": "hippo-qa"}) as db:
             cursor = db.cursor()
             try:
-                yield Table(name, ".".join(map(quote, path)), cursor.execute)
+                yield Table(name, ".".join(map(quote, path)), "trino", cursor.execute)
             finally:
                 # An interrupted query would hold the cluster until Trino gives up on its client.
                 with suppress(Exception):

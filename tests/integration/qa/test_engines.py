@@ -62,6 +62,30 @@ def test_every_figure_of_messy_rows(engine, checkpoint, tmp_path):
     assert (checked.sections, checked.flags) == (on_duckdb.sections, on_duckdb.flags)
 
 
+@pytest.mark.parametrize(
+    "provider_types",
+    [
+        pytest.param([None, "?", "$1", "%s", "a ", "a", *(f"t{n}" for n in range(25))], id="as many as fit a mask"),
+        pytest.param([f"t{n}" for n in range(32)], id="one more"),
+        pytest.param(["x" * 201, "y" * 201], id="too long to bind"),
+    ],
+)
+def test_distinct_counts_by_any_number_of_segments(engine, provider_types):
+    table = [
+        row | {"provider_type": provider_types[n // 2 % len(provider_types)], "billing_code_type": ["A", None][n % 2]}
+        for n, row in enumerate(messy_rows("segments"))
+    ]
+    assert_equals_the_oracle(engine, "int_combined", table)
+
+
+def test_segments_that_are_numbers_read_like_text(engine):
+    table = [row | {"bill_type": [None, "131", "11"][n % 3]} for n, row in enumerate(messy_rows("numbers"))]
+
+    checked = engine.check("rate_object_space", table, TYPES | {"bill_type": "FLOAT8"})
+
+    assert checked.figures == expected("rate_object_space", table)[0]
+
+
 def test_every_figure_when_all_rates_are_finite(engine):
     assert_equals_the_oracle(engine, "int_combined_brit", messy_rows("finite", finite=True))
 
