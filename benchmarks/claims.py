@@ -59,11 +59,12 @@ def sizes(bench: Bench) -> None:
 
 def deliveries(bench: Bench) -> None:
     """10,000 more claims on a small and on a large ledger."""
-    small = small_ledger_delivery(bench)
     with bench.database() as database:
-        folder, expected = dataset(bench, "2M", 2 * MILLION)
-        database.load(folder, expected, *LOAD_ONLY)
-        say(f"  on 2M claims, {delivery(database, folder, expected) / small:.2f} times as long as on 20,000")
+        folder, expected = dataset(bench, "2M", MILLION)
+        first = database.load(folder, expected, *LOAD_ONLY).seconds
+        write_claims(folder, "second", MILLION, PER_FILE, expected)
+        say(f"A second 1M claims: {database.load(folder, expected, *LOAD_ONLY).seconds / first:.2f} times the first")
+        compare_deliveries(bench, database, folder, expected)
 
 
 def resent(bench: Bench) -> None:
@@ -108,35 +109,50 @@ def overhead(bench: Bench) -> None:
 def ten_million(bench: Bench) -> None:
     """A first load, deliveries, an export and every example query. Needs 12 GB of disk."""
     *_, load = usual_million(bench)
-    small = small_ledger_delivery(bench)
     folder, expected = dataset(bench, "10M", 10 * MILLION)
     with bench.database() as database:
         describe("10M claims, no export", database, timing := database.load(folder, expected, *LOAD_ONLY))
         say(f"  {timing.seconds / load:.1f} times as long as 1M")
-        say(f"  on 10M claims, {delivery(database, folder, expected) / small:.2f} times as long as on 20,000")
+        compare_deliveries(bench, database, folder, expected)
         say(f"Export: {database.hippo('export').seconds:.1f} s; metrics: {database.hippo('metrics').seconds:.1f} s")
         period = ("-v", "ON_ERROR_STOP=1", "-v", f"start_date={YEAR[0]}", "-v", "end_date=2026-01-01")
         for query in QUERIES:
             say(f"  {query.name}, whole year: {database.hippo('db', 'psql', '--', *period, '-f', query).seconds:.1f} s")
 
 
+def compare_deliveries(bench: Bench, database: Database, folder: Path, expected: Expected) -> None:
+    small, large = small_ledger_deliveries(bench), both_deliveries(database, folder, expected)
+    say(
+        "  "
+        + " and ".join(f"{ours / base:.2f}" for ours, base in zip(large, small, strict=True))
+        + " times as long as on 20,000"
+    )
+
+
 @cache
-def small_ledger_delivery(bench: Bench) -> float:
+def small_ledger_deliveries(bench: Bench) -> tuple[float, float]:
     folder, expected = dataset(bench, "20k", 20_000)
     with bench.database() as database:
         database.load(folder, expected, *LOAD_ONLY)
-        return delivery(database, folder, expected)
+        return both_deliveries(database, folder, expected)
+
+
+def both_deliveries(database: Database, folder: Path, expected: Expected) -> tuple[float, float]:
+    """Spread over the whole year, without export. Then the next day's claims, with it."""
+    spread = delivery(database, folder, expected, LOAD_ONLY, "spread")
+    database.hippo("export")
+    return spread, delivery(database, folder, expected, ("--direct",), "next-day", ["2026-01-01"])
 
 
 def delivery(
-    database: Database, folder: Path, expected: Expected, options: tuple[str, ...] = LOAD_ONLY, name: str = "delivery"
+    database: Database, folder: Path, expected: Expected, options: tuple[str, ...], name: str, days: list[str] = YEAR
 ) -> float:
     """The median of three deliveries of 10,000 claims, each added to the folder that holds all the earlier files."""
     history, seconds = expected.claims, []
     for number in range(3):
-        write_claims(folder, f"{name}-{number}", 10_000, PER_FILE, expected)
+        write_claims(folder, f"{name}-{number}", 10_000, PER_FILE, expected, days)
         seconds.append(database.load(folder, expected, *options).seconds)
-    say(f"10,000 claims on {history:,} ({' '.join(options) or 'flow'}): {', '.join(f'{s:.2f}' for s in seconds)} s")
+    say(f"10,000 claims on {history:,} ({name}): {', '.join(f'{value:.2f}' for value in seconds)} s")
     return median(seconds)
 
 

@@ -37,7 +37,9 @@ def write_pharmacies(folder: Path) -> None:
     (folder / "pharmacies" / "pharmacies.csv").write_text("npi,chain\n" + "".join(rows))
 
 
-def write_claims(folder: Path, name: str, claims: int, per_file: int, expected: Expected) -> None:
+def write_claims(
+    folder: Path, name: str, claims: int, per_file: int, expected: Expected, days: list[str] = YEAR
+) -> None:
     """Claims spread evenly over every pharmacy, drug and day: the hardest case for the totals. `name` is the seed."""
     draw = random.Random(name)
     for kind in ("claims", "reverts"):
@@ -49,7 +51,7 @@ def write_claims(folder: Path, name: str, claims: int, per_file: int, expected: 
                 claim_id, drug, quantity = _uuid(draw), draw.randrange(len(DRUGS)), draw.choice(_QUANTITIES)
                 cents = quantity * (20 + 3 * drug) * draw.randrange(80, 130) // 100
                 hour, second = divmod(draw.randrange(86_400), 3600)
-                moment = f"{draw.choice(YEAR)}T{hour:02d}:{second // 60:02d}:{second % 60:02d}"
+                moment = f"{draw.choice(days)}T{hour:02d}:{second // 60:02d}:{second % 60:02d}"
                 file.write(
                     f'{", " if index else "["}{{"id": "{claim_id}", "ndc": "{DRUGS[drug]}", '
                     f'"npi": "{draw.choice(PHARMACIES)}", "quantity": {quantity}, '

@@ -1,13 +1,11 @@
 """A run's summary as a Markdown artifact."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
 from hippo.ledger.summary import RunSummary
-
-_MARKUP = re.compile(r"[\\`*~<>\[\]|&]|(?<![^\W_])_|_(?![^\W_])")
+from hippo.pages.markdown import escape
 
 
 def attach_summary(summary: RunSummary) -> None:
@@ -36,6 +34,4 @@ def _table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def _text(value: object) -> str:
-    """Paths and field names come from users. Escaped and on one line, they stay text."""
-    text = "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return escape("" if value is None else f"{value:,}" if isinstance(value, int) else value)

@@ -23,20 +23,21 @@ def flow_settings() -> Settings:
     return settings
 
 
-def connector_url(name: str) -> str | None:
-    """The SQLAlchemy URL, with its password, of a `SqlAlchemyConnector` block; None if there is no such block."""
+def load_connector(name: str) -> tuple[str, dict[str, Any] | None] | None:
+    """The URL, with its password, and the `connect_args` of a `SqlAlchemyConnector` block, if there is one."""
     from prefect_sqlalchemy import ConnectionComponents, SqlAlchemyConnector
 
     block = _load(SqlAlchemyConnector, name)
     if block is None:
         return None
-    if isinstance(block.connection_info, ConnectionComponents):
-        return block.connection_info.create_url().render_as_string(hide_password=False)
-    return str(block.connection_info)
+    url = block.connection_info
+    text = url.create_url().render_as_string(hide_password=False) if isinstance(url, ConnectionComponents) else str(url)
+    return text, block.connect_args
 
 
 def _database_url(name: str) -> SecretStr:
-    scheme, _, address = (connector_url(name) or "").partition("://")
+    url, _ = load_connector(name) or ("", None)
+    scheme, _, address = url.partition("://")
     if not scheme.startswith("postgres"):
         raise ConfigError(f"HIPPO_DATABASE_BLOCK: Prefect has no PostgreSQL SqlAlchemyConnector block named {name}.")
     return SecretStr(f"postgresql://{address}")

@@ -8,7 +8,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 from pydantic import Field
 
-from flows.blocks import connector_url
+from flows.blocks import load_connector
 from flows.steps import run_step
 from qa.claims.suite import check_revision
 from qa.connections import Connection, connections_from, from_url
@@ -68,9 +68,5 @@ def _attach(summary: Summary) -> Summary:
 
 
 def _block_connection(name: str) -> Connection | None:
-    from prefect_sqlalchemy import SqlAlchemyConnector
-
-    if (url := connector_url(_slug(name))) is None:
-        return None
-    block: Any = SqlAlchemyConnector.load(_slug(name))
-    return from_url(name, url, block.connect_args)
+    connector = load_connector(_slug(name))
+    return from_url(name, *connector) if connector else None

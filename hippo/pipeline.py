@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
+from hippo.errors import DataError
 from hippo.exports.revision import export_revision
 from hippo.ledger import runs, stage, summary
 from hippo.ledger.freeze import freeze
@@ -74,7 +75,9 @@ def export_metrics(settings: Settings, run_key: str) -> str | None:
     with runs.step(settings, run_key, "export_metrics"):
         with transaction(settings) as db:
             run = runs.get(db, run_key)
-            revision = summary.of_run(db, run_key).revision
+            revision = runs.published_revision(db, run)
+        if revision is None:
+            raise DataError(f"Run {run_key} has published nothing to export. Start a new run.")
         if not run.request.export:
             return None
         path = export_revision(settings, revision, parquet=run.request.parquet)

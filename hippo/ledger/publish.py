@@ -21,8 +21,8 @@ def publish(settings: Settings, run_key: str) -> int:
     """Returns the revision that the ledger is at afterwards, new or not."""
     with revise.publishing(settings) as db:
         run = runs.get(db, run_key)
-        if earlier := SQL.first(db, "publication", run=run.id):
-            return earlier["revision"]
+        if earlier := runs.published_revision(db, run):
+            return earlier
         manifest = runs.manifest(db, run)
         wanted = [item for item in manifest if not item.withdrawn]
         if unstaged := [item.file.path for item in wanted if not item.staged]:

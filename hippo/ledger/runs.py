@@ -71,6 +71,11 @@ def register(db: Connection, files: list[Row]) -> list[int]:
     return SQL.column(db, "register", files=json.dumps(files))
 
 
+def published_revision(db: Connection, run: Run) -> int | None:
+    """The revision that the ledger was at once the run had published, new or not."""
+    return next(iter(SQL.column(db, "published_revision", run=run.id)), None)
+
+
 def new_revision(db: Connection, key: str) -> int | None:
     return next(iter(SQL.column(db, "new_revision", key=key)), None)
 

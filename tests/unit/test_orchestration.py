@@ -102,7 +102,7 @@ def test_flow_describes_every_option_of_a_run_and_its_artifact_keeps_text_as_tex
 
     assert {name: field["default"] for name, field in flow["parameters"].items()} == RunRequest().model_dump()
     assert {name: field["description"] for name, field in flow["parameters"].items()} == DESCRIPTIONS
-    assert flow["artifact"].splitlines()[-1] == r"| \<b\>\[x\](y)\|\* # z |"
+    assert flow["artifact"].splitlines()[-1] == r"| &lt;b&gt;\[x\](y)\|\* \# z |"
 
 
 @pytest.mark.parametrize(("first", "delays"), [({}, [30, 60]), ({"retry_delay_seconds": 200}, [200, 300])])

@@ -1,6 +1,3 @@
--- name: publication
-SELECT revision FROM publications WHERE run_id = {run};
-
 -- name: later_snapshot
 SELECT run_id FROM publications JOIN runs ON runs.id = run_id WHERE carried_snapshot AND freeze_order > {order} LIMIT 1;
 

@@ -27,6 +27,9 @@ SELECT (SELECT id FROM files WHERE (kind, sha256) = (file ->> 'kind', file ->> '
 FROM jsonb_array_elements({files}::jsonb) WITH ORDINALITY AS given (file, place)
 ORDER BY place;
 
+-- name: published_revision
+SELECT revision FROM publications WHERE run_id = {run};
+
 -- name: new_revision
 SELECT revision FROM quality.run_summaries WHERE run_key = {key} AND new_revision;
 
