@@ -41,7 +41,7 @@ def _judge_kind(db: Connection, kind: EventKind, resolution: Resolution | None, 
             found += SQL.one(db, "collect_repeats", **values)["repeats"]
     if found != staged:
         raise IntegrityError(f"Nothing was published: the {kind} in evidence are not those staged. Run `hippo verify`.")
-    SQL.run(db, "drop_known", **values)
+    SQL.run(db, "take_known", **values)
     if SQL.one(db, "find_contested", **values)["contested"]:
         if values["removed"]:
             SQL.run(db, "reread_evidence", **values)

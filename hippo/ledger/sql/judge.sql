@@ -51,12 +51,19 @@ differing AS (
 )
 SELECT coalesce(sum(repeats), 0) AS repeats FROM repeated;
 
--- name: drop_known
--- A record that equals the canonical event adds nothing.
+-- name: take_known
+-- A record of a canonical ID adds nothing, unless it differs.
 ANALYZE {opening};
 
-DELETE FROM {opening} AS new USING {canonical} AS old
-WHERE old.id = new.id AND old.to_revision = open_end() AND ROW({old_fields}) IS NOT DISTINCT FROM ROW({new_fields});
+WITH known AS (
+    DELETE FROM {opening} AS new USING {canonical} AS old
+    WHERE old.id = new.id AND old.to_revision = open_end()
+    RETURNING new.id, (
+        SELECT to_jsonb(variant) FROM (SELECT {new_fields}) AS variant
+        WHERE ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
+    ) AS differing
+)
+INSERT INTO {candidates} SELECT id, differing, NULL FROM known WHERE differing IS NOT NULL;
 
 -- name: find_contested
 -- Any other ID in `opening` has one valid variant and no past, so it is canonical as it stands.
@@ -64,8 +71,6 @@ INSERT INTO {contested}
 SELECT id, bool_or(lost_evidence)
 FROM (
     SELECT id, false AS lost_evidence FROM {candidates}
-    UNION ALL
-    SELECT id, false FROM {opening} JOIN {canonical} USING (id) WHERE to_revision = open_end()
     UNION ALL
     SELECT id, false FROM {opening} JOIN disputes USING (id) WHERE kind = {kind} AND to_revision = open_end()
     UNION ALL
