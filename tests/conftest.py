@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,9 @@ from tests.support.ledger import Ledger
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
+
+# A shell's background job starts with Ctrl-C ignored, and several tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # No test may touch the developer's own ledger, orchestrator or AWS account.
 for name in [name for name in os.environ if name.startswith(("HIPPO_", "PREFECT_", "AIRFLOW", "AWS_"))]:

@@ -43,6 +43,7 @@ _DERIVED = {
     "ledger.day_parts": ("claim_date", "npi"),
     "ledger.market_parts": ("month", "ndc", "npi"),
     "ledger.revert_totals": ("npi", "claim_status"),
+    "ledger.changed_months": ("revision", "month"),
     "ledger.movements": ("revision", "cause", "month"),
 }
 
@@ -74,7 +75,7 @@ def _ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
             yield f"ledger.revisions: the entry of revision {changed[0]} doesn't match its fingerprint."
             return
         entries = {row["entry"]: journal.parse(row["entry"]) for row in stored}
-        for table in (*_DERIVED, "ledger.paths", "ledger.changed_months"):
+        for table in (*_DERIVED, "ledger.paths"):
             SQL.run(db, "shadow", **_names(table))
         SQL.run(db, "copy_file_ids")
         yield from _restage(db, settings.retained_store(), admitted_files(db, list(entries.values())))
@@ -109,6 +110,8 @@ def _differences(db: Connection, revision: int, table: str, key: tuple[str, ...]
     stored, replayed = (_rows_at(revision, columns, name) for name in _names(table).values())
     if layout := parts.TABLES.get(table.removeprefix("ledger.")):
         stored, replayed = _own_changes(stored, replayed, *layout), _own_changes(replayed, stored, *layout)
+    elif table == "ledger.changed_months":  # an upgrade lists more months than changed, which does no harm
+        stored = SQL.compose("in_both", one=stored, other=replayed)
     rows = SQL.all(db, "differences", stored=stored, replayed=replayed, key=identifiers(key), limit=_ROWS_NAMED)
     for row in rows:
         yield f"{table}: the row with {', '.join(f'{name} {row[name]}' for name in key)} {row['problem']}."

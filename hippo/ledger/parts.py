@@ -17,10 +17,15 @@ TABLES = {
 
 
 def collect_changes(db: Connection, revision: int) -> None:
-    """Makes the views `claim_changes`, `daily_changes` and `daily_totals`."""
+    """Makes the views `claim_changes` and `daily_changes`."""
     fragments = {name: SQL.compose(name) for name in ("causes", "day_entries")}
     with _sorting(db):
         SQL.run(db, "collect_changes", revision=revision, **fragments)
+
+
+def daily_totals() -> sql.Composed:
+    """The entries of the standing day parts, for a FROM clause."""
+    return SQL.compose("daily_totals", day_entries=SQL.compose("day_entries"))
 
 
 def add_changes(db: Connection, revision: int) -> None:

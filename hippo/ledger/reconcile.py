@@ -42,8 +42,9 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime)
     new_files = judge.judge_events(db, revision, removed, change.resolution)
 
     parts.collect_changes(db, revision)
-    SQL.run(db, "record_movements", revision=revision, today=published_at, decision=_DECISIONS.get(change.cause))
-    SQL.run(db, "record_changed_months", revision=revision)
+    standing = {"revision": revision, "daily_totals": parts.daily_totals()}
+    SQL.run(db, "record_movements", **standing, today=published_at, decision=_DECISIONS.get(change.cause))
+    SQL.run(db, "record_changed_months", **standing)
     changes = SQL.one(db, "changes", revision=revision, admitted=len(change.admitted), withdrawn=len(change.withdrawn))
     parts.add_changes(db, revision)
     totals.add_changes(db, revision)

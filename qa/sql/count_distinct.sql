@@ -38,6 +38,9 @@ FROM (
             AS segment_bit
         FROM {{ table }}
         WHERE {{ condition }}
+{% if engine == "postgresql" %}
+        OFFSET 0  -- or two roles that read one column would be one grouping column
+{% endif %}
     ) AS chosen
     GROUP BY GROUPING SETS (
 {% for roles in entities.values() %}

@@ -1,6 +1,7 @@
 """What keeps a run's cost with its delivery must change no result."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -55,6 +56,12 @@ def test_a_day_whose_claims_were_all_retracted_makes_no_claim_late(ledger, setti
 
     causes = {row["cause"]: row["value"] for row in audit.diff(settings, 2, 3)["causes"] if row["claims"]}
     assert causes == {"new_claims": 10, "late_claims": 1}
+
+
+def test_runs_that_index_evidence_at_once_take_turns(ledger):
+    ledger.deliver(PHARMACIES, [claim(1)], [revert(100, 1)])
+    with ThreadPoolExecutor(4) as threads:
+        assert len(list(threads.map(ledger.rows, ["SELECT index_evidence()"] * 60))) == 60
 
 
 class TestALargeFirstLoad:

@@ -41,6 +41,7 @@ def test_an_untouched_ledger_verifies_at_every_revision(history, settings):
         ("UPDATE claim_records SET quantity = 3 WHERE position = 1", f"evidence.claim_records: .*{uuid(1)}"),
         ("UPDATE market_parts SET total_prices[1] = 1", "ledger.market_parts: "),
         ("UPDATE day_parts SET gross_values[1] = 1", "ledger.day_parts: "),
+        ("DELETE FROM changed_months", "ledger.changed_months: .* is missing"),
         ("UPDATE revert_totals SET repeats = 1", "ledger.revert_totals: "),
         ("UPDATE revisions SET actor = 'someone else' WHERE revision = 3", "ledger.revisions: .*revision 3"),
         ("UPDATE revisions SET entry = entry || ' ' WHERE revision = 2", "entry of revision 2"),

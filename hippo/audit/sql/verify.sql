@@ -37,6 +37,9 @@ SELECT {columns} FROM {table} WHERE {scope} <= {revision}
 -- name: of_replayed_files
 SELECT {columns} FROM {table} WHERE {scope} IN (SELECT file_id FROM pg_temp.admissions)
 
+-- name: in_both
+{one} INTERSECT {other}
+
 -- name: signed_sum
 add_up(sign * entry.{column}) AS {column}
 

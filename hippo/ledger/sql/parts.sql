@@ -36,9 +36,12 @@ SELECT
 FROM sums
 GROUP BY 1, key % 4;
 
--- The same, and the standing totals, entry by entry.
+-- The same, entry by entry.
 CREATE OR REPLACE TEMPORARY VIEW daily_changes AS SELECT cause, {day_entries} FROM caused_parts;
-CREATE OR REPLACE TEMPORARY VIEW daily_totals AS SELECT {day_entries} FROM day_parts WHERE to_revision = open_end();
+
+-- name: daily_totals
+-- Not a temporary view, which no temporary table would take with it when the transaction ends.
+(SELECT {day_entries} FROM day_parts WHERE to_revision = open_end()) AS daily_totals
 
 -- name: day_entries
 claim_date, unnest(npis) AS number, unnest(claim_counts) AS claim_count, unnest(reversed_counts) AS reversed_count,

@@ -86,13 +86,13 @@ latest AS MATERIALIZED (
     SELECT (
         SELECT claim_date FROM day_parts AS part
         WHERE to_revision = open_end() AND claim_date <= {today}::date
-          AND (SELECT sum(claim_count) FROM daily_totals WHERE claim_date = part.claim_date) > 0
+          AND (SELECT sum(claim_count) FROM {daily_totals} WHERE claim_date = part.claim_date) > 0
         ORDER BY claim_date DESC LIMIT 1
     ) AS day
 ),
 moves (cause, claim_date, claims, value) AS (
     SELECT 'scope', claim_date, sign * (claim_count - reversed_count), sign * (gross_value - reversed_value)
-    FROM scope_changes JOIN daily_totals ON npi::bigint = number
+    FROM scope_changes JOIN {daily_totals} ON npi::bigint = number
     WHERE EXISTS (SELECT FROM scope_changes JOIN pharmacy_totals USING (npi) WHERE to_revision = open_end())
     UNION ALL
     SELECT
@@ -114,9 +114,10 @@ WITH relisted AS (SELECT npi FROM pharmacies WHERE {revision} IN (from_revision,
 days AS (
     SELECT claim_date FROM caused_parts
     UNION
-    SELECT claim_date FROM daily_totals
+    SELECT claim_date FROM {daily_totals}
     WHERE number IN (SELECT npi::bigint FROM relisted)
       AND EXISTS (SELECT FROM pharmacy_totals JOIN relisted USING (npi) WHERE to_revision = open_end())
+    GROUP BY claim_date HAVING sum(claim_count) > 0
 )
 INSERT INTO changed_months (revision, month) SELECT DISTINCT {revision}, month_of(claim_date) FROM days;
 

@@ -78,6 +78,16 @@ def test_distinct_counts_by_any_number_of_segments(engine, provider_types):
     assert_equals_the_oracle(engine, "int_combined", table)
 
 
+def test_one_column_may_play_two_roles(engine, tmp_path, monkeypatch):
+    (tmp_path / "roles.yaml").write_text("columns: {network_id: payer_id, provider_id: payer_id}")
+    monkeypatch.setenv("HIPPO_QA_CONFIG", str(tmp_path / "roles.yaml"))
+    table = rows(2) + rows(payer_id="77") + rows(payer_id="78", payer_negotiated_rate=None)
+
+    coverage = engine.check("int_combined_raw", table).figures["spine_coverage"]
+
+    assert [coverage[name,]["distinct"] for name in ("providers", "payers", "networks", "codes")] == [2, 2, 2, 1]
+
+
 def test_segments_that_are_numbers_read_like_text(engine):
     table = [row | {"bill_type": [None, "131", "11"][n % 3]} for n, row in enumerate(messy_rows("numbers"))]
 
