@@ -58,10 +58,9 @@ ANALYZE {opening};
 WITH known AS (
     DELETE FROM {opening} AS new USING {canonical} AS old
     WHERE old.id = new.id AND old.to_revision = open_end()
-    RETURNING new.id, (
-        SELECT to_jsonb(variant) FROM (SELECT {new_fields}) AS variant
-        WHERE ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
-    ) AS differing
+    RETURNING new.id, CASE WHEN ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
+        THEN (SELECT to_jsonb(variant) FROM (SELECT {new_fields}) AS variant)
+    END AS differing
 )
 INSERT INTO {candidates} SELECT id, differing, NULL FROM known WHERE differing IS NOT NULL;
 
