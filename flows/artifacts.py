@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from prefect.artifacts import create_markdown_artifact
 
 from hippo.ledger.summary import RunSummary
-from hippo.pages.markdown import escape
+from hippo.markdown import escape
 
 
 def attach_summary(summary: RunSummary) -> None:

@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hippo.pages.markdown import escape
+from hippo.markdown import escape
 from qa.reports.cells import grid
 from qa.results import Result, counted
 

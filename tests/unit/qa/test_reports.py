@@ -5,7 +5,7 @@ from hypothesis import given, strategies
 from markdown_it import MarkdownIt
 
 from hippo.errors import ConfigError
-from hippo.pages.markdown import escape
+from hippo.markdown import escape
 from qa.request import QaRequest
 from tests.support.pages import Page
 from tests.support.qa_builds import HOSTILE, SCORE, rows
