@@ -39,11 +39,16 @@ class Holds(BaseModel):
     untrusted_records: Threshold
 
 
-class SourcesContract(BaseModel):
+class Contract(BaseModel):
+    """All that decides which records a file's bytes give."""
+
     version: int
     sources: dict[Kind, Source]
-    skipped_names: list[str]
     limits: Limits
+
+
+class SourcesContract(Contract):
+    skipped_names: list[str]
     holds: Holds
 
 
