@@ -7,16 +7,33 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from airflow.sdk import Asset
+from airflow.sdk import Asset, Param
 from airflow.sdk.exceptions import AirflowFailException
 
 from flows.settings import BACKOFF_FACTOR, LONGEST_DELAY_SECONDS, RETRIES, FlowSettings
 from hippo.errors import HippoError, TransientError, file_errors
+from hippo.options import Option
 from hippo.settings import Settings
 
 T = TypeVar("T")
 
 PUBLICATIONS = Asset("hippo_publications")
+
+
+def form_fields(options: list[Option]) -> dict[str, Param]:
+    """A request's options as a DAG's parameters, and so as the fields of Airflow's form."""
+    return {option.name: Param(option.default, option.help, **_schema(option)) for option in options}
+
+
+def _schema(option: Option) -> dict[str, Any]:
+    if option.type is bool:
+        return {"type": "boolean"}
+    # Without null, the form demands a value.
+    if option.repeatable:
+        return {"type": ["array", "null"], "items": {"type": "string"}}
+    if option.choices:
+        return {"type": ["string", "null"], "enum": [None, *option.choices]}
+    return {"type": ["integer" if option.type in (int, int | None) else "string", "null"]}
 
 
 def retry_args() -> dict[str, Any]:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeVar
+from types import SimpleNamespace
+from typing import Any
 
 from prefect import Flow, flow, get_run_logger
 from prefect.runtime import flow_run
@@ -12,56 +13,37 @@ from flows.artifacts import attach_summary
 from flows.caller import Caller, call_flow, current_caller, without_heartbeats
 from flows.dask import stage_on_dask
 from flows.events import announce_publication
-from flows.parameters import DESCRIPTIONS, described
+from flows.parameters import with_parameters
 from flows.settings import FlowSettings
-from flows.steps import run_step, step_task
+from flows.steps import step_task
 from hippo import pipeline
 from hippo.errors import HippoError
 from hippo.ledger.summary import RunSummary
-from hippo.request import KINDS, Kind, RunRequest
+from hippo.request import OPTIONS, RunRequest
 from hippo.settings import Settings
-
-T = TypeVar("T")
-
-
-@flow(flow_run_name="freeze_manifest")
-def freeze_manifest(run_key: str, request: RunRequest) -> int:
-    """List the run's files and retain their bytes."""
-    files = run_step(pipeline.freeze_manifest, run_key, request)
-    get_run_logger().info("Froze a manifest of %d files for run %s.", files, run_key)
-    return files
+from hippo.steps import FIRST, LAST, STEPS, Step
 
 
-@flow(flow_run_name="stage_{kind}")
-def stage_source(run_key: str, kind: Kind) -> int:
-    """Parse the new files of one kind into evidence, on this machine's cores or on a Dask cluster."""
-    if scheduler := FlowSettings.load().dask_scheduler:
-        records = stage_on_dask(scheduler, run_key, kind)
-    else:
-        records = run_step(pipeline.stage_source, run_key, kind)
-    get_run_logger().info("Staged %d new records of %s.", records, kind)
-    return records
+def _step_flow(step: Step) -> Flow[..., Any]:
+    @flow(name=step.function.__name__.replace("_", "-"), flow_run_name=step.name, description=step.description)
+    def run(run_key: str, request: RunRequest | None = None) -> Any:
+        if step == LAST:
+            return _finalize(run_key)
+        if step.kind and (scheduler := FlowSettings.load().dask_scheduler):
+            result = stage_on_dask(scheduler, run_key, step.kind)
+        else:
+            result = step_task(step.run, step.name)(run_key, request)
+        if result is not None:
+            get_run_logger().info("%s Run: %s", step.outcome.format(result), run_key)
+        return result
+
+    return run
 
 
-@flow(flow_run_name="reconcile_validate_publish")
-def reconcile_validate_publish(run_key: str) -> int:
-    """Admit the staged evidence and publish a revision, in one transaction."""
-    revision = run_step(pipeline.reconcile_validate_publish, run_key)
-    get_run_logger().info("The ledger is at revision %d.", revision)
-    return revision
+STEP_FLOWS = SimpleNamespace(**{name: _step_flow(step) for name, step in STEPS.items()})
 
 
-@flow(flow_run_name="export_metrics")
-def export_metrics(run_key: str) -> str | None:
-    """Write the revision's files."""
-    path = run_step(pipeline.export_metrics, run_key)
-    get_run_logger().info("Exported to %s.", path or "nowhere, as asked")
-    return path
-
-
-@flow(flow_run_name="finalize_run")
-def finalize_run(run_key: str) -> RunSummary:
-    """Fail if the run's persisted outcome is incomplete. Otherwise report it."""
+def _finalize(run_key: str) -> RunSummary:
     # No retries: the error raised here is an earlier step's, which has had its own.
     summary = step_task(finalize).with_options(retries=0)(run_key)
     if not flow_run.parent_flow_run_id:  # a parent shows it on its own page
@@ -83,44 +65,31 @@ def _run_name() -> str:
 
 
 @flow(flow_run_name=_run_name)
-@described(DESCRIPTIONS)
-def claims_pipeline(
-    pharmacy_dirs: list[str] = [],  # noqa: B006
-    claim_dirs: list[str] = [],  # noqa: B006
-    revert_dirs: list[str] = [],  # noqa: B006
-    sample: bool = False,
-    archive: str | None = None,
-    export: bool = True,
-    parquet: bool = False,
-    accept_anomalies: bool = False,
-    replace: list[str] = [],  # noqa: B006
-    pharmacy_files: Literal["latest", "union"] | None = None,
-) -> RunSummary:
-    """Publish pharmacy, claim and revert files as a revision of the ledger, and export it."""
-    request = RunRequest(**locals())
-    if current_caller().settings is None:
-        request = request.with_default_directories()
-    run_key = str(flow_run.id)
+@with_parameters(OPTIONS)
+def claims_pipeline(**values: Any) -> RunSummary:
+    """Publish pharmacy, claim and revert files as a revision of the ledger, and export it.
+
+    Paths are relative to the input root. With no source named, the run reads pharmacies, claims and reverts.
+    """
+    request = RunRequest(**values) if current_caller().settings else RunRequest.from_form(values)
     try:
-        _call(freeze_manifest, run_key=run_key, request=request)
-        # One kind after another: each already fills every core, or the whole Dask cluster.
-        for kind in KINDS:
-            _call(stage_source, run_key=run_key, kind=kind)
-        _call(reconcile_validate_publish, run_key=run_key)
-        _call(export_metrics, run_key=run_key)
+        # One after another, also within a phase: each kind already fills every core, or the whole Dask cluster.
+        for step in STEPS.values():
+            if step != LAST:
+                _call(step, request)
     except HippoError:
         with suppress(HippoError):
-            _call(finalize_run, run_key=run_key)
+            _call(LAST, request)
         raise
-    summary = _call(finalize_run, run_key=run_key)
+    summary = _call(LAST, request)
     attach_summary(summary)
     return summary
 
 
-def _call(step: Flow[..., T], **parameters: Any) -> T:
-    current_caller().on_step(str(step.flow_run_name).format(**parameters))
+def _call(step: Step, request: RunRequest) -> Any:
+    current_caller().on_step(step.name)
     with without_heartbeats():
-        return step(**parameters)
+        return getattr(STEP_FLOWS, step.name)(str(flow_run.id), request if step == FIRST else None)
 
 
 def run_from_cli(

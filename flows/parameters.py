@@ -1,30 +1,30 @@
-"""What Prefect's and Airflow's trigger forms say about each field of a `RunRequest`."""
+"""A request's options as a flow's parameters, and so as the fields of Prefect's form."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable
 from typing import TypeVar
+
+from hippo.options import Option
 
 F = TypeVar("F", bound=Callable)
 
-DESCRIPTIONS = {
-    "pharmacy_dirs": "Folders of pharmacy files, relative to the input root. Together they are one complete snapshot.",
-    "claim_dirs": "Folders of claim files. With no source named, the run reads pharmacies, claims and reverts.",
-    "revert_dirs": "Folders of revert files, relative to the input root.",
-    "sample": "Publish the synthetic sample in place of any folder.",
-    "archive": "A .tar.gz, relative to the input root, that holds the three folders.",
-    "export": "Write the revision's CSV and JSON files.",
-    "parquet": "Write Parquet files beside the CSVs.",
-    "accept_anomalies": "Publish even if the run would be held for an anomaly. The revision records this.",
-    "replace": "Known paths whose new bytes replace the published version.",
-    "pharmacy_files": "When pharmacy files overlap: keep the last by name (latest), or all of them (union).",
-}
 
-
-def described(descriptions: Mapping[str, str | None]) -> Callable[[F], F]:
-    """Prefect's form takes a parameter's description from the flow's docstring, and from nowhere else."""
+def with_parameters(options: list[Option]) -> Callable[[F], F]:
+    """Give a function of `**values` one parameter for each option."""
 
     def decorate(function: F) -> F:
-        lines = "".join(f"\n    {name}: {text}" for name, text in descriptions.items())
-        function.__doc__ = f"{function.__doc__}\n\nArgs:{lines}"
-        return function
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        parameters = [inspect.Parameter(it.name, kind, default=it.default, annotation=it.type) for it in options]
+        signature = inspect.signature(function).replace(parameters=parameters)
+
+        def call(*args: object, **kwargs: object) -> object:
+            return function(**signature.bind(*args, **kwargs).arguments)
+
+        call.__module__, call.__name__, call.__qualname__ = function.__module__, function.__name__, function.__name__
+        call.__signature__ = signature  # type: ignore[attr-defined]
+        call.__annotations__ = {option.name: option.type for option in options}
+        # Prefect's form takes a parameter's description from the docstring, and from nowhere else.
+        call.__doc__ = f"{function.__doc__}\n\nArgs:" + "".join(f"\n    {it.name}: {it.help}" for it in options)
+        return call  # type: ignore[return-value]
 
     return decorate

@@ -18,7 +18,7 @@ def run_step(step: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     return step_task(step)(*args, **kwargs)
 
 
-def step_task(step: Callable[..., T]) -> Task[..., T]:
+def step_task(step: Callable[..., T], name: str | None = None) -> Task[..., T]:
     # The settings are read where the task runs, so no credential travels to a worker.
     def attempt(*args: Any, **kwargs: Any) -> T:
         with safe_errors():
@@ -26,8 +26,8 @@ def step_task(step: Callable[..., T]) -> Task[..., T]:
 
     return Task(
         attempt,
-        name=step.__name__,
-        task_run_name=step.__name__,
+        name=name or step.__name__,
+        task_run_name=name or step.__name__,
         cache_policy=NO_CACHE,
         persist_result=False,
         **retry_options(),

@@ -13,13 +13,19 @@ Messages reach logs and orchestrator state, so they hold identifiers and counts,
 
 import errno
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 class HippoError(Exception):
     exit_code = 1
+
+    def __init__(self, *args: object, counts: Mapping[str, Any] | None = None) -> None:
+        """`counts` holds what the message says, for programs: numbers, paths and IDs, nested at will."""
+        super().__init__(*args)
+        self.counts = dict(counts or {})
 
 
 class ConfigError(HippoError):

@@ -14,16 +14,9 @@ from hippo.ledger import runs, stage, summary
 from hippo.ledger.freeze import freeze
 from hippo.ledger.publish import publish
 from hippo.ledger.summary import RunSummary
-from hippo.request import KINDS, Kind, RunRequest
+from hippo.request import Kind, RunRequest
 from hippo.settings import Settings
-
-STEPS = (
-    "freeze_manifest",
-    *(f"stage_{kind}" for kind in KINDS),
-    "reconcile_validate_publish",
-    "export_metrics",
-    "finalize_run",
-)
+from hippo.steps import STEPS
 
 
 def freeze_manifest(settings: Settings, run_key: str, request: RunRequest) -> int:
@@ -97,17 +90,11 @@ def finalize_run(settings: Settings, run_key: str) -> RunSummary:
 def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str], object] | None = None) -> RunSummary:
     """All the steps in sequence, with no orchestrator. `on_step` hears each step's name as it starts."""
     run_key = f"direct-{uuid4()}"
-    announce = on_step or (lambda step: None)
-    announce("freeze_manifest")
-    freeze_manifest(settings, run_key, request)
-    for kind in KINDS:
-        announce(f"stage_{kind}")
-        stage_source(settings, run_key, kind)
-    for step in (reconcile_validate_publish, export_metrics):
-        announce(step.__name__)
-        step(settings, run_key)
-    announce("finalize_run")
-    return finalize_run(settings, run_key)
+    for step in STEPS.values():
+        if on_step:
+            on_step(step.name)
+        result = step.run(settings, run_key, request)
+    return result
 
 
 def _manifest(settings: Settings, run_key: str) -> list[runs.ManifestFile]:

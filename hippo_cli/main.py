@@ -1,17 +1,16 @@
 """The command tree, and the one place where errors become exit codes."""
 
+import sys
+from itertools import takewhile
+from typing import Annotated
+
 import typer
 
-from hippo.errors import HippoError, safe_errors
+from hippo.errors import ConfigError, HippoError, safe_errors
 from hippo_cli import audit, db, ledger, qa, stack
-from hippo_cli.output import plain, stderr
+from hippo_cli.output import outlive_readers, plain, print_json_error, stderr
 
-app = typer.Typer(
-    help="An exact, auditable pharmacy-claims ledger, and QA checkpoints for rate builds.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(ledger.app)
 app.add_typer(audit.app)
 app.add_typer(stack.app)
@@ -19,10 +18,36 @@ app.add_typer(db.app, name="db")
 app.add_typer(qa.app, name="qa")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hippo {version('hippo-pipeline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hippo(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """An exact, auditable pharmacy-claims ledger, and QA checkpoints for rate builds."""
+
+
 def main() -> None:
+    outlive_readers()
+    as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:])
     try:
         with safe_errors():
             app()
     except HippoError as error:
         stderr.print(plain(f"Error: {error}"), style="red")
+        if as_json:
+            print_json_error(error)
         raise SystemExit(error.exit_code) from None
+    except SystemExit as stop:
+        # Typer prints a mistake in the arguments itself, and exits while it handles it.
+        if as_json and stop.code and hasattr(mistake := stop.__context__, "format_message"):
+            print_json_error(ConfigError(mistake.format_message()))  # type: ignore[union-attr]
+        raise

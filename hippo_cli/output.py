@@ -1,6 +1,8 @@
 """Terminal output shared by the commands: results on standard output, everything else on standard error."""
 
+import io
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +10,8 @@ import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from hippo.errors import HippoError
 
 if TYPE_CHECKING:
     from hippo.settings import Settings
@@ -19,6 +23,7 @@ stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_printed_json = False
 
 
 def plain(value: object) -> str:
@@ -26,10 +31,37 @@ def plain(value: object) -> str:
     return "" if value is None else _CONTROL_CHARACTERS.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value))
 
 
+class _Outlet(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def outlive_readers() -> None:
+    """Let a command finish, and exit as it would, when `head` has seen enough."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) and not stream.isatty():
+            outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(outlet, stream.encoding, stream.errors, None, name == "stderr"))
+
+
 def print_json(result: Any) -> None:
     from hippo.jsonable import json_text
 
+    global _printed_json
+    _printed_json = True
     print(json_text(result), end="")
+
+
+def print_json_error(error: HippoError) -> None:
+    """Standard output holds one object, so a command that has printed its result says no more there."""
+    if not _printed_json:
+        kind = type(error).__name__
+        print_json(
+            {"error": {"kind": kind, "message": str(error), "exit_code": error.exit_code, "counts": error.counts}}
+        )
 
 
 def show(result: dict[str, Any], as_json: bool, for_people: Callable[[dict[str, Any]], object]) -> None:

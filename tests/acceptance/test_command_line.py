@@ -1,3 +1,9 @@
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
 import pytest
 
 from tests.support.ledger import NPI, PHARMACIES, claim, uuid, write
@@ -64,7 +70,8 @@ def test_a_malformed_file_is_one_message_and_exit_3(run, hippo, tmp_path):
     write(tmp_path / "claims/b.json", '[{"id": "PRIVATE"},\n {"id": PRIVATE}]')
     failed = run("--json", expect=3)
 
-    assert failed.stdout == ""
+    assert failed.json["error"]["kind"] == "SourceError"
+    assert failed.stderr == f"Error: {failed.json['error']['message']}\n"
     assert failed.stderr.count("\n") == 1
     assert "b.json, line 2, column 9" in failed.stderr
     assert "PRIVATE" not in failed.stderr
@@ -76,6 +83,7 @@ def test_a_malformed_file_is_one_message_and_exit_3(run, hippo, tmp_path):
     [
         (["run", "--direct"], {}, 2, "Name one source"),
         (["run", "--direct", "--claim-dir", "nowhere"], {}, 2, "nowhere doesn't exist"),
+        (["run", "--pharmacy-files", "all"], {}, 2, "is not one of"),
         (["metrics"], {}, 2, "no revision yet"),
         (["metrics"], {"HIPPO_WORKERS": "many"}, 2, "HIPPO_WORKERS"),
         (["metrics"], {"HIPPO_DATABASE_URL": "mysql://me:secret@host"}, 2, "can't be parsed"),
@@ -83,7 +91,24 @@ def test_a_malformed_file_is_one_message_and_exit_3(run, hippo, tmp_path):
     ],
 )
 def test_exit_codes(hippo, arguments, environment, code, message):
-    failed = hippo(*arguments, env=environment, expect=code)
+    failed = hippo(*arguments, "--json", env=environment, expect=code)
 
     assert message in failed.stderr
-    assert "secret" not in failed.stderr
+    assert message in failed.json["error"]["message"]
+    assert "secret" not in failed.stderr + failed.stdout
+
+
+@pytest.mark.parametrize(("source", "code"), [("pharmacies", 0), ("nowhere", 2)])
+def test_a_reader_that_has_seen_enough_leaves_the_exit_code_alone(run, settings, tmp_path, source, code):
+    reading, writing = os.pipe()
+    os.close(reading)
+    variables = {"HIPPO_HOME": str(settings.home), "HIPPO_DATABASE_URL": settings.migration_url.get_secret_value()}
+    command = [Path(sys.executable).with_name("hippo"), "run", "--direct", "--pharmacy-dir", source]
+
+    result = subprocess.run(command, env=os.environ | variables, cwd=tmp_path, stdout=writing, stderr=writing)
+
+    assert result.returncode == code
+
+
+def test_version(hippo):
+    assert hippo("--version").stdout == f"hippo {version('hippo-pipeline')}\n"

@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from hippo.pipeline import STEPS
+from hippo.steps import STEPS
 from tests.support.deliveries import DAG, csvs, deliver, fail_staging_of_claims, revisions, run_arguments
 from tests.support.ledger import claim, write
 from tests.support.stack import RETRY_DELAY_SECONDS, STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
@@ -52,7 +52,7 @@ def test_deployment_gives_the_bytes_of_a_direct_run_and_reports_on_it(stack, dir
     assert csvs(stack.home / "output" / "1") == direct_export
     assert run["name"].startswith("claims-delivery-")
     steps = subflows(stack, run)
-    assert tuple(step["name"] for step in steps) == STEPS
+    assert tuple(step["name"] for step in steps) == tuple(STEPS)
     query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
     (artifact,) = stack.prefect.post("/artifacts/filter", json=query).json()
     assert f"| in_scope_claims | {stack.json('metrics')['in_scope_claims']:,} |" in artifact["data"]

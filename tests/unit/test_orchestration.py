@@ -15,12 +15,11 @@ import yaml
 from deployments.endpoints import Endpoint
 from deployments.sample_input import extract_sample
 from deployments.services import SERVICES
-from flows.parameters import DESCRIPTIONS
 from flows.settings import FlowSettings
 from hippo.errors import ConfigError
-from hippo.pipeline import STEPS
-from hippo.request import RunRequest
+from hippo.request import OPTIONS, RunRequest
 from hippo.settings import Settings
+from hippo.steps import STEPS
 from tests.support.ledger import write
 
 REPOSITORY = Path(__file__).parents[2]
@@ -38,14 +37,8 @@ def python(tmp_path, function):
 def describe_dag():
     import sys
 
-    from airflow.sdk.exceptions import AirflowFailException
+    from airflow_dags.claims import dag
 
-    from airflow_dags.claims import dag, freeze_manifest
-
-    try:
-        freeze_manifest.function({"claim_dir": ["mistyped"]})
-    except AirflowFailException as error:
-        refusal = str(error)
     return {
         "edges": {task.task_id: sorted(task.downstream_task_ids) for task in dag.tasks},
         "retries": {
@@ -55,7 +48,6 @@ def describe_dag():
         "finalizer": dag.get_task("finalize_run").trigger_rule.value,
         "params": dag.params.dump(),
         "imports_prefect": "prefect" in sys.modules,
-        "refusal": refusal,
     }
 
 
@@ -75,7 +67,15 @@ def test_dag_has_the_documented_graph(tmp_path):
     assert dag["finalizer"] == "all_done"
     assert dag["params"] == RunRequest().model_dump()
     assert not dag["imports_prefect"]
-    assert dag["refusal"].startswith("Check claim_dir in the conf")
+
+
+def test_a_form_drops_blank_lines_and_outer_spaces_and_refuses_unknown_names():
+    typed = {"claim_dirs": [" a ", "", "b\r", " "], "archive": " ", "replace": None}
+
+    assert RunRequest.from_form(typed) == RunRequest(claim_dirs=["a", "b"])
+    assert RunRequest.from_form({"claim_dirs": [""]}).revert_dirs == ["reverts"]
+    with pytest.raises(ConfigError, match="Check claim_dir in the conf"):
+        RunRequest.from_form({"claim_dir": ["mistyped"]})
 
 
 def describe_flow():
@@ -101,7 +101,9 @@ def test_flow_describes_every_option_of_a_run_and_its_artifact_keeps_text_as_tex
     flow = python(tmp_path, describe_flow)
 
     assert {name: field["default"] for name, field in flow["parameters"].items()} == RunRequest().model_dump()
-    assert {name: field["description"] for name, field in flow["parameters"].items()} == DESCRIPTIONS
+    assert {name: field["description"] for name, field in flow["parameters"].items()} == {
+        option.name: option.help for option in OPTIONS
+    }
     assert flow["artifact"].splitlines()[-1] == r"| &lt;b&gt;\[x\](y)\|\* \# z |"
 
 
