@@ -1,0 +1,31 @@
+-- Each sent record as a line of JSON, and as a row of the pipe-delimited feed.
+
+CREATE MACRO event_id(kind, seed, n) AS md5(concat(kind, seed, '-', n))::UUID;
+CREATE MACRO moment(second, format) AS strftime(getvariable('first_day') + to_seconds(second), format);
+CREATE MACRO dollars(cents) AS printf('%d.%02d', cents // 100, cents % 100);
+CREATE MACRO ndc(drug, separator) AS
+    printf('%05d%s%04d%s%02d', 2 + drug % 997 * 71, separator, drug // 997 * 613 + drug % 89, separator, drug % 61);
+
+CREATE VIEW json_lines AS
+SELECT kind, file, if(getvariable('daily'), sent_second, 0) AS sent_second, n, CASE kind
+    WHEN 'reverts' THEN concat(
+        '{"id": "', event_id('reverts', seed, n), '", "claim_id": "', event_id('claims', seed, n),
+        '", "timestamp": "', moment(reverted_second, '%Y-%m-%dT%H:%M:%S'), '"}')
+    ELSE concat(
+        '{"id": "', event_id('claims', seed, n), '", "ndc": "', ndc(drug, getvariable('ndc_separator')),
+        '", "npi": "', npi, '", "quantity": ', quantity, ', "price": ',
+        CASE WHEN NOT noisy THEN dollars(cents)
+             WHEN n % 2 = 0 THEN dollars(cents) || '000000000001'
+             ELSE dollars(cents - 1) || '999999999998' END,
+        ', "timestamp": "', moment(second, '%Y-%m-%dT%H:%M:%S'), '"',
+        if(getvariable('daily'), printf(', "days_supply": %d, "plan_id": "G%04d"', quantity, prescription % 400), ''), '}')
+    END AS line
+FROM sent JOIN pharmacies USING (pharmacy);
+
+CREATE VIEW feed_lines AS
+SELECT 'feed' AS kind, file, sent_second, n, concat_ws('|',
+    printf('%010d%09d%d', seed, n, (kind = 'reverts')::INT), if(kind = 'reverts', 'R', 'P'),
+    npi, 1000000 + prescription, prescription % 6, moment(second, '%Y%m%d'), ndc(drug, ''), quantity * 1000,
+    dollars(cents - cents // 5), dollars(cents // 5), quantity, printf('G%04d', prescription % 400),
+    moment(if(kind = 'reverts', reverted_second, second), '%m/%d/%Y %H:%M:%S')) AS line
+FROM sent JOIN pharmacies USING (pharmacy);
