@@ -21,7 +21,7 @@ class Summary(BaseModel):
     page_path: str | None = None
     build_id: str | None = None
     baseline: str | None = None
-    markdown: str = Field(default="", exclude=True, repr=False)
+    markdown: str = Field(default="", exclude=True, repr=False)  # the report as an orchestrator may keep it
 
 
 class Outcome(BaseModel):
@@ -75,9 +75,8 @@ class QaFailed(DataError):
 
 
 def write_report(store: Store, folder: str, result: Result) -> Summary:
-    markdown = render_markdown(result)
     report, data = (f"{folder}/{result.checkpoint}_{suffix}" for suffix in ("report.md", "result.json"))
-    store.write(report, markdown.encode())
+    store.write(report, render_markdown(result, private_rows=True).encode())
     store.write(data, result.model_dump_json(indent=1).encode())
     return Summary(
         **result.model_dump(include=set(Summary.model_fields) - {"baseline"}),
@@ -85,5 +84,5 @@ def write_report(store: Store, folder: str, result: Result) -> Summary:
         result_path=store.url(data),
         build_id=result.build.build_id if result.build else None,
         baseline=result.baseline.build_id if result.baseline else None,
-        markdown=markdown,
+        markdown=render_markdown(result, private_rows=False),
     )

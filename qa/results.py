@@ -38,6 +38,8 @@ class Section(BaseModel):
     rows: list[Row]
     total: Row | None = None
     shown: bool = True
+    # A row may stand for one fill, so the rows go into the report's files and never to an orchestrator.
+    private: bool = False
 
 
 class Build(BaseModel):

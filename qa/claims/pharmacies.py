@@ -74,5 +74,6 @@ def check_prices(db: Connection, thresholds: ClaimsThresholds, result: Result) -
                 *(column("claim_count", "number", "Claims"), column("price_ratio", "decimal")),
             ],
             rows=outliers,
+            private=True,
         )
     )

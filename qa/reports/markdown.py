@@ -12,5 +12,6 @@ _templates = Environment(
 )
 
 
-def render_markdown(result: Result) -> str:
-    return _templates.get_template("report.md").render(result=result, grid=grid, counted=counted)
+def render_markdown(result: Result, *, private_rows: bool) -> str:
+    template = _templates.get_template("report.md")
+    return template.render(result=result, private_rows=private_rows, grid=grid, counted=counted)

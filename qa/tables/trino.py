@@ -18,6 +18,7 @@ _UNREADABLE = {
     *("HIVE_BAD_DATA", "HIVE_PARTITION_SCHEMA_MISMATCH", "HIVE_UNSUPPORTED_FORMAT", "ICEBERG_BAD_DATA"),
 }
 _CLUSTER_BUSY = {"SERVER_STARTING_UP", "NO_NODES_AVAILABLE", "QUERY_QUEUE_FULL", "CLUSTER_OUT_OF_MEMORY"}
+_QUERY_LOST, _TRY_LATER = ("error 404", "error 410"), ("error 408", "error 429")
 
 
 @contextmanager
@@ -54,6 +55,10 @@ def _request_failure(error: Exception, connection: Connection) -> HippoError:
     if isinstance(error.__context__, requests.exceptions.SSLError) or type(error) is OSError:
         return ConfigError(f"TLS to {server} failed. Check that it serves HTTPS, and the connection's certificates.")
     status = str(error).partition(":")[0]  # the client gives the HTTP status only as text: "error 401: ..."
-    if isinstance(error, TrinoAuthError) or (status.startswith("error 4") and status != "error 429"):
+    if isinstance(error, TrinoAuthError) or status in ("error 401", "error 403"):
         return ConfigError(f"{server} refused the login. Check its address and credentials, which need HTTPS.")
+    if status in _QUERY_LOST:
+        return TransientError(f"{server} doesn't know the query ({status}), as after a restart. Check its address too.")
+    if status.startswith("error 4") and status not in _TRY_LATER:
+        return ConfigError(f"{server} refused the request ({status}). Check the connection's address and options.")
     return TransientError(f"{server} doesn't answer ({type(error).__name__}). Check its address, then run again.")

@@ -113,6 +113,19 @@ def test_a_price_is_judged_against_its_peers(ledger, price, outlier):
     assert [row["npi"] for row in checked.sections["price_outliers"]["rows"]] == (npis[:1] if outlier else [])
 
 
+def test_a_row_that_may_be_one_fill_stays_out_of_what_an_orchestrator_keeps(ledger):
+    npis = [str(digit) * 10 for digit in range(1, 6)]
+    sent = [claim(number, npi=npi, price=10 if number else 900) for number, npi in enumerate(npis)]
+    ledger.deliver("npi,chain\n" + "".join(f"{npi},saint\n" for npi in npis), sent)
+
+    summary = check_revision(ledger.settings, None)
+
+    kept = summary.markdown + summary.model_dump_json()
+    assert "1 of 5 monthly prices" in summary.markdown
+    assert [value for value in (npis[0], sent[0]["ndc"]) if value in kept] == []
+    assert f"| {sent[0]['ndc']} | {npis[0]} | 1 |" in Checked(summary).markdown
+
+
 def test_from_the_command_line(ledger, hippo):
     assert "no revision yet" in hippo("qa", "claims", "--direct", expect=2).stderr
     ledger.deliver(PHARMACIES, claims([1], npi=UNKNOWN_NPI))

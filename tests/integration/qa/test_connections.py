@@ -143,6 +143,10 @@ def test_an_airflow_connection_that_can_t_be_honoured_is_refused(from_airflow, s
         ("INSUFFICIENT_RESOURCES:EXCEEDED_TIME_LIMIT", ConfigError),
         ("USER_ERROR:PERMISSION_DENIED", ConfigError),
         ("401", ConfigError),
+        ("400", ConfigError),
+        ("404", TransientError),
+        ("408", TransientError),
+        ("410", TransientError),
     ],
 )
 def test_only_a_passing_failure_is_retried(door, failure, error):
@@ -150,6 +154,7 @@ def test_only_a_passing_failure_is_retried(door, failure, error):
         ask(from_url("warehouse", url(door)), failure)
 
     assert "secret" not in str(raised.value)
+    assert ("login" in str(raised.value)) == (failure == "401")
 
 
 def test_the_environment_comes_before_an_orchestrator(monkeypatch):
