@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from qa.checks.scores import network_label
 from qa.config import Thresholds
 from qa.request import CHECKPOINTS
-from qa.results import Result, Row, Section, column, counted, label, listed, share
+from qa.results import Result, Row, Section, column
+from qa.wording import counted, label, listed, share
 
 _TOTAL = ()
 

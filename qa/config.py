@@ -1,19 +1,27 @@
 """Settings, and the column names and thresholds of `contracts/qa.yaml` with a team's overrides."""
 
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 import contracts
 from hippo.errors import ConfigError, file_errors
 from hippo.settings import EnvironmentSettings, Settings
 from hippo.storage import Store
+from qa.flags import BUILT_IN, Severity
+from qa.request import CHECKPOINTS
 
 Share = Annotated[Decimal, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0)]
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
+Text = Annotated[str, Field(min_length=1)]
+Names = Annotated[list[Text], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+
+CLAIMS = "claims"  # the claims suite's name as a checkpoint
 
 
 class QaSettings(EnvironmentSettings):
@@ -49,6 +57,25 @@ class ClaimsThresholds(_Part):
     price_outlier_share: Share
 
 
+class Rule(_Part):
+    """A team's own check."""
+
+    name: Name
+    checkpoints: Names = Field(min_length=1)
+    fail_when: Text
+    by: Names = []
+    max_share: Share = Decimal(0)
+    severity: Severity = "flag"
+    view: Name = "claims"
+
+
+class Waiver(_Part):
+    flag: Text
+    segment: Text | None = None
+    reason: Text
+    until: date
+
+
 class Config(_Part):
     columns: dict[str, str]
     rated_columns: list[str] = Field(min_length=1)
@@ -56,6 +83,8 @@ class Config(_Part):
     raw_families: list[str]
     thresholds: Thresholds
     claims_thresholds: ClaimsThresholds
+    checks: list[Rule] = []
+    waivers: list[Waiver] = []
 
 
 def load_config() -> Config:
@@ -72,6 +101,13 @@ def load_config() -> Config:
     else:
         problems = [f"columns.{role}: no such role" for role in config.columns if role not in defaults["columns"]]
         problems += [f"raw_families: no family {name}" for name in config.raw_families if name not in config.families]
+        names = [rule.name for rule in config.checks]
+        problems += [f"checks: {name} is taken" for name in names if name in BUILT_IN or names.count(name) > 1]
+        known = (*CHECKPOINTS, CLAIMS)
+        problems += [
+            f"checks: no checkpoint {at}" for rule in config.checks for at in rule.checkpoints if at not in known
+        ]
+        problems += [f"waivers: no flag {each.flag}" for each in config.waivers if each.flag not in {*BUILT_IN, *names}]
     if problems:
         raise ConfigError(f"HIPPO_QA_CONFIG ({path}): {'; '.join(problems)}. It has the shape of contracts/qa.yaml.")
     return config

@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field
 
 from hippo.errors import DataError
 from hippo.storage import Store
+from qa.flags import Flag
 from qa.reports.markdown import render_markdown
-from qa.results import Flag, Result, Status, worst
+from qa.results import Result, Status, worst
 
 
 class Summary(BaseModel):
@@ -22,6 +23,10 @@ class Summary(BaseModel):
     build_id: str | None = None
     baseline: str | None = None
     markdown: str = Field(default="", exclude=True, repr=False)  # the report as an orchestrator may keep it
+
+    @property
+    def codes(self) -> list[str]:
+        return list(dict.fromkeys(flag.code for flag in self.flags if not flag.waived))
 
 
 class Outcome(BaseModel):
@@ -50,10 +55,9 @@ class Outcome(BaseModel):
     def accepted(self) -> "Outcome":
         """QA runs beside the build, so a flag fails the run only when it is strict."""
         problems = [
-            f"{summary.checkpoint} {summary.status} "
-            f"({', '.join(dict.fromkeys(flag.code for flag in summary.flags))}): see {summary.report_path}"
+            f"{summary.checkpoint} {summary.status} ({', '.join(summary.codes)}): see {summary.report_path}"
             for summary in self.summaries
-            if summary.status == "failed" or (self.strict and summary.flags)
+            if summary.status == "failed" or (self.strict and summary.status == "flagged")
         ]
         if problems:
             raise QaFailed("\n".join(problems), self)

@@ -6,18 +6,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
-from hippo.pages.formats import percent
+from qa.flags import Flag, Segment, Severity
 
 Status = Literal["pass", "flagged", "failed"]
 Row = dict[str, Any]
-
-_FAILURES = {"missing_table", "empty_table", "missing_column", "unreadable_table", "unaccounted", "export_mismatch"}
-_MOST_NAMED = 10
-
-
-class Flag(BaseModel):
-    code: str
-    message: str
 
 
 class Column(BaseModel):
@@ -68,13 +60,22 @@ class Result(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def status(self) -> Status:
-        return worst("failed" if flag.code in _FAILURES else "flagged" for flag in self.flags)
+        return worst("failed" if flag.severity == "fail" else "flagged" for flag in self.flags if not flag.waived)
 
     def section(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name), None)
 
-    def flag(self, code: str, message: str) -> None:
-        self.flags.append(Flag(code=code, message=message))
+    def flag(
+        self,
+        code: str,
+        message: str,
+        segments: Sequence[Segment] = (),
+        query: str | None = None,
+        severity: Severity | None = None,
+    ) -> None:
+        flag = Flag(code=code, message=message, segments=list(segments), query=query)
+        flag.severity = severity or flag.severity
+        self.flags.append(flag)
 
 
 def worst(statuses: Iterable[Status]) -> Status:
@@ -84,25 +85,3 @@ def worst(statuses: Iterable[Status]) -> Status:
 
 def column(name: str, kind: Any, title: str | None = None, shown: bool = True) -> Column:
     return Column(name=name, title=title or name.replace("_", " ").capitalize(), kind=kind, shown=shown)
-
-
-def share(part: int | None, whole: int | None) -> float | None:
-    """For display. Thresholds are compared on the counts."""
-    return part / whole if part is not None and whole else None
-
-
-def label(segment: object) -> str:
-    return "(null)" if segment is None else str(segment) or "(empty)"
-
-
-def listed(names: Sequence[str], most: int = _MOST_NAMED) -> str:
-    rest = f"; and {len(names) - most:,} more" if len(names) > most else ""
-    return "; ".join(names[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def portion(part: int, whole: int, noun: str = "row") -> str:
-    return f"{part:,} of {counted(whole, noun)} ({percent(share(part, whole))})"

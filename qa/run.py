@@ -13,7 +13,8 @@ from qa.history import find_baseline, read_results
 from qa.outcome import Outcome, Summary, write_report
 from qa.reports.page import render_overview
 from qa.request import QaRequest
-from qa.results import Build, Result, listed
+from qa.results import Build, Result
+from qa.wording import listed
 
 PAGE = "overview.html"
 

@@ -6,8 +6,9 @@ from qa.checks.scan import Scan
 from qa.checks.scores import check_scores
 from qa.checks.spine import check_spine
 from qa.config import Config
+from qa.flags import Flag
 from qa.request import QaRequest
-from qa.results import Flag, Result
+from qa.results import Result
 from qa.tables import open_table
 from qa.tables.base import TableProblem
 

@@ -2,7 +2,8 @@
 
 from qa.checks.tally import Distinct, Tally, ranked, totals
 from qa.request import QaRequest
-from qa.results import Result, Section, column, counted, label, listed
+from qa.results import Result, Section, column
+from qa.wording import counted, label, listed
 
 
 def spine_coverage(entities: dict[str, Distinct | None], which: str) -> Section:

@@ -4,8 +4,9 @@ from qa.checks.common import check_filters, record_networks, spine_coverage
 from qa.checks.scan import RATED, Scan
 from qa.checks.tally import ENTITIES, Tally, totals
 from qa.request import QaRequest
-from qa.results import Result, Row, Section, column, counted, listed, share
+from qa.results import Result, Row, Section, column
 from qa.sql import term
+from qa.wording import counted, listed, share
 
 
 def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:

@@ -10,7 +10,7 @@ from qa.checks.segment_bits import assign_bits
 from qa.checks.tally import ENTITIES, Distinct, Tally
 from qa.config import Config
 from qa.results import Row
-from qa.sql import quote, render, term
+from qa.sql import literal, render, term
 from qa.tables.base import Table, TableProblem, near_matches
 
 MOST_SEGMENTS = 1_000_000
@@ -22,7 +22,7 @@ class Scan:
 
     def __init__(self, table: Table, config: Config) -> None:
         self.table, self.config = table, config
-        self._present = {name.lower(): name for name in table.columns()}
+        self._present = table.types
         self.missing: dict[str, str] = {}
         # Assumed until a tally of the rates disproves it, because testing only for null is much quicker.
         self._all_finite = True
@@ -32,7 +32,7 @@ class Scan:
         """The quoted names, or None unless the table has them all."""
         absent = [name for name in names if name.lower() not in self._present]
         self.missing |= {name: near_matches(name.lower(), self._present) for name in absent}
-        return None if absent else [quote(self._present[name.lower()]) for name in names]
+        return None if absent else [self.table.quoted(name) for name in names]
 
     def roles(self, roles: Sequence[str]) -> list[str] | None:
         return self.columns([self.config.columns[role] for role in roles])
@@ -93,11 +93,13 @@ class Scan:
         groups = self._fetch(
             "count_distinct",
             self._expressions(roles),
-            [value for values in weights.values() for value in values],
             entities=entities,
             columns=self._expressions([*roles, *(role for own in entities.values() for role in own)]),
             condition=condition,
-            factors=[(column, weights[role].values()) for role, column in self._expressions(list(weights)).items()],
+            factors=[
+                (column, [(literal(value), weight) for value, weight in weights[role].items()])
+                for role, column in self._expressions(list(weights)).items()
+            ],
             bits=sorted(bits),
         )
         return Tally(roles, groups)
@@ -106,9 +108,9 @@ class Scan:
         found = {role: columns[0] for role in roles if (columns := self.roles([role]))}
         return {role: term("score", column) if role == SCORE else column for role, column in found.items()}
 
-    def _fetch(self, template: str, segments: dict[str, str], bound: Sequence[str] = (), **context: Any) -> list[Row]:
+    def _fetch(self, template: str, segments: dict[str, str], **context: Any) -> list[Row]:
         context |= {"table": self.table.reference, "engine": self.table.engine, "limit": MOST_SEGMENTS + 1}
-        groups = self.table.fetch(render(template, segments=segments, **context), bound)
+        groups = self.table.fetch(render(template, segments=segments, **context))
         if len(groups) > MOST_SEGMENTS:
             problem = f"{', '.join(segments)} make more than {MOST_SEGMENTS:,} segments. Check those columns."
             raise TableProblem("unreadable_table", problem)

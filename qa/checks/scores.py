@@ -5,8 +5,9 @@ from qa.checks.scan import SCORE, Scan
 from qa.checks.tally import Tally, entity_rows, ranked, totals
 from qa.config import Thresholds
 from qa.request import QaRequest
-from qa.results import Result, Row, Section, column, counted, listed, portion, share
+from qa.results import Result, Row, Section, column
 from qa.sql import term
+from qa.wording import counted, listed, portion, share
 
 _MEANINGS = {
     0: "no rate",

@@ -4,7 +4,8 @@ from qa.checks.common import check_filters, record_networks, spine_coverage
 from qa.checks.scan import Scan
 from qa.checks.tally import ENTITIES, Distinct, Tally, entity_rows, ranked, totals
 from qa.request import QaRequest
-from qa.results import Result, Section, column, share
+from qa.results import Result, Section, column
+from qa.wording import share
 
 _SEGMENTS = ["provider_type", "bill_type"]
 

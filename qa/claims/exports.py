@@ -7,13 +7,15 @@ from decimal import Decimal
 
 from psycopg import sql
 
-from hippo.db.statements import Connection, Statements
+from hippo.db.statements import Statements
 from hippo.errors import IntegrityError
 from hippo.exports.revision import damaged_files, own_manifest
 from hippo.jsonable import jsonable
-from hippo.settings import Settings
 from hippo.storage import Store
-from qa.results import Result, Row, Section, column, listed
+from qa.claims.revision import Revision
+from qa.results import Result, Section, column
+from qa.subject import NotChecked
+from qa.wording import listed
 
 SQL = Statements(__file__)
 _SUMMED = {
@@ -23,38 +25,38 @@ _SUMMED = {
 _REGENERATE = "`hippo export` writes it again."
 
 
-def check_views(db: Connection, published: Row, result: Result) -> None:
-    counted = SQL.one(db, "claim_totals")
-    if differing := [name for name, value in counted.items() if value != published[name]]:
+def check_views(revision: Revision, result: Result) -> None:
+    counted = SQL.one(revision.db, "claim_totals")
+    if differing := [name for name, value in counted.items() if value != revision.published[name]]:
         message = f"analytics.claims doesn't add up to the published {listed(differing)}. Run `hippo verify`."
         result.flag("unaccounted", message)
 
 
-def check_exports(settings: Settings, db: Connection, published: Row, findings: list[Row], result: Result) -> None:
-    store, revision = settings.output_store(), published["revision"]
+def check_exports(revision: Revision, result: Result) -> None:
+    store = revision.settings.output_store()
     try:
-        manifest = own_manifest(settings, store, revision)
+        manifest = own_manifest(revision.settings, store, revision.number)
     except IntegrityError as error:
         result.flag("export_mismatch", str(error))
         return
     if manifest is None:
-        result.notes.append(f"Not compared with the export: revision {revision} has none.")
-    elif damaged := list(damaged_files(store, manifest)):
+        raise NotChecked(f"Not compared with the export: revision {revision.number} has none.")
+    if damaged := list(damaged_files(store, manifest)):
         result.flag("export_mismatch", f"Missing, or changed since the export: {listed(damaged)}. {_REGENERATE}")
     else:
-        _compare_contents(store, db, published, findings, result)
+        _compare_contents(store, revision, result)
 
 
-def _compare_contents(store: Store, db: Connection, published: Row, findings: list[Row], result: Result) -> None:
-    revision = published["revision"]
+def _compare_contents(store: Store, revision: Revision, result: Result) -> None:
     pairs: dict[str, tuple[Decimal, Decimal]] = {}
     for view, names in _SUMMED.items():
         sums = sql.SQL(", ").join(SQL.compose("sum", column=sql.Identifier(name)) for name in names)
-        in_view = SQL.one(db, "view_totals", view=sql.Identifier("analytics", view), sums=sums)
-        in_file = _csv_totals(store, f"{revision}/{view}.csv", names)
+        in_view = SQL.one(revision.db, "view_totals", view=sql.Identifier("analytics", view), sums=sums)
+        in_file = _csv_totals(store, f"{revision.number}/{view}.csv", names)
         pairs |= {f"{view}: {name}": (value, in_file[name]) for name, value in in_view.items()}
     differing = [name for name, (in_view, in_file) in pairs.items() if in_view != in_file]
-    if json.loads(store.read(f"{revision}/quality.json") or b"{}") != jsonable(published | {"findings": findings}):
+    quality = jsonable(revision.published | {"findings": revision.findings})
+    if json.loads(store.read(f"{revision.number}/quality.json") or b"{}") != quality:
         differing.append("quality.json")
     if differing:
         result.flag("export_mismatch", f"The export differs from the views in {listed(differing)}. {_REGENERATE}")

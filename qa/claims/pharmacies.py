@@ -2,15 +2,18 @@
 
 from fractions import Fraction
 
-from hippo.db.statements import Connection, Statements
+from hippo.db.statements import Statements
 from hippo.pages.formats import percent
-from qa.config import ClaimsThresholds
-from qa.results import Result, Row, Section, column, counted, listed, portion, share
+from qa.claims.revision import Revision
+from qa.results import Result, Row, Section, column
+from qa.subject import NotChecked
+from qa.wording import counted, listed, portion, share
 
 SQL = Statements(__file__)
 
 
-def check_reversals(db: Connection, thresholds: ClaimsThresholds, result: Result) -> None:
+def check_reversals(revision: Revision, result: Result) -> None:
+    db, thresholds = revision.db, revision.config.claims_thresholds
     least, most = thresholds.reversal_min_claims, thresholds.reversal_rate_rise
     result.rules.append(
         f"reversal_rate_rise: a pharmacy's reversal rate, in its latest month with {least:,} claims, "
@@ -18,20 +21,22 @@ def check_reversals(db: Connection, thresholds: ClaimsThresholds, result: Result
     )
     rows = sorted(SQL.all(db, "reversals", min_claims=least), key=_rise, reverse=True)
     if not rows:
-        result.notes.append(
-            f"Not compared with past reversals: no pharmacy has {least:,} claims in and before a month."
-        )
-        return
+        raise NotChecked(f"Not compared with past reversals: no pharmacy has {least:,} claims in and before a month.")
     for row in rows:
         row["rate"] = share(row["reversed"], row["claims"])
         row["past_rate"] = share(row["past_reversed"], row["past_claims"])
-    risen = [
-        f"{row['npi']} ({percent(row['past_rate'])} to {percent(row['rate'])} in {row['month']})"
-        for row in rows
-        if _rise(row) > Fraction(most)
-    ]
-    if risen:
-        result.flag("reversal_rate_rise", f"{counted(len(risen), 'reversal rate')} rose: {listed(risen)}.")
+    if risen := [row for row in rows if _rise(row) > Fraction(most)]:
+        segments = [
+            revision.segment(
+                {"npi": row["npi"]}, f"{percent(row['past_rate'])} to {percent(row['rate'])} in {row['month']}"
+            )
+            for row in risen
+        ]
+        query = revision.query(
+            SQL.compose("rows_of_reversals", months=[f"{row['npi']} {row['month']}" for row in risen])
+        )
+        message = f"{counted(len(risen), 'reversal rate')} rose: {listed(segments)}."
+        result.flag("reversal_rate_rise", message, segments, query)
     result.sections.append(
         Section(
             name="reversals",
@@ -51,7 +56,8 @@ def _rise(row: Row) -> Fraction:
     return Fraction(row["reversed"], row["claims"]) - Fraction(row["past_reversed"], row["past_claims"])
 
 
-def check_prices(db: Connection, thresholds: ClaimsThresholds, result: Result) -> None:
+def check_prices(revision: Revision, result: Result) -> None:
+    db, thresholds = revision.db, revision.config.claims_thresholds
     ratio, most = thresholds.price_ratio, thresholds.price_outlier_share
     result.rules.append(
         f"price_outlier_share: more than {most:%} of monthly prices are over {ratio} times above or below their peers'."
@@ -59,11 +65,11 @@ def check_prices(db: Connection, thresholds: ClaimsThresholds, result: Result) -
     rows = SQL.all(db, "price_outliers", ratio=ratio)
     prices, outliers = rows[0]["prices"], [row for row in rows if row["npi"]]
     if not prices:
-        result.notes.append("Not compared with peers' prices: no pharmacy's price has enough peers.")
-        return
+        raise NotChecked("Not compared with peers' prices: no pharmacy's price has enough peers.")
     finding = f"{portion(len(outliers), prices, 'monthly price')} are over {ratio} times from their peers' median"
     if len(outliers) > most * prices:
-        result.flag("price_outlier_share", f"{finding}, above {most:%}.")
+        query = revision.query(SQL.compose("rows_of_price_outliers", ratio=ratio))
+        result.flag("price_outlier_share", f"{finding}, above {most:%}.", query=query)
     result.sections.append(
         Section(
             name="price_outliers",

@@ -2,21 +2,22 @@
 
 from psycopg.sql import Identifier
 
-from hippo.db.statements import Connection, Statements
-from qa.config import ClaimsThresholds
-from qa.results import Result, Row, Section, column, portion, share
+from hippo.db.statements import Statements
+from qa.claims.revision import Revision
+from qa.results import Result, Row, Section, column
+from qa.wording import portion, share
 
 SQL = Statements(__file__)
 _EVIDENCE = {"claims": "claim_records", "reverts": "revert_records"}
 _FATES = ("canonical", "repeated", "in_conflict", "invalid")
 
 
-def check_accounting(db: Connection, findings: list[Row], result: Result) -> None:
+def check_accounting(revision: Revision, result: Result) -> None:
     rows = []
     for kind, evidence in _EVIDENCE.items():
         tables = {"evidence": Identifier("evidence", evidence), "canonical": Identifier("ledger", f"viewed_{kind}")}
-        fates = SQL.one(db, "fates", kind=kind, **tables)
-        records, accounted = _records(findings, kind), sum(fates[fate] for fate in _FATES)
+        fates = SQL.one(revision.db, "fates", kind=kind, **tables)
+        records, accounted = _records(revision.findings, kind), sum(fates[fate] for fate in _FATES)
         rows.append({"kind": kind, "records_in": records, **fates, "unaccounted": records - accounted})
         if records != accounted:
             message = f"{records:,} records of {kind} came in, and {accounted:,} are accounted for. Run `hippo verify`."
@@ -36,7 +37,8 @@ def check_accounting(db: Connection, findings: list[Row], result: Result) -> Non
     )
 
 
-def check_shares(published: Row, findings: list[Row], thresholds: ClaimsThresholds, result: Result) -> None:
+def check_shares(revision: Revision, result: Result) -> None:
+    published, findings = revision.published, revision.findings
     claims, reverts = published["in_scope_claims"] + published["out_of_scope_claims"], published["canonical_reverts"]
     conflicts = published["conflicted_ids"]
     orphans = _count(findings, finding="revert_targets", detail="orphan")
@@ -49,10 +51,12 @@ def check_shares(published: Row, findings: list[Row], thresholds: ClaimsThreshol
     }
     rows = []
     for code, (meaning, part, whole, noun) in shares.items():
-        most = getattr(thresholds, code)
+        most = getattr(revision.config.claims_thresholds, code)
         rows.append({"check": code, "count": part, "of": whole, "share": share(part, whole), "limit": float(most)})
         if part > most * whole:
-            result.flag(code, f"{meaning}: {portion(part, whole, noun)}, above {most:%}.")
+            # No view holds the claims that are out of scope.
+            query = None if code == "out_of_scope_share" else revision.query(SQL.compose(f"rows_of_{code}"))
+            result.flag(code, f"{meaning}: {portion(part, whole, noun)}, above {most:%}.", query=query)
     columns = [
         column("check", "key"),
         *(column(name, "number") for name in ("count", "of")),

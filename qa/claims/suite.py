@@ -7,11 +7,14 @@ from hippo.settings import Settings
 from qa.claims.exports import check_exports, check_views
 from qa.claims.pharmacies import check_prices, check_reversals
 from qa.claims.records import check_accounting, check_shares
-from qa.config import load_config, report_store
+from qa.claims.revision import Revision
+from qa.config import CLAIMS, load_config, report_store
 from qa.outcome import Outcome, Summary, write_report
 from qa.results import Result
+from qa.suite import run_checks
 
 SQL = Statements(__file__)
+CHECKS = (check_accounting, check_views, check_exports, check_shares, check_reversals, check_prices)
 
 
 def run_direct(settings: Settings, revision: int | None = None, strict: bool = False) -> Outcome:
@@ -19,18 +22,12 @@ def run_direct(settings: Settings, revision: int | None = None, strict: bool = F
 
 
 def check_revision(settings: Settings, revision: int | None) -> Summary:
-    thresholds = load_config().claims_thresholds
+    config = load_config()
     revision = summary.existing_revision(settings, revision)
     with transaction(settings, revision=revision, snapshot=True) as db:
-        identity, published = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
-        findings = summary.findings(db)
+        identity = SQL.one(db, "identity", revision=revision)
         ledger = str(identity["ledger_id"])
         header = {"Revision": str(revision), "Ledger": ledger, "Fingerprint": identity["fingerprint"]}
-        result = Result(checkpoint="claims", header=header)
-        check_accounting(db, findings, result)
-        check_views(db, published, result)
-        check_exports(settings, db, published, findings, result)
-        check_shares(published, findings, thresholds, result)
-        check_reversals(db, thresholds, result)
-        check_prices(db, thresholds, result)
+        result = Result(checkpoint=CLAIMS, header=header)
+        run_checks(CHECKS, Revision(settings, config, db, summary.figures(db, revision), summary.findings(db)), result)
     return write_report(report_store(settings), f"claims_{ledger[:8]}_{revision}", result)

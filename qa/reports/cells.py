@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from hippo.pages.formats import number, percent
-from qa.results import Column, Row, Section, label
+from qa.results import Column, Row, Section
+from qa.wording import label
 
 MOST_ROWS = 25
 

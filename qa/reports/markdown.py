@@ -4,7 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hippo.markdown import escape
 from qa.reports.cells import grid
-from qa.results import Result, counted
+from qa.results import Result
+from qa.wording import counted
 
 # `finalize` escapes every value, so the template can't forget one.
 _templates = Environment(

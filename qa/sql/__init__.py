@@ -1,4 +1,4 @@
-"""Jinja SQL templates. Only quoted identifiers and our own numbers are ever written into them."""
+"""Jinja SQL templates. Only quoted names and values, and the configuration's SQL, are ever written into them."""
 
 from typing import Any
 
@@ -15,6 +15,10 @@ def render(template: str, /, **context: Any) -> str:
 
 def quote(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
+
+
+def literal(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
 
 
 def term(name: str, *arguments: Any) -> str:

@@ -1,7 +1,6 @@
 -- Exact distinct entities of several kinds in one pass, which groups the rows by each kind's columns.
 -- Few segments are each a bit of a mask, so that an entity is one group however many it is in. Many are grouped by.
-{% from "terms.sql" import bit_or, bound %}
-{% set placeholders = namespace(used=0) %}
+{% from "terms.sql" import bit_or %}
 SELECT
     entity,
 {% for name in segments %}
@@ -28,9 +27,8 @@ FROM (
             CAST(1 AS BIGINT)
 {% for expression, weights in factors %}
             * CASE {{ expression }}
-{% for weight in weights %}
-{% set placeholders.used = placeholders.used + 1 %}
-                WHEN {{ bound(engine, placeholders.used) }} THEN {{ weight }}
+{% for value, weight in weights %}
+                WHEN {{ value }} THEN {{ weight }}
 {% endfor %}
                 ELSE 1
             END

@@ -25,6 +25,8 @@ CAST({{ column }} AS DOUBLE PRECISION)
 {{ "bitwise_or_agg" if engine == "trino" else "bit_or" }}
 {%- endmacro %}
 
-{% macro bound(engine, number) -%}
-{{ "?" if engine == "trino" else "$" ~ number }}
+{# Arrow leaves NaN out of a file's statistics, so those can't be trusted. A partition's code 001 must not become 1. #}
+{% macro read_parquet(paths, partitioned) -%}
+read_parquet({{ paths }}, union_by_name = true, can_have_nan = true, hive_partitioning = {{ partitioned | lower }}
+{{- ", hive_types_autocast = false" if partitioned }})
 {%- endmacro %}

@@ -2,16 +2,44 @@
 
 import glob
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from hippo.errors import ConfigError, TransientError
 from qa.config import QaSettings
-from qa.sql import render
-from qa.tables.base import Table, TableProblem, missing_table, near_matches, unreadable_table
+from qa.sql import literal, render, term
+from qa.tables.base import QueryRefused, Table, TableProblem, missing_table, near_matches, unreadable_table
+
+_PARTS = "[!._]*"
+
+
+class ParquetTable(Table):
+    engine = "duckdb"
+
+    def __init__(self, db: duckdb.DuckDBPyConnection, source: Path, files: list[Path], partitioned: bool) -> None:
+        paths = [glob.escape(str(file)) for file in files]
+        if files != [source] and set(files) == {path for path in source.rglob(_PARTS) if path.is_file()}:
+            paths = [f"{glob.escape(str(source))}/**/{_PARTS}"]
+        reader = term("read_parquet", f"[{', '.join(map(literal, paths))}]", partitioned)
+        super().__init__(str(source), "checked", reader)
+        self._db = db
+
+    def execute(self, sql: str) -> Any:
+        return self._db.execute(sql)
+
+    def _read_only(self, sql: str) -> list[Sequence[Any]]:
+        if len(self._db.extract_statements(sql)) != 1:
+            raise QueryRefused("fail_when must be one condition, with no further statement.")
+        return list(self._db.execute(sql).fetchall())
+
+    def _fault_of_the_query(self, error: Exception) -> tuple[str, str] | None:
+        if isinstance(error, duckdb.Error) and not isinstance(error, duckdb.IOException | duckdb.InterruptException):
+            return type(error).__name__, str(error).partition("\n\nLINE ")[0]
+        return None
 
 
 @contextmanager
@@ -25,7 +53,9 @@ def open_parquet(directory: str, name: str, input_root: str | None) -> Iterator[
         partitioned = any("=" in str(file.relative_to(folder).parent) for file in files)
         db.execute("SET VARIABLE files = ?", [paths])
         db.execute(render("parquet_view", partitioned=partitioned))
-        yield Table(str(source), "checked", "duckdb", db.execute)
+        db.execute("SET allowed_paths = ?", [[*paths, *map(str, files)]])
+        db.execute("SET enable_external_access = false; SET lock_configuration = true")
+        yield ParquetTable(db, source, files, partitioned)
 
 
 def embedded(spill_folder: str) -> duckdb.DuckDBPyConnection:

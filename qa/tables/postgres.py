@@ -1,11 +1,13 @@
 """A table on PostgreSQL."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
 import psycopg
 from psycopg import errors
+from psycopg.rows import tuple_row
 
 from hippo.db.connection import REFUSALS, TRANSIENT_STATES
 from hippo.errors import ConfigError, HippoError, TransientError
@@ -14,6 +16,35 @@ from qa.sql import quote
 from qa.tables.base import Table, missing_table, unreadable_table
 
 _LONGEST_NAME = 63
+_OVER_THE_LINE = (errors.ReadOnlySqlTransaction, errors.QueryCanceled)  # a write, or the server's statement_timeout
+
+
+class PostgresTable(Table):
+    """On a connection whose transaction is read-only."""
+
+    engine = "postgresql"
+
+    def __init__(self, db: psycopg.Connection[Any], path: list[str]) -> None:
+        super().__init__(".".join(path), ".".join(map(quote, path)))
+        self._db = db
+
+    def execute(self, sql: str) -> Any:
+        return self._db.cursor(row_factory=tuple_row).execute(sql)
+
+    def _type_name(self, described: Any) -> str:
+        return described.type_display
+
+    def _read_only(self, sql: str) -> list[Sequence[Any]]:
+        # Streaming takes the protocol that allows one statement, so no COMMIT can end the read-only transaction.
+        with self._db.transaction(force_rollback=True):
+            return list(self._db.cursor(row_factory=tuple_row).stream(sql))
+
+    def _fault_of_the_query(self, error: Exception) -> tuple[str, str] | None:
+        if not isinstance(error, psycopg.Error) or not error.sqlstate:
+            return None
+        if error.sqlstate.startswith(TRANSIENT_STATES) and not isinstance(error, _OVER_THE_LINE):
+            return None
+        return type(error).__name__, f"{error.diag.message_primary}. {error.diag.message_hint or ''}"
 
 
 @contextmanager
@@ -27,7 +58,7 @@ def open_postgres(connection: Connection, path: list[str]) -> Iterator[Table]:
             if len(path) == 3 and path[0] != db.info.dbname:
                 raise missing_table(name, f" The connection is to {db.info.dbname}: leave out the catalog.")
             db.read_only, db.isolation_level = True, psycopg.IsolationLevel.REPEATABLE_READ
-            yield Table(name, ".".join(map(quote, path)), "postgresql", psycopg.RawCursor(db).execute)
+            yield PostgresTable(db, path)
     except psycopg.Error as error:
         raise _failure(error, connection, name) from None
 

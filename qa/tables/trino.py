@@ -1,7 +1,8 @@
 """A table on Trino."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import requests
 import trino
@@ -21,6 +22,25 @@ _CLUSTER_BUSY = {"SERVER_STARTING_UP", "NO_NODES_AVAILABLE", "QUERY_QUEUE_FULL",
 _QUERY_LOST, _TRY_LATER = ("error 404", "error 410"), ("error 408", "error 429")
 
 
+class TrinoTable(Table):
+    engine = "trino"
+
+    def __init__(self, cursor: Any, path: list[str]) -> None:
+        super().__init__(".".join(path), ".".join(map(quote, path)))
+        self._cursor = cursor
+
+    def execute(self, sql: str) -> Any:
+        return self._cursor.execute(sql)
+
+    def _read_only(self, sql: str) -> list[Sequence[Any]]:
+        return self.execute(sql).fetchall()  # Trino takes one statement at a time, and a SELECT can't write
+
+    def _fault_of_the_query(self, error: Exception) -> tuple[str, str] | None:
+        if isinstance(error, TrinoQueryError) and not _is_passing(error):
+            return str(error.error_name), error.message
+        return None
+
+
 @contextmanager
 def open_trino(connection: Connection, path: list[str]) -> Iterator[Table]:
     name = ".".join(path)
@@ -28,7 +48,7 @@ def open_trino(connection: Connection, path: list[str]) -> Iterator[Table]:
         with trino.dbapi.connect(**{"user": "hippo", **connection.options, "source": "hippo-qa"}) as db:
             cursor = db.cursor()
             try:
-                yield Table(name, ".".join(map(quote, path)), "trino", cursor.execute)
+                yield TrinoTable(cursor, path)
             finally:
                 # An interrupted query would hold the cluster until Trino gives up on its client.
                 with suppress(Exception):
@@ -39,13 +59,17 @@ def open_trino(connection: Connection, path: list[str]) -> Iterator[Table]:
         raise _request_failure(error, connection) from None
 
 
+def _is_passing(error: TrinoQueryError) -> bool:
+    return error.error_name in _CLUSTER_BUSY or error.error_type in ("EXTERNAL", "INTERNAL_ERROR")
+
+
 def _query_failure(error: TrinoQueryError, connection: Connection, table: str) -> HippoError:
     cause = f"{error.error_name}, query {error.query_id}"
     if error.error_name in _MISSING:
         return missing_table(table, f" Trino says {error.error_name}: check the schema name, version and sub-version.")
     if error.error_name in _UNREADABLE:
         return unreadable_table(table, cause)
-    if error.error_name in _CLUSTER_BUSY or error.error_type in ("EXTERNAL", "INTERNAL_ERROR"):
+    if _is_passing(error):
         return TransientError(f"Trino ({connection.name}) couldn't finish a query ({cause}). Run it again.")
     return ConfigError(f"Trino ({connection.name}) refused a query on {table} ({cause}). Check its rights and limits.")
 

@@ -78,6 +78,10 @@ class Checked:
         self.result = json.loads(Path(summary.result_path).read_text())
         self.sections = {section["name"]: section for section in self.result["sections"]}
 
+    def flag(self, code):
+        (flag,) = (flag for flag in self.result["flags"] if flag["code"] == code)
+        return flag
+
     @property
     def figures(self):
         return {name: _figures(section) for name, section in self.sections.items() if name != "drift"}

@@ -25,3 +25,11 @@ SELECT prices, to_char(month, 'YYYY-MM') AS month, ndc, npi, claim_count, price_
 FROM (SELECT count(*) AS prices FROM compared) AS counted
 LEFT JOIN compared ON own > {ratio} * peers OR peers > {ratio} * own
 ORDER BY greatest(own / peers, peers / own) DESC, month, ndc, npi;
+
+-- name: rows_of_reversals
+SELECT * FROM analytics.claims WHERE reversed AND npi || ' ' || to_char(claim_date, 'YYYY-MM') = ANY({months});
+
+-- name: rows_of_price_outliers
+SELECT * FROM analytics.ndc_pricing
+WHERE status = 'ok'
+    AND (avg_unit_price > {ratio} * peer_median_unit_price OR peer_median_unit_price > {ratio} * avg_unit_price);

@@ -10,3 +10,12 @@ FROM (
 ) AS received
 LEFT JOIN {canonical} AS canonical USING (id)
 LEFT JOIN ledger.viewed_disputes AS dispute ON dispute.kind = {kind} AND dispute.id = received.id;
+
+-- name: rows_of_invalid_share
+SELECT * FROM quality.record_issues;
+
+-- name: rows_of_conflict_share
+SELECT * FROM quality.conflicts;
+
+-- name: rows_of_orphan_share
+SELECT * FROM quality.revert_relationships WHERE target = 'orphan';

@@ -58,7 +58,7 @@ def test_exit_codes_and_reports_on_s3(qa, tmp_path, s3_url):
 
     assert flagged == strict
     assert (flagged["checkpoint"], flagged["status"], flagged["row_count"]) == ("int_combined", "flagged", 3)
-    assert flagged["flags"][0].keys() == {"code", "message"}
+    assert flagged["flags"][0].keys() >= {"code", "message", "segments", "query"}
     assert b"FLAGGED" in open_store(s3_url).read(flagged["report_path"].removeprefix(f"{s3_url}/"))
     assert everything["status"] == "failed"
     assert [each["status"] for each in everything["checkpoints"]] == ["failed"] * 4 + ["flagged"]

@@ -1,6 +1,7 @@
 import hashlib
 import json
 
+import psycopg
 import pytest
 
 from qa.claims.suite import check_revision, run_direct
@@ -11,6 +12,13 @@ from tests.support.qa_builds import Checked
 
 def check(ledger, revision=None):
     return Checked(check_revision(ledger.settings, revision))
+
+
+def rows_behind(ledger, checked, code):
+    with psycopg.connect(ledger.settings.database_url.get_secret_value()) as db:
+        cursor = db.execute(checked.flag(code)["query"])
+        cursor.nextset()
+        return cursor.fetchall()
 
 
 def claims(numbers, **fields):
@@ -43,6 +51,10 @@ def test_every_record_has_one_fate(ledger):
     }
     assert checked.figures["exports"]["pharmacy_daily: gross_value",] == {"view": "20.000000", "export": "20.000000"}
     assert checked.flags.keys() == {"invalid_share", "conflict_share", "orphan_share"}
+    assert (len(rows_behind(ledger, checked, "invalid_share")), len(rows_behind(ledger, checked, "orphan_share"))) == (
+        3,
+        1,
+    )
 
 
 @pytest.mark.parametrize("over", [0, 1])
@@ -97,8 +109,10 @@ def test_a_reversal_rate_is_judged_against_the_pharmacy_s_past(ledger, reversed_
     months = claims(range(100), timestamp="2024-01-01") + claims(range(100, 200)) + [claim(200, timestamp="2024-04-01")]
     ledger.deliver(PHARMACIES, months, [revert(1000 + n, n) for n in (*range(5), *range(100, 100 + reversed_now))])
 
-    risen = {"reversal_rate_rise": f"1 reversal rate rose: {NPI} (5.00% to 16.00% in 2024-03)."}
-    assert check(ledger).flags == (risen if reversed_now == 16 else {})
+    risen = {"reversal_rate_rise": f"1 reversal rate rose: {NPI}: 5.00% to 16.00% in 2024-03."}
+    checked = check(ledger)
+    assert checked.flags == (risen if reversed_now == 16 else {})
+    assert reversed_now == 15 or len(rows_behind(ledger, checked, "reversal_rate_rise")) == 16
 
 
 @pytest.mark.parametrize(("price", "outlier"), [(100, False), (100.01, True), (1, False), (0.99, True)])
@@ -111,6 +125,7 @@ def test_a_price_is_judged_against_its_peers(ledger, price, outlier):
 
     assert list(checked.flags) == (["price_outlier_share"] if outlier else [])
     assert [row["npi"] for row in checked.sections["price_outliers"]["rows"]] == (npis[:1] if outlier else [])
+    assert not outlier or len(rows_behind(ledger, checked, "price_outlier_share")) == 1
 
 
 def test_a_row_that_may_be_one_fill_stays_out_of_what_an_orchestrator_keeps(ledger):
@@ -124,6 +139,40 @@ def test_a_row_that_may_be_one_fill_stays_out_of_what_an_orchestrator_keeps(ledg
     assert "1 of 5 monthly prices" in summary.markdown
     assert [value for value in (npis[0], sent[0]["ndc"]) if value in kept] == []
     assert f"| {sent[0]['ndc']} | {npis[0]} | 1 |" in Checked(summary).markdown
+
+
+def test_a_team_s_own_checks_run_on_the_views_as_the_reader(ledger, configure):
+    ledger.deliver(PHARMACIES, [claim(1), claim(2, price=900)])
+    ledger.deliver(None, [claim(3, price=900)])
+    rules = {
+        "costly": {"fail_when": "price > 500", "by": "npi"},
+        "each_fill": {"fail_when": "price > 500", "by": ["id", "ndc"]},
+        "busy": {"fail_when": "claim_count > 1", "view": "pharmacy_daily"},
+        "prying": {"fail_when": "EXISTS (SELECT FROM ledger.revisions)"},
+        "no_view": {"fail_when": "true", "view": "absent"},
+    }
+    configure(checks=[{"name": name, "checkpoints": "claims", **rule} for name, rule in rules.items()])
+
+    summary = check_revision(ledger.settings, 1)
+
+    checked = Checked(summary)
+    assert checked.flags["costly"] == f"Rows fail this check in {NPI}: 1 of 2 rows (50.00%)."
+    assert len(rows_behind(ledger, checked, "costly")) == len(rows_behind(ledger, checked, "busy")) == 1
+    assert claim(2)["id"] in checked.markdown
+    assert claim(2)["id"] not in summary.markdown + summary.model_dump_json()
+    prying, no_view = (flag.message for flag in summary.flags if flag.code == "broken_check")
+    assert prying.startswith("The check prying couldn't run: permission denied")
+    assert '"analytics.absent" does not exist' in no_view
+
+
+def test_a_waiver_holds_until_it_expires(ledger, configure):
+    ledger.deliver(PHARMACIES, claims([1], npi=UNKNOWN_NPI))
+
+    for until, status in (("2999-01-01", "pass"), ("2020-01-01", "flagged")):
+        configure(waivers=[{"flag": "out_of_scope_share", "reason": "New chain", "until": until}])
+        checked = check(ledger)
+        assert (checked.status, list(checked.flags)) == (status, ["out_of_scope_share"])
+        assert ("Waived: New chain" if status == "pass" else "expired on 2020-01-01") in checked.markdown
 
 
 def test_from_the_command_line(ledger, hippo):

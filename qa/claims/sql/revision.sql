@@ -1,0 +1,2 @@
+-- name: read_only
+SET TRANSACTION READ ONLY;

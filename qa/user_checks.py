@@ -1,0 +1,76 @@
+"""A team's own checks, from the `checks` of its configuration."""
+
+from fractions import Fraction
+
+from qa.config import Rule
+from qa.flags import Segment
+from qa.results import Result, Row, Section, column
+from qa.sql import render
+from qa.subject import Subject
+from qa.tables.base import QueryRefused, Table, near_matches, text
+from qa.wording import counted, listed, portion, share
+
+_MOST_SEGMENTS = 10_000
+
+
+def check_rule(rule: Rule, subject: Subject, result: Result) -> None:
+    where = f" of any {', '.join(rule.by)}" if rule.by else ""
+    result.rules.append(f"{rule.name}: {rule.fail_when.strip()}, in more than {rule.max_share:%} of the rows{where}.")
+    try:
+        with subject.table_for(rule) as table:
+            groups = _count(table, rule)
+    except QueryRefused as refusal:
+        broken = Segment(name=rule.name, finding=f"couldn't run: {refusal}")
+        result.flag("broken_check", f"The check {rule.name} {broken.finding}", [broken])
+        return
+    if over := [group for group in groups if group["failing"] > rule.max_share * group["rows"]]:
+        _flag(rule, subject, table, over, result)
+
+
+def _count(table: Table, rule: Rule) -> list[Row]:
+    """The segments that have a failing row, the worst first."""
+    if absent := next((name for name in rule.by if not table.has(name)), None):
+        raise QueryRefused(f"There is no column {absent}.{near_matches(absent.lower(), table.types)}")
+    by = [table.quoted(name) for name in rule.by]
+    query = render("user_check", table=table.reference, by=by, fail_when=rule.fail_when, limit=_MOST_SEGMENTS + 1)
+    found = table.fetch_guarded(query)
+    if len(found) > _MOST_SEGMENTS:
+        raise QueryRefused(f"It fails in more than {_MOST_SEGMENTS:,} segments. Give it a coarser `by`.")
+    groups = [
+        {"values": dict(zip(rule.by, map(text, values), strict=True)), "failing": failing, "rows": rows}
+        for *values, failing, rows in found
+    ]
+    return sorted(groups, key=lambda group: (-Fraction(group["failing"], group["rows"]), -group["rows"], str(group)))
+
+
+def _flag(rule: Rule, subject: Subject, table: Table, groups: list[Row], result: Result) -> None:
+    segments = [subject.segment(group["values"], portion(group["failing"], group["rows"])) for group in groups]
+    named = subject.may_name(rule.by)
+    if not rule.by:
+        where = segments[0].finding
+    else:
+        where = listed(segments) if named else f"{counted(len(groups), 'segment')}, which the report lists"
+        result.sections.append(_section(rule, segments, groups, private=not named))
+    # A line of its own, in case the condition ends in a comment.
+    conditions = [f"({rule.fail_when.strip()}\n)" if "--" in rule.fail_when else f"({rule.fail_when.strip()})"]
+    if rule.by and named:
+        conditions.append(table.matching([group["values"] for group in groups]))
+    message = f"Rows fail this check in {where}."
+    result.flag(rule.name, message, segments if rule.by and named else [], table.select(*conditions), rule.severity)
+
+
+def _section(rule: Rule, segments: list[Segment], groups: list[Row], private: bool) -> Section:
+    return Section(
+        name=f"check_{rule.name}",
+        title=rule.name,
+        columns=[
+            column("segment", "key", ", ".join(rule.by)),
+            *(column(name, "number") for name in ("failing", "rows")),
+            column("share", "share"),
+        ],
+        rows=[
+            group | {"segment": segment.name, "share": share(group["failing"], group["rows"])}
+            for segment, group in zip(segments, groups, strict=True)
+        ],
+        private=private,
+    )

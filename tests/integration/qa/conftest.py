@@ -1,0 +1,1 @@
+from tests.support.qa_fixtures import configure  # noqa: F401
