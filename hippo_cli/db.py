@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hippo.errors import ConfigError
 from hippo_cli.output import JsonOption, load_settings, show
 
 app = typer.Typer(help="Reach and set up the database.", no_args_is_help=True)
@@ -12,12 +13,38 @@ app = typer.Typer(help="Reach and set up the database.", no_args_is_help=True)
 @app.command()
 def url(
     reader: Annotated[bool, typer.Option("--reader", help="The read-only role's, for BI tools.")] = False,
+    analyst: Annotated[bool, typer.Option("--analyst", help="That of the role for dbt, which owns `models`.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Print the database URL, password included."""
+    """Print the database URL, password included. With --json, also its parts."""
+    from psycopg.conninfo import conninfo_to_dict
+
     from hippo.db.migrate import ready_url
 
-    show({"url": ready_url(load_settings(), "reader" if reader else "writer")}, as_json, lambda it: print(it["url"]))
+    if reader and analyst:
+        raise ConfigError("Pass --reader or --analyst, not both.")
+    found = ready_url(load_settings(), "analyst" if analyst else "reader" if reader else "writer")
+    show({"url": found, **conninfo_to_dict(found)}, as_json, lambda it: print(it["url"]))
+
+
+@app.command()
+def port(
+    number: Annotated[int | None, typer.Argument(min=1024, max=65535, help="The port to listen on.")] = None,
+    off: Annotated[bool, typer.Option("--off", help="Close the port.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or set the private PostgreSQL's port on 127.0.0.1, for the reader and the analyst. A change restarts it."""
+    from hippo.db import cluster
+
+    settings = load_settings()
+    if settings.database_url:
+        raise ConfigError("This is for the private PostgreSQL. Your own server's port is in HIPPO_DATABASE_URL.")
+    if number and off:
+        raise ConfigError("Pass a port or --off, not both.")
+    if number or off:
+        cluster.set_tcp_port(settings, number)
+    now = cluster.ensure_running(settings).tcp_port
+    show({"port": now}, as_json, lambda _: print(f"Listening on 127.0.0.1:{now}." if now else "No TCP port."))
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -44,7 +71,7 @@ def grants(
     database: Annotated[str, typer.Option(metavar="NAME", help="The database that the SQL names.")] = "hippo",
     as_json: JsonOption = False,
 ) -> None:
-    """Print the SQL that sets up the owner, writer and reader roles on your own server."""
+    """Print the SQL that sets up the owner, writer, reader and analyst roles on your own server."""
     from hippo.db.migrate import grants_script
 
     show({"sql": grants_script(database)}, as_json, lambda it: print(it["sql"], end=""))

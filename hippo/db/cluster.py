@@ -12,12 +12,13 @@ from typing import Literal
 import psycopg
 from psycopg import pq, sql
 
-from hippo.db.server import SOCKET_NAME, START_TIMEOUT_SECONDS, SUPERUSER, Server, packaged
+from hippo.db.server import LOOPBACK, SOCKET_NAME, START_TIMEOUT_SECONDS, SUPERUSER, Server, is_free, packaged
 from hippo.errors import ConfigError, TransientError, file_errors
 from hippo.settings import Settings
 
-Role = Literal["owner", "writer", "reader", "admin"]
+Role = Literal["owner", "writer", "reader", "analyst", "admin"]
 DATABASE = "hippo"
+_SET_UP = "2"  # raised with each change to the roles, so that a cluster which is running gets it too
 _LONGEST_SOCKET_PATH = 103  # on macOS; Linux allows 107
 
 
@@ -29,6 +30,16 @@ class Cluster:
 
     def url(self, role: Role, database: str = DATABASE) -> str:
         return self._url(f"hippo_{role}", database)
+
+    @property
+    def tcp_port(self) -> int | None:
+        return self._server.open_port()
+
+    def url_for_tools(self, role: Role) -> str:
+        """Over TCP, where that is on and admits the role."""
+        if role not in ("reader", "analyst") or not self.tcp_port:
+            return self.url(role)
+        return f"postgresql://hippo_{role}:{self._password(f'hippo_{role}')}@{LOOPBACK}:{self.tcp_port}/{DATABASE}"
 
     def ensure_database(self, name: str = DATABASE) -> None:
         """Create an empty database for a ledger, unless it exists."""
@@ -57,11 +68,13 @@ class Cluster:
             if answer != pq.Ping.REJECT:
                 self._server.start_unless_alive()
             time.sleep(0.02)
-        for role in ("hippo_owner", "hippo_writer", "hippo_reader"):
+        for role in ("hippo_owner", "hippo_writer", "hippo_reader", "hippo_analyst"):
             self._ensure_role(role)
         with self._superuser() as connection:
             connection.execute(packaged("roles.sql"))
         self._ensure_ledger_database(DATABASE)
+        with self._superuser(DATABASE) as connection:  # the database may be older than the role
+            connection.execute(packaged("analyst.sql"))
 
     def stop(self) -> None:
         if self._server.is_alive() or self.ping() != pq.Ping.NO_RESPONSE:
@@ -77,7 +90,9 @@ class Cluster:
             connection.execute(sql.SQL("ALTER ROLE {} PASSWORD {}").format(role, self._password(name)))
 
     def _ensure_ledger_database(self, name: str) -> None:
-        self._ensure_database(name, owner="hippo_owner", set_up=packaged("ledger_database.sql"))
+        self._ensure_database(
+            name, owner="hippo_owner", set_up=packaged("ledger_database.sql") + packaged("analyst.sql")
+        )
 
     def _ensure_database(self, name: str, owner: str, set_up: str = "") -> None:
         """The database gets its name last, so nobody meets it without its privileges."""
@@ -140,13 +155,13 @@ def ensure_running(settings: Settings) -> Cluster:
                 server.create()
             cluster = Cluster(server)
             cluster.start()
-            server.ready.touch()
+            server.ready.write_text(_SET_UP)
             return cluster
 
 
 def is_running(settings: Settings) -> bool:
     with file_errors():
-        return _ready(Server(settings.home)) is not None
+        return _ready(Server(settings.home), set_up=None) is not None
 
 
 def stop(settings: Settings) -> None:
@@ -158,6 +173,18 @@ def stop(settings: Settings) -> None:
             Cluster(server).stop()
 
 
+def set_tcp_port(settings: Settings, port: int | None) -> None:
+    """Listen on a loopback port from now on, or on none. A change restarts the server."""
+    cluster, server = ensure_running(settings), Server(settings.home)
+    with file_errors(), server.lock():
+        if port and port != cluster.tcp_port and not is_free(port):
+            raise ConfigError(f"Port {port} is taken. Choose another.")
+        server.wanted_port.write_text(str(port or ""))
+        if port != cluster.tcp_port:
+            server.stop()
+            cluster.start()
+
+
 def program(settings: Settings, name: str) -> Path:
     """The path of one of PostgreSQL's programs, such as psql."""
     server = Server(settings.home)
@@ -165,8 +192,8 @@ def program(settings: Settings, name: str) -> Path:
         return server.program(name)
 
 
-def _ready(server: Server) -> Cluster | None:
-    if not (server.ready.exists() and server.secret.exists()):
-        return None
-    cluster = Cluster(server)
-    return cluster if cluster.ping() == pq.Ping.OK else None
+def _ready(server: Server, set_up: str | None = _SET_UP) -> Cluster | None:
+    with suppress(FileNotFoundError):
+        if set_up in (None, server.ready.read_text()) and (cluster := Cluster(server)).ping() == pq.Ping.OK:
+            return cluster
+    return None

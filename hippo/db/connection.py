@@ -18,8 +18,23 @@ Role = Literal["owner", "writer", "reader"]
 SQL = Statements(__file__)
 
 # Connection, rollback, resources, operator intervention, system error; lock not available, read-only standby.
-TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03", "25006", "25P03")
+TRANSIENT_STATES = ("08", "40", "53", "57", "58", "55P03", "25006")
+_SERVER_LIMITS = {
+    "25P03": "idle_in_transaction_session_timeout",
+    "25P04": "transaction_timeout",
+    "53400": "temp_file_limit",
+}
+# A server that vanishes without a word, as in a failover, is given up after two minutes at most.
+CONNECTION_DEFAULTS = {
+    "connect_timeout": 15,
+    "application_name": "hippo",
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 120_000,
+}
 _INSUFFICIENT_PRIVILEGE = "42501"
+_HAS_DEPENDENTS = "2BP01"
 _NO_SUCH_DATABASE = "the database doesn't exist"
 # libpq gives a refused connection no SQLSTATE, and its text may quote part of a mistyped password.
 REFUSALS = {
@@ -62,8 +77,7 @@ def transaction(
 
 def _connect(settings: Settings, role: Role, *, create: bool = True) -> Connection:
     url = database_url(settings, role)
-    defaults = {"connect_timeout": 15, "application_name": "hippo"}
-    options = defaults | conninfo_to_dict(url) | {"client_encoding": "utf8"}
+    options = CONNECTION_DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "utf8"}
     try:
         return psycopg.connect(row_factory=dict_row, prepare_threshold=None, **options)  # type: ignore[arg-type]
     except psycopg.OperationalError as error:
@@ -76,10 +90,27 @@ def _connect(settings: Settings, role: Role, *, create: bool = True) -> Connecti
     raise TransientError("Can't reach PostgreSQL. Check that it is up and HIPPO_DATABASE_URL is right, then try again.")
 
 
+def server_limit(error: psycopg.Error) -> str | None:
+    """The setting that stopped a statement, and would stop it again."""
+    # A statement that a person cancelled has the same SQLSTATE.
+    timed_out = error.sqlstate == "57014" and "statement timeout" in str(error)
+    return "statement_timeout" if timed_out else _SERVER_LIMITS.get(error.sqlstate or "")
+
+
 def _translate(error: psycopg.Error) -> HippoError:
     """PostgreSQL's own message may quote a record's values, so only the SQLSTATE is passed on."""
     state = error.sqlstate
     cause = f"{type(error).__name__}, SQLSTATE {state}" if state else "connection lost"
+    if limit := server_limit(error):
+        return ConfigError(
+            f"PostgreSQL stopped the work at its {limit}. Nothing is lost. "
+            f"Have that raised for Hippo's role (ALTER ROLE ... SET {limit}), then run the command again."
+        )
+    if state == _HAS_DEPENDENTS:
+        return ConfigError(
+            "A view that isn't Hippo's depends on one that the migration replaces. Nothing changed. "
+            "Drop your views on analytics and quality, run `hippo db migrate`, and build them again."
+        )
     if state.startswith(TRANSIENT_STATES) if state else isinstance(error, psycopg.OperationalError):
         return TransientError(f"PostgreSQL failed ({cause}). Nothing is lost; run the command again.")
     if state == _INSUFFICIENT_PRIVILEGE:

@@ -1,11 +1,15 @@
 """Bring the schema up to date. A migration is a numbered SQL file; all pending ones commit together."""
 
 from pathlib import Path
+from typing import Literal
 
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
+from hippo.db import cluster
 from hippo.db.connection import Role, database_url, transaction
+from hippo.db.exclusive import exclusive_transaction
+from hippo.db.server import packaged
 from hippo.db.statements import Connection, Statements
 from hippo.errors import ConfigError
 from hippo.settings import Settings
@@ -13,6 +17,7 @@ from hippo.settings import Settings
 SQL = Statements(__file__)
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _OLDEST_SERVER = 15
+_ANALYST_PART = "-- Part 3, for analysts: as an administrator, in that database.\nCREATE ROLE hippo_analyst LOGIN;\n"
 
 
 def ensure_schema(settings: Settings) -> None:
@@ -22,7 +27,7 @@ def ensure_schema(settings: Settings) -> None:
         migrate(settings)
 
 
-def ready_url(settings: Settings, role: Role) -> str:
+def ready_url(settings: Settings, role: Role | Literal["analyst"]) -> str:
     """A URL to hand to another program."""
     if role == "reader" and not settings.has_reader:
         raise ConfigError(
@@ -30,14 +35,16 @@ def ready_url(settings: Settings, role: Role) -> str:
             "`hippo db grants` prints the SQL for the role."
         )
     ensure_schema(settings)
+    if not settings.database_url:
+        return cluster.ensure_running(settings).url_for_tools(role)
+    if role == "analyst":
+        raise ConfigError("On your own server, its administrator makes this login: see part 3 of `hippo db grants`.")
     return database_url(settings, role)
 
 
 def migrate(settings: Settings) -> list[str]:
     """Apply what is pending, grant the other roles their rights, and return the names applied."""
-    with transaction(settings, "owner") as db:
-        _check_server(db)
-        SQL.run(db, "lock")
+    with exclusive_transaction(settings, _is_due) as db:
         pending = MIGRATIONS[_version(db) :]
         for path in pending:
             db.execute(path.read_bytes())
@@ -52,10 +59,17 @@ def migrate(settings: Settings) -> list[str]:
 
 
 def grants_script(database: str) -> str:
-    """SQL with which an administrator sets up the three roles on an existing server."""
+    """SQL with which an administrator sets up the roles on an existing server."""
     names = {role: sql.Identifier(f"hippo_{role}") for role in ("owner", "writer", "reader")}
     parts = ("create_roles", "grant_writer", "grant_reader")
-    return "".join(SQL.compose(part, database=sql.Identifier(database), **names).as_string() for part in parts)
+    script = "".join(SQL.compose(part, database=sql.Identifier(database), **names).as_string() for part in parts)
+    return f"{script}\n{_ANALYST_PART}{packaged('analyst.sql')}"
+
+
+def _is_due(db: Connection) -> bool:
+    _check_server(db)
+    SQL.run(db, "lock")
+    return _version(db) < len(MIGRATIONS)
 
 
 def _version(db: Connection) -> int:

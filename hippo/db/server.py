@@ -5,7 +5,9 @@ import os
 import pwd
 import secrets
 import shutil
+import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,12 +21,19 @@ from hippo.errors import ConfigError, TransientError
 from hippo.settings import make_passable_folder
 
 SUPERUSER = "hippo_admin"
+LOOPBACK = "127.0.0.1"
 SOCKET_NAME = ".s.PGSQL.5432"
 START_TIMEOUT_SECONDS = 300  # crash recovery may replay gigabytes of WAL
 
 
 def packaged(name: str) -> str:
     return files(__package__).joinpath("private", name).read_text()
+
+
+def is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server((LOOPBACK, port)):
+        return True
+    return False
 
 
 class Server:
@@ -34,6 +43,8 @@ class Server:
         self.log = self.folder / "server.log"
         self.secret = self.data / "hippo.secret"
         self.ready = self.folder / "ready"  # exists once the running server has its roles and its database
+        self.wanted_port = self.folder / "tcp-port"
+        self._open_port = self.folder / "tcp-port-open"
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -70,9 +81,26 @@ class Server:
                 return
             self._check_reachable()
             # After a crash these name a process ID that another program may have by now.
-            for stale in ("postmaster.pid", f"{SOCKET_NAME}.lock"):
-                (self.data / stale).unlink(missing_ok=True)
-            self._control("start", pass_fds=[lock.fileno()])
+            for stale in (self.data / "postmaster.pid", *self.data.glob(".s.PGSQL.*")):
+                stale.unlink(missing_ok=True)
+            self._control("start", *self._tcp_options(), pass_fds=[lock.fileno()])
+
+    def open_port(self) -> int | None:
+        return _number_in(self._open_port)
+
+    def _tcp_options(self) -> list[str]:
+        self._open_port.unlink(missing_ok=True)
+        if not (port := _number_in(self.wanted_port)):
+            return []
+        if not is_free(port):  # the ledger must work all the same
+            print(f"Note: Port {port} is taken, so PostgreSQL has no TCP port. See `hippo db port`.", file=sys.stderr)
+            return []
+        # The socket is named after the port. The link keeps every URL that was handed out working.
+        if (socket_name := f".s.PGSQL.{port}") != SOCKET_NAME:
+            (self.data / SOCKET_NAME).symlink_to(socket_name)
+        self._write(self.data / "tcp_hba.conf", packaged("tcp_hba.conf"))
+        self._open_port.write_text(str(port))
+        return ["-o", f'-c listen_addresses={LOOPBACK} -c port={port} -c hba_file="$PGDATA/tcp_hba.conf"']
 
     def is_alive(self) -> bool:
         with self._life_lock() as lock:
@@ -161,6 +189,12 @@ class Server:
         if not self._account:
             return {"cwd": "/"}
         return {"cwd": "/", "user": self._account.pw_uid, "group": self._account.pw_gid, "extra_groups": []}
+
+
+def _number_in(path: Path) -> int | None:
+    with suppress(FileNotFoundError, ValueError):
+        return int(path.read_text())
+    return None
 
 
 def _open_private(path: Path, mode: str = "a") -> IO[str]:

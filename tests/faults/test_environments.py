@@ -122,7 +122,9 @@ def test_with_the_three_roles_of_db_grants_on_the_oldest_and_newest_postgresql(m
         server = cluster.ensure_running(own)
         assert (own.home / "postgres/data/PG_VERSION").read_text().strip() == str(major)
         roles = {"migration_url": "hippo_owner", "database_url": "hippo_writer", "reader_url": "hippo_reader"}
-        as_admin(server, "DROP DATABASE hippo", *(f"DROP ROLE {role}" for role in roles.values()))
+        as_admin(
+            server, "DROP DATABASE hippo", "DROP ROLE hippo_analyst", *(f"DROP ROLE {role}" for role in roles.values())
+        )
 
         roles_part, rights_part = run_here(["db", "grants", "--database=claims"], {}).stdout.split("-- Part 2")
         passwords = (f"ALTER ROLE {role} PASSWORD 'secret'" for role in roles.values())
