@@ -3,6 +3,8 @@
 from typing import Any, TypeVar
 
 from prefect.blocks.core import Block
+from psycopg import ProgrammingError, pq
+from psycopg.conninfo import make_conninfo
 from pydantic import SecretStr
 
 from flows.caller import current_caller, server_errors
@@ -11,6 +13,8 @@ from hippo.errors import ConfigError
 from hippo.settings import Settings
 
 B = TypeVar("B", bound=Block)
+_ASYNCPG_NAMES = {"ssl": "sslmode", "timeout": "connect_timeout"}
+_NOT_LIBPQ = {"autocommit", "prepare_threshold", "statement_cache_size", "prepared_statement_cache_size"}
 
 
 def flow_settings() -> Settings:
@@ -36,28 +40,33 @@ def load_connector(name: str) -> tuple[str, dict[str, Any] | None] | None:
 
 
 def _database_url(name: str) -> SecretStr:
-    url, _ = load_connector(name) or ("", None)
+    url, arguments = load_connector(name) or ("", None)
     scheme, _, address = url.partition("://")
     if not scheme.startswith("postgres"):
         raise ConfigError(f"HIPPO_DATABASE_BLOCK: Prefect has no PostgreSQL SqlAlchemyConnector block named {name}.")
-    return SecretStr(f"postgresql://{address}")
+    options = {_ASYNCPG_NAMES.get(key, key): value for key, value in (arguments or {}).items() if key not in _NOT_LIBPQ}
+    # Dropping an argument could drop the demand for TLS.
+    if unknown := options.keys() - {option.keyword.decode() for option in pq.Conninfo.get_defaults()}:
+        raise ConfigError(f"The block {name} has connect_args that libpq doesn't know: {', '.join(sorted(unknown))}.")
+    try:
+        return SecretStr(make_conninfo(f"postgresql://{address}", **options))
+    except ProgrammingError:
+        raise ConfigError(f"The URL in the block {name} has an option that libpq doesn't know.") from None
 
 
 def _s3_options(name: str) -> dict[str, Any]:
+    """How to get credentials, since those of a role or a profile would expire in a long step."""
     from prefect_aws import AwsCredentials
 
     block = _load(AwsCredentials, name)
     if block is None:
         raise ConfigError(f"HIPPO_AWS_BLOCK: Prefect has no AwsCredentials block named {name}.")
-    session = block.get_boto3_session()
-    options = {"region_name": session.region_name, **block.aws_client_parameters.get_params_override()}
-    if credentials := session.get_credentials():
-        keys = credentials.get_frozen_credentials()
-        options |= {
-            "aws_access_key_id": keys.access_key,
-            "aws_secret_access_key": keys.secret_key,
-            "aws_session_token": keys.token,
-        }
+    session = block.model_dump(include={"aws_access_key_id", "aws_session_token", "profile_name", "region_name"})
+    if block.aws_secret_access_key:
+        session["aws_secret_access_key"] = block.aws_secret_access_key.get_secret_value()
+    options = {"session": session, **block.aws_client_parameters.get_params_override()}
+    if block.assume_role_arn:
+        options["assume_role"] = {"RoleArn": block.assume_role_arn, **block.assume_role_kwargs.get_params_override()}
     return options
 
 

@@ -1,25 +1,34 @@
 """A store under an S3 prefix."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-import boto3
+import urllib3
 from boto3.exceptions import S3UploadFailedError
 from botocore import exceptions as aws
 from botocore.config import Config
-from botocore.loaders import create_loader
-from botocore.session import get_session
 
 from hippo.errors import ConfigError, HippoError, TransientError, file_errors
 from hippo.storage.base import Store, StoredObject
+from hippo.storage.credentials import aws_session
 
-# botocore gives the code "404" to an answer that was cut off before it said what is missing.
-_TRANSIENT_CODES = {"404", "RequestTimeout", "SlowDown", "Throttling", "OperationAborted", "ConditionalRequestConflict"}
-_CONNECTION_FAILURES = (aws.ConnectionError, aws.HTTPClientError, aws.IncompleteReadError, aws.FlexibleChecksumError)
-_API_DESCRIPTIONS = create_loader()  # shared, as parsing them is nine tenths of the cost of a new client
+_TRANSIENT_CODES = re.compile(
+    "Throttl|SlowDown|TooManyRequests|RequestLimitExceeded|RequestTimeout|OperationAborted|ConditionalRequestConflict"
+    "|ExpiredToken|TokenRefreshRequired"  # the next attempt gets new credentials
+    "|^404$"  # botocore's code for an answer that was cut off before it said what is missing
+)
+_CONNECTION_FAILURES = (
+    aws.ConnectionError,
+    aws.HTTPClientError,
+    aws.IncompleteReadError,
+    aws.FlexibleChecksumError,
+    aws.CredentialRetrievalError,
+    urllib3.exceptions.HTTPError,  # botocore lets a TLS error in mid-body through
+)
 
 
 class S3Store(Store):
@@ -27,10 +36,12 @@ class S3Store(Store):
         self.bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self.prefix = f"{prefix.strip('/')}/".lstrip("/")
         config = Config(retries={"mode": "standard"}, connect_timeout=10, max_pool_connections=32)
-        session = get_session()
-        session.register_component("data_loader", _API_DESCRIPTIONS)
+        options = dict(options)
+        if "config" in options:
+            config = config.merge(options["config"])
         with self._errors(""):
-            self.client = boto3.Session(botocore_session=session).client("s3", **{"config": config, **options})
+            session = aws_session(options.pop("session", {}), options.pop("assume_role", None))
+            self.client = session.client("s3", **options | {"config": config})
 
     def url(self, key: str) -> str:
         return f"s3://{self.bucket}/{self.prefix}{key}"
@@ -92,14 +103,21 @@ class S3Store(Store):
             yield
         except S3UploadFailedError as error:
             raise self._translate(error.__context__ or error, key) from None
-        except (aws.ClientError, aws.BotoCoreError) as error:
+        except (aws.ClientError, aws.BotoCoreError, urllib3.exceptions.HTTPError) as error:
             raise self._translate(error, key) from None
 
     def _translate(self, error: BaseException, key: str) -> HippoError:
         cause, transient = type(error).__name__, isinstance(error, _CONNECTION_FAILURES)
         if isinstance(error, aws.ClientError):
             cause, status = error.response["Error"].get("Code"), error.response["ResponseMetadata"]["HTTPStatusCode"]
-            transient = status >= 500 or status == 429 or cause in _TRANSIENT_CODES
+            transient = status >= 500 or status == 429 or bool(_TRANSIENT_CODES.search(cause or ""))
+        if cause == "InvalidObjectState":
+            return ConfigError(f"{self.url(key)} is archived in Glacier. Restore it, then run the command again.")
+        if isinstance(error, aws.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return ConfigError(f"The certificate for {self.url(key)} isn't trusted. Check AWS_CA_BUNDLE.")
         if transient:
             return TransientError(f"S3 failed on {self.url(key)} ({cause}). Run the command again.")
-        return ConfigError(f"S3 refused {self.url(key)} ({cause}). Check the bucket, the credentials and their rights.")
+        return ConfigError(
+            f"S3 refused {self.url(key)} ({cause}). "
+            "Check the bucket, the credentials, and their rights to it and to its KMS key."
+        )

@@ -83,7 +83,7 @@ class _S3Request(BaseHTTPRequestHandler):
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.decide(f"{self.command} {self.path}")
-        if fault in (SERVER_ERROR, SLOW_DOWN):
+        if fault and fault[0].isdigit():  # a status and a code
             status, code = fault.split()
             return self._answer(int(status), [], f"<Error><Code>{code}</Code></Error>".encode())
         with closing(http.client.HTTPConnection(self.server.target)) as upstream:
