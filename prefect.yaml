@@ -16,6 +16,8 @@ definitions:
     name: "{{ $HIPPO_WORK_POOL }}"
     job_variables:
       env:
+        # The trigger below answers only to this name. Give it also to what publishes outside the pool.
+        HIPPO_LEDGER_NAME: &ledger "{{ $HIPPO_WORK_POOL }}"
         DO_NOT_TRACK: "1"
         PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
         # Names of blocks, to use in place of the workers' own HIPPO_DATABASE_URL and AWS credentials:
@@ -30,7 +32,7 @@ deployments:
       - slug: nightly
         cron: 0 2 * * *
         timezone: UTC
-        active: false # turn on here or in the UI
+        active: false # turn it on here: each `prefect deploy` overwrites the UI's choice
 
   - name: team
     entrypoint: flows.qa.qa_checkpoint
@@ -41,5 +43,7 @@ deployments:
     work_pool: *work_pool
     triggers:
       - expect: [hippo.revision.published]
+        match:
+          hippo.ledger: *ledger
         parameters:
           revision: "{{ event.payload.revision }}"

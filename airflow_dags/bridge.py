@@ -5,15 +5,21 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from airflow.sdk import Asset, Param
+from airflow.sdk import Asset, Param, get_current_context
 from airflow.sdk.exceptions import AirflowFailException
 
-from flows.settings import BACKOFF_FACTOR, LONGEST_DELAY_SECONDS, RETRIES, FlowSettings
-from hippo.errors import HippoError, TransientError, file_errors
+from hippo.errors import HippoError, TransientError, file_errors, import_errors
 from hippo.options import Option
 from hippo.settings import Settings
+
+with import_errors():
+    from flows.forms import form_errors
+    from flows.settings import BACKOFF_FACTOR, LONGEST_DELAY_SECONDS, RETRIES, FlowSettings
+
+if TYPE_CHECKING:
+    from hippo.notify import Notifier
 
 T = TypeVar("T")
 
@@ -37,19 +43,28 @@ def _schema(option: Option) -> dict[str, Any]:
 
 
 def retry_args() -> dict[str, Any]:
+    """A DAG's `default_args`: the retries, and the notification once they are used up."""
     return {
         "retries": RETRIES,
         "retry_delay": timedelta(seconds=FlowSettings.load().retry_delay_seconds),
         "retry_exponential_backoff": BACKOFF_FACTOR,  # Airflow reads `True` as 1: no backoff
         "max_retry_delay": timedelta(seconds=LONGEST_DELAY_SECONDS),
+        "on_failure_callback": _notify_failure,
     }
+
+
+def run_key(context: Any = None) -> str:
+    """A run ID that a person chose may be used again once its run is deleted, so the key also holds the time."""
+    run = (context or get_current_context())["dag_run"]
+    time = run.run_after.isoformat()
+    return run.run_id if time in run.run_id else f"{run.run_id}__{time}"
 
 
 @contextmanager
 def airflow_errors() -> Iterator[None]:
     """Let Airflow retry a transient error, and fail the task at once on any other of ours."""
     try:
-        with file_errors():
+        with form_errors(), file_errors(), import_errors():
             yield
     except TransientError:
         raise
@@ -60,12 +75,50 @@ def airflow_errors() -> Iterator[None]:
 def run_flow(flow: str, step: Callable[..., T], /, **parameters: Any) -> T:
     """Call the flow `module:name` or, where no Prefect server is configured, `step(settings, **parameters)`."""
     with airflow_errors():
-        if not os.environ.get("PREFECT_API_URL"):
-            return step(Settings.load().confined(), **parameters)
+        if _has_prefect():
+            from flows.caller import Caller, call_flow
 
-        from deployments.prefect_server import apply_safe_defaults
+            result = call_flow(pkgutil.resolve_name(flow), Caller(retries=False), **parameters)
+        else:
+            result = step(Settings.load().confined(), **parameters)
+    if alerts := getattr(result, "alerts", None):
+        with _notifier(get_current_context()) as notifier:
+            notifier.send(alerts)
+    return result
 
-        apply_safe_defaults(Settings.load())
-        from flows.caller import Caller, call_flow
 
-        return call_flow(pkgutil.resolve_name(flow), Caller(retries=False), **parameters)
+def _has_prefect() -> bool:
+    """If so, Prefect is now safe to import."""
+    if not os.environ.get("PREFECT_API_URL"):
+        return False
+    from deployments.prefect_server import apply_safe_defaults
+
+    apply_safe_defaults(Settings.load())
+    return True
+
+
+def _notify_failure(context: Any) -> None:
+    error = context.get("exception")
+    if isinstance(error, AirflowFailException):
+        error = error.__context__ or error
+    if not isinstance(error, Exception):
+        error = TransientError(f"The task {context['ti'].task_id} was killed, or marked as failed.")
+    with _notifier(context) as notifier:
+        notifier.send_failure(error)
+
+
+@contextmanager
+def _notifier(context: Any) -> Iterator["Notifier"]:
+    from hippo.notify import Notifier, run_title
+
+    task = context["ti"]
+    run = f"{task.dag_id} {run_key(context)}"
+    notifier = Notifier(Settings.load(), run_title(task.dag_id), run, getattr(task, "log_url", None))
+    if not _has_prefect():
+        yield notifier
+        return
+    from flows.caller import flush
+    from flows.reporting import with_prefect
+
+    yield with_prefect(notifier)
+    flush()

@@ -1,24 +1,23 @@
 """The claims pipeline as an Airflow DAG. Each task calls the Prefect flow of its step."""
 
+from functools import partial
 from typing import Any
 
 from airflow.sdk import DAG, chain, get_current_context, task
+from airflow.sdk.exceptions import AirflowSkipException
 
-from airflow_dags.bridge import PUBLICATIONS, airflow_errors, form_fields, retry_args, run_flow
+from airflow_dags.bridge import PUBLICATIONS, airflow_errors, form_fields, retry_args, run_flow, run_key
+from hippo.figures import text_lines
 from hippo.jsonable import jsonable
 from hippo.request import OPTIONS, RunRequest
 from hippo.steps import FIRST, LAST, PHASES, STEPS, Step
 
 
-def _run_key() -> str:
-    """A run ID that a person chose may be used again once its run is deleted, so the key also holds the time."""
-    run = get_current_context()["dag_run"]
-    time = run.run_after.isoformat()
-    return run.run_id if time in run.run_id else f"{run.run_id}__{time}"
-
-
 def _run(step: Step, request: RunRequest | None = None) -> Any:
-    return run_flow(f"flows.claims:STEP_FLOWS.{step.name}", step.run, run_key=_run_key(), request=request)
+    from flows.triggered import run_triggered
+
+    flow = f"flows.claims:STEP_FLOWS.{step.name}"
+    return run_flow(flow, partial(run_triggered, step), run_key=run_key(), request=request)
 
 
 @task
@@ -28,9 +27,17 @@ def run_step(name: str) -> Any:
     return _run(STEPS[name], request)
 
 
-@task(trigger_rule="all_done", retries=0, outlets=[PUBLICATIONS], multiple_outputs=False)
+@task(
+    trigger_rule="all_done", retries=0, outlets=[PUBLICATIONS], multiple_outputs=False, show_return_value_in_logs=False
+)
 def finalize(name: str) -> dict[str, Any]:
+    from flows.triggered import is_repeat
+
     summary = _run(STEPS[name])
+    for line in text_lines(summary.flat()):
+        print(line)
+    if is_repeat(summary):  # a task that succeeds would update the asset, and so start QA again
+        raise AirflowSkipException(summary.notes[0])
     get_current_context()["outlet_events"][PUBLICATIONS].extra = {"revision": summary.revision}
     return jsonable(summary.flat())
 

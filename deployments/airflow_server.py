@@ -1,7 +1,6 @@
 """The local Airflow: its settings, its start and its REST API."""
 
 import importlib.metadata
-import importlib.resources
 import importlib.util
 import json
 import os
@@ -16,6 +15,7 @@ from filelock import FileLock
 
 from deployments import prefect_server
 from deployments.endpoints import USER, Endpoint, secret, write_private
+from hippo.installation import ROOT
 from hippo.settings import Settings
 
 CLAIMS_DAG = "hippo_claims_pipeline"
@@ -31,8 +31,8 @@ def environment(settings: Settings) -> dict[str, str]:
     return {
         "AIRFLOW_HOME": str(home),
         "AIRFLOW_CONFIG": str(home / "airflow.cfg"),
-        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": endpoint.database_url("psycopg"),
-        "AIRFLOW__CORE__DAGS_FOLDER": str(importlib.resources.files("airflow_dags")),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": endpoint.database_url("psycopg2"),
+        "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "airflow_dags"),
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
         "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
         "AIRFLOW__CORE__PARALLELISM": "4",
@@ -43,6 +43,7 @@ def environment(settings: Settings) -> dict[str, str]:
         "AIRFLOW__CORE__FERNET_KEY": secret(settings, "airflow-fernet-key") + "=",
         "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",  # a busy laptop can take longer than the usual 5 s
         "AIRFLOW__API__HOST": endpoint.host,
+        "AIRFLOW__API__BASE_URL": endpoint.link,  # for the links in notifications
         "AIRFLOW__API__PORT": str(endpoint.port),
         "AIRFLOW__API__SECRET_KEY": secret(settings, "airflow-secret-key"),
         "AIRFLOW__API_AUTH__JWT_SECRET": secret(settings, "airflow-jwt-secret") * 2,  # HS512 asks for 64 bytes

@@ -28,6 +28,8 @@ _ANY_CLIENT = {
     # About 14 s for a server to come back, where Prefect would wait a minute on each request.
     "PREFECT_CLIENT_MAX_RETRIES": "3",
 }
+# Prefect's new UI contacts an analytics host whatever the settings say, so the browser is told not to let it.
+_NO_OTHER_HOST = ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:")
 
 
 def connect(settings: Settings) -> None:
@@ -142,7 +144,9 @@ def serve(settings: Settings) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(final=True), log_level="warning", timeout_graceful_shutdown=3)
+    config = uvicorn.Config(
+        create_app(final=True), log_level="warning", timeout_graceful_shutdown=3, headers=[_NO_OTHER_HOST]
+    )
     gc.freeze()
     uvicorn.Server(config).run(sockets=[listener])
 

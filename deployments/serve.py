@@ -1,24 +1,29 @@
 """The `local` deployments. They name their flows by module, so they work from an installed wheel."""
 
+from contextlib import suppress
 from typing import Any
 
-from prefect import Flow, serve
+from prefect import Flow, get_client, serve
 from prefect.events import DeploymentEventTrigger
 from prefect.types.entrypoint import EntrypointType
 
+from flows.blocks import flow_settings
 from flows.claims import claims_pipeline
-from flows.events import PUBLISHED
+from flows.events import LEDGER_LABEL, PUBLISHED
 from flows.qa import qa_checkpoint, qa_claims
+from hippo.errors import ConfigError
+from hippo.ledger_name import ledger_name
+
+_CHECK_EACH_REVISION = "Check each new revision"
+# On a deployment that exists, the rest is its operator's: schedules, default parameters, tags, limits and a pause.
+_SET_BY_HIPPO = {"name", "flow_name", "entrypoint", "version", "triggers"}
 
 
 def serve_deployments() -> None:
-    on_publication = DeploymentEventTrigger(
-        name="Check each new revision", expect={PUBLISHED}, parameters={"revision": "{{ event.payload.revision }}"}
-    )
     serve(
         _local(claims_pipeline),
         _local(qa_checkpoint),
-        _local(qa_claims, triggers=[on_publication]),
+        _local(qa_claims, triggers=[_on_publication()]),
         limit=4,
         query_seconds=2,
         pause_on_shutdown=False,
@@ -27,4 +32,22 @@ def serve_deployments() -> None:
 
 
 def _local(flow: Flow, **options: Any) -> Any:
-    return flow.to_deployment("local", entrypoint_type=EntrypointType.MODULE_PATH, **options)
+    deployment: Any = flow.to_deployment("local", entrypoint_type=EntrypointType.MODULE_PATH, **options)
+    deployment.model_fields_set.intersection_update(_SET_BY_HIPPO)  # Prefect updates only the fields that are set
+    return deployment
+
+
+def _on_publication() -> DeploymentEventTrigger:
+    with get_client(sync_client=True) as client:
+        # Prefect makes the automation anew at each start.
+        enabled = all(automation.enabled for automation in client.read_automations_by_name(_CHECK_EACH_REVISION))
+    ledger = "*"
+    with suppress(ConfigError):  # a block can be saved only once the server is up
+        ledger = ledger_name(flow_settings())
+    return DeploymentEventTrigger(
+        name=_CHECK_EACH_REVISION,
+        enabled=enabled,
+        expect={PUBLISHED},
+        match={LEDGER_LABEL: ledger},
+        parameters={"revision": "{{ event.payload.revision }}"},
+    )

@@ -4,32 +4,34 @@ from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
+from hippo.figures import change_rows, figure_rows, heading
 from hippo.ledger.summary import RunSummary
 from hippo.markdown import escape
 
 
 def attach_summary(summary: RunSummary) -> None:
-    create_markdown_artifact(markdown(summary), key="claims-run", description=f"Revision {summary.revision}")
+    create_markdown_artifact(markdown(summary), key="claims-run", description=heading(summary.flat()))
 
 
 def markdown(summary: RunSummary) -> str:
     findings = summary.quality
     sections = [
-        f"# Revision {summary.revision}{'' if summary.new_revision else ' (nothing new to publish)'}",
+        f"# {heading(summary.flat())}",
         f"Export: {_text(summary.export_path or 'none')}",
         *(f"Note: {_text(note)}" for note in summary.notes),
         "## Figures",
-        _table(["Figure", "Whole ledger"], summary.figures.items()),
+        _table(["Whole ledger", ""], figure_rows(summary.figures), numeric=1),
         "## Changes",
-        _table(["Change", "This run"], summary.changes.items()),
+        _table(["This run", "Count", "Value"], change_rows(summary.changes), numeric=2),
         "## Quality findings",
         _table(list(findings[0]), (finding.values() for finding in findings)) if findings else "None.",
     ]
     return "\n\n".join(sections)
 
 
-def _table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = [map(_text, columns), ["---"] * len(columns), *(map(_text, row) for row in rows)]
+def _table(columns: Sequence[str], rows: Iterable[Iterable[object]], numeric: int = 0) -> str:
+    alignments = ["---"] * (len(columns) - numeric) + ["--:"] * numeric
+    lines = [map(_text, columns), alignments, *(map(_text, row) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

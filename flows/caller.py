@@ -1,7 +1,7 @@
 """Calling a flow in this process. What the caller brings travels beside the parameters, which Prefect stores."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,7 +14,10 @@ from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
 from prefect.utilities.urls import url_for
 
+from flows.crashes import close_killed_runs, closed_if_killed
+from flows.forms import form_errors
 from hippo.errors import ConfigError, HippoError, TransientError
+from hippo.notify import run_title
 from hippo.settings import Settings
 
 T = TypeVar("T")
@@ -31,6 +34,10 @@ class Caller:
     on_start: Callable[[str], None] = _ignore  # gets the run's link
     on_step: Callable[[str], None] = _ignore
 
+    def wording(self) -> AbstractContextManager[None]:
+        """Only the command line brings settings. Everyone else has filled in a form."""
+        return nullcontext() if self.settings else form_errors()
+
 
 _TRIGGER = Caller()
 _caller: ContextVar[Caller] = ContextVar("caller", default=_TRIGGER)
@@ -41,18 +48,24 @@ def current_caller() -> Caller:
 
 
 def call_flow(flow: Flow[..., T], caller: Caller, /, **parameters: Any) -> T:
+    settings = caller.settings or Settings.load()
+
     def announce(flow: Any, flow_run: Any, state: Any) -> None:
+        exits.enter_context(closed_if_killed(settings, flow_run.id, run_title(flow.name) if caller.retries else None))
         caller.on_start(url_for(flow_run) or flow_run.name)
 
-    token = _caller.set(caller)
-    try:
+    with ExitStack() as exits:
+        exits.callback(flush)
+        exits.callback(_caller.reset, _caller.set(caller))
         with server_errors(), without_heartbeats():
+            close_killed_runs(settings)
             return flow.with_options(on_running=[announce])(**parameters)
-    finally:
-        _caller.reset(token)
-        # An Airflow task ends without running exit handlers.
-        APILogHandler().flush()
-        EventsWorker.drain_all(timeout=10)
+
+
+def flush() -> None:
+    """An Airflow task ends without running exit handlers."""
+    APILogHandler().flush()
+    EventsWorker.drain_all(timeout=10)
 
 
 def without_heartbeats() -> SettingsContext:
@@ -82,7 +95,7 @@ def _explain(error: httpx.HTTPError) -> HippoError:
             f"{server} refused the run (HTTP {error.response.status_code}). "
             "Check PREFECT_API_URL, and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
         )
+    without = ", or run without it, with --direct" if current_caller().settings else ""
     return TransientError(
-        f"{server} doesn't answer ({type(error).__name__}). Nothing is lost: "
-        "run again when it is back, or run without it, with --direct."
+        f"{server} doesn't answer ({type(error).__name__}). Nothing is lost: run again when it is back{without}."
     )

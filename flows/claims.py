@@ -1,8 +1,9 @@
 """One flow for each step of a claims run, and `claims_pipeline`, which composes them."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,18 +11,29 @@ from prefect import Flow, flow, get_run_logger
 from prefect.runtime import flow_run
 
 from flows.artifacts import attach_summary
-from flows.caller import Caller, call_flow, current_caller, without_heartbeats
+from flows.caller import current_caller, without_heartbeats
+from flows.crashes import on_crashed
 from flows.dask import stage_on_dask
 from flows.events import announce_publication
 from flows.parameters import with_parameters
+from flows.reporting import reported
 from flows.settings import FlowSettings
 from flows.steps import step_task
+from flows.triggered import frozen_run_errors, run_triggered
 from hippo import pipeline
 from hippo.errors import HippoError
+from hippo.figures import text_lines
 from hippo.ledger.summary import RunSummary
+from hippo.ledger_name import ledger_name
+from hippo.notify import CLAIMS_RUN
+from hippo.once import Mark
 from hippo.request import OPTIONS, RunRequest
 from hippo.settings import Settings
 from hippo.steps import FIRST, LAST, STEPS, Step
+
+
+def _runner(step: Step) -> Callable[..., Any]:
+    return step.run if current_caller().settings else partial(run_triggered, step)
 
 
 def _step_flow(step: Step) -> Flow[..., Any]:
@@ -30,9 +42,10 @@ def _step_flow(step: Step) -> Flow[..., Any]:
         if step == LAST:
             return _finalize(run_key)
         if step.kind and (scheduler := FlowSettings.load().dask_scheduler):
-            result = stage_on_dask(scheduler, run_key, step.kind)
+            with frozen_run_errors() if current_caller().settings is None else nullcontext():
+                result = stage_on_dask(scheduler, run_key, step.kind)
         else:
-            result = step_task(step.run, step.name)(run_key, request)
+            result = step_task(_runner(step), step.name)(run_key, request)
         if result is not None:
             get_run_logger().info("%s Run: %s", step.outcome.format(result), run_key)
         return result
@@ -54,9 +67,11 @@ def _finalize(run_key: str) -> RunSummary:
 def finalize(settings: Settings, run_key: str) -> RunSummary:
     # Announced after the export, which listeners read, but even if that failed: the revision stands.
     with suppress(HippoError):  # a run that never reached the ledger: the next line explains
-        if revision := pipeline.new_revision(settings, run_key):
-            announce_publication(revision)
-    return pipeline.finalize_run(settings, run_key)
+        revision = pipeline.new_revision(settings, run_key)
+        # Nothing can retry a command's run, so it needs no mark.
+        if revision and (current_caller().settings or Mark(settings, "published", run_key).set()):
+            announce_publication(ledger_name(settings), revision)
+    return _runner(LAST)(settings, run_key)
 
 
 def _run_name() -> str:
@@ -64,7 +79,8 @@ def _run_name() -> str:
     return f"claims-{source}-{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-@flow(flow_run_name=_run_name)
+@flow(flow_run_name=_run_name, on_crashed=[on_crashed])
+@reported(CLAIMS_RUN)
 @with_parameters(OPTIONS)
 def claims_pipeline(**values: Any) -> RunSummary:
     """Publish pharmacy, claim and revert files as a revision of the ledger, and export it.
@@ -83,6 +99,7 @@ def claims_pipeline(**values: Any) -> RunSummary:
         raise
     summary = _call(LAST, request)
     attach_summary(summary)
+    get_run_logger().info("%s", "\n".join(text_lines(summary.flat())))
     return summary
 
 
@@ -90,12 +107,3 @@ def _call(step: Step, request: RunRequest) -> Any:
     current_caller().on_step(step.name)
     with without_heartbeats():
         return getattr(STEP_FLOWS, step.name)(str(flow_run.id), request if step == FIRST else None)
-
-
-def run_from_cli(
-    settings: Settings,
-    request: RunRequest,
-    on_start: Callable[[str], None],
-    on_step: Callable[[str], None] = Caller.on_step,
-) -> RunSummary:
-    return call_flow(claims_pipeline, Caller(settings, on_start=on_start, on_step=on_step), **request.model_dump())

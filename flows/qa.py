@@ -9,7 +9,10 @@ from prefect.runtime import flow_run
 from pydantic import Field
 
 from flows.blocks import load_connector
+from flows.crashes import on_crashed
+from flows.reporting import reported
 from flows.steps import run_step
+from hippo.notify import QA_RUN
 from qa.claims.suite import check_revision
 from qa.connections import Connection, connections_from, from_url
 from qa.outcome import Outcome, Summary
@@ -32,7 +35,8 @@ def _run_name() -> str:
     return _slug("qa {checkpoint} {version} {sub_version}".format(**flow_run.parameters))
 
 
-@flow(flow_run_name=_run_name)
+@flow(flow_run_name=_run_name, on_crashed=[on_crashed])
+@reported(QA_RUN)
 def qa_checkpoint(
     checkpoint: Annotated[str, _described("checkpoint")] = _DEFAULT.checkpoint,
     version: Annotated[str, _described("version")] = _DEFAULT.version,
@@ -54,7 +58,8 @@ def qa_checkpoint(
     return Outcome(summaries=summaries, strict=strict).accepted()
 
 
-@flow(flow_run_name="qa-claims")
+@flow(flow_run_name="qa-claims", on_crashed=[on_crashed])
+@reported(QA_RUN)
 def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
     """Check a revision of the claims ledger, by default the latest."""
     return Outcome(summaries=[_attach(run_step(check_revision, revision))], strict=strict).accepted()

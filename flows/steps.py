@@ -8,6 +8,7 @@ from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
 from flows.blocks import flow_settings
+from flows.caller import current_caller
 from flows.retries import retry_options
 from hippo.errors import HippoError, safe_errors
 
@@ -21,7 +22,7 @@ def run_step(step: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
 def step_task(step: Callable[..., T], name: str | None = None) -> Task[..., T]:
     # The settings are read where the task runs, so no credential travels to a worker.
     def attempt(*args: Any, **kwargs: Any) -> T:
-        with safe_errors():
+        with current_caller().wording(), safe_errors():
             return step(flow_settings(), *args, **kwargs)
 
     return Task(

@@ -18,6 +18,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from hippo.installation import why_hidden
+
 
 class HippoError(Exception):
     exit_code = 1
@@ -26,6 +28,9 @@ class HippoError(Exception):
         """`counts` holds what the message says, for programs: numbers, paths and IDs, nested at will."""
         super().__init__(*args)
         self.counts = dict(counts or {})
+
+    def reword(self, message: str) -> None:
+        self.args = (message, *self.args[1:])
 
 
 class ConfigError(HippoError):
@@ -68,15 +73,30 @@ def file_errors() -> Iterator[None]:
 
 
 @contextmanager
+def import_errors() -> Iterator[None]:
+    """Say so if a team's own module stands in the place of one of Hippo's."""
+    try:
+        yield
+    except ImportError as error:
+        if remedy := why_hidden(error.name or ""):
+            raise ConfigError(remedy) from None
+        raise
+
+
+@contextmanager
 def safe_errors() -> Iterator[None]:
     """Let only our own errors out. Terminals and orchestrators keep an error's text, and others may quote a record."""
     try:
-        with file_errors():
+        with file_errors(), import_errors():
             yield
     except HippoError:
         raise
     except Exception as error:
         raise unexpected(error) from None
+
+
+def own_error(error: BaseException) -> HippoError:
+    return error if isinstance(error, HippoError) else unexpected(error)
 
 
 def unexpected(error: BaseException) -> HippoError:

@@ -14,6 +14,7 @@ from hippo.ledger import runs, stage, summary
 from hippo.ledger.freeze import freeze
 from hippo.ledger.publish import publish
 from hippo.ledger.summary import RunSummary
+from hippo.notify import CLAIMS_RUN, Notifier
 from hippo.request import Kind, RunRequest
 from hippo.settings import Settings
 from hippo.steps import STEPS
@@ -90,11 +91,15 @@ def finalize_run(settings: Settings, run_key: str) -> RunSummary:
 def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str], object] | None = None) -> RunSummary:
     """All the steps in sequence, with no orchestrator. `on_step` hears each step's name as it starts."""
     run_key = f"direct-{uuid4()}"
-    for step in STEPS.values():
-        if on_step:
-            on_step(step.name)
-        result = step.run(settings, run_key, request)
-    return result
+
+    def run_steps() -> RunSummary:
+        for step in STEPS.values():
+            if on_step:
+                on_step(step.name)
+            result = step.run(settings, run_key, request)
+        return result
+
+    return Notifier(settings, CLAIMS_RUN, run_key).watch(run_steps)
 
 
 def _manifest(settings: Settings, run_key: str) -> list[runs.ManifestFile]:

@@ -47,8 +47,10 @@ class Settings(EnvironmentSettings):
     output_url: str | None = None
     workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1)
     actor: str | None = None
+    ledger_name: str | None = None
+    notify_urls: SecretStr | None = None
     lock_timeout_seconds: int = Field(default=1800, ge=1)
-    # Keyword arguments for boto3's S3 client. Flows fill them from a prefect-aws block.
+    # Keyword arguments for boto3's S3 client. Flows fill them from a block, and add `session` and `assume_role`.
     s3_options: dict[str, Any] = Field(default_factory=dict, repr=False)
 
     @field_validator("home")

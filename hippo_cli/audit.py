@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from hippo.errors import IntegrityError
-from hippo_cli.figures import number, print_figures
+from hippo.figures import number
+from hippo_cli.figures import print_figures
 from hippo_cli.ledger import RevisionOption
 from hippo_cli.output import JsonOption, load_settings, plain, print_table, show, stderr, stdout
 

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from hippo.request import RunRequest
+from hippo_cli.calls import call_on_prefect
 from hippo_cli.figures import print_figures
 from hippo_cli.options import with_flags
-from hippo_cli.output import JsonOption, load_settings, plain, show, stderr, stdout
+from hippo_cli.output import JsonOption, load_settings, plain, show, stdout
 from hippo_cli.progress import step_progress
 
 app = typer.Typer()
@@ -32,12 +33,7 @@ def run(
 
             summary = run_direct(settings, request, steps.start)
         else:
-            from deployments.prefect_server import connect
-
-            connect(settings)  # sets the environment that Prefect reads when it is imported
-            from flows.claims import run_from_cli
-
-            summary = run_from_cli(settings, request, lambda link: stderr.print(f"Run: {link}"), steps.start)
+            summary = call_on_prefect(settings, "flows.claims:claims_pipeline", dict(request), "Run", steps.start)
     show(summary.flat() | {"seconds": steps.seconds}, as_json, print_figures)
 
 

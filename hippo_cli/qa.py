@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from hippo.errors import ConfigError
+from hippo_cli.calls import call_on_prefect
 from hippo_cli.output import JsonOption, load_settings, plain, print_json, print_table, stderr, stdout
 
 if TYPE_CHECKING:
@@ -111,17 +112,12 @@ def history(
 
 
 def _call(flow: str, step: str, direct: bool, **parameters: Any) -> "Outcome":
+    from hippo.notify import QA_RUN, Notifier
+
     settings = load_settings()
     if direct:
-        return resolve_name(step)(settings, **parameters)
-
-    from deployments.prefect_server import connect
-
-    connect(settings)
-    from flows.caller import Caller, call_flow
-
-    caller = Caller(settings, on_start=lambda link: stderr.print(plain(f"Prefect run: {link}")))
-    return call_flow(resolve_name(flow), caller, **parameters)
+        return Notifier(settings, QA_RUN).watch(lambda: resolve_name(step)(settings, **parameters))
+    return call_on_prefect(settings, flow, parameters, "Prefect run")
 
 
 def _report(check: Callable[[], "Outcome"], json: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-import contracts
+from hippo import contracts
 from hippo.errors import ConfigError, file_errors
 from hippo.settings import EnvironmentSettings, Settings
 from hippo.storage import Store

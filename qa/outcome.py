@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from hippo.alerts import Alert
 from hippo.errors import DataError
 from hippo.storage import Store
 from qa.flags import Flag
@@ -37,6 +38,20 @@ class Outcome(BaseModel):
     def status(self) -> Status:
         return worst(summary.status for summary in self.summaries)
 
+    @property
+    def alerts(self) -> list[Alert]:
+        """Flags go by their codes, because a message may name a pharmacy and a drug."""
+        return [
+            Alert(
+                kind=f"qa.{summary.status}",
+                title=f"QA of {summary.checkpoint} {summary.status}",
+                message=f"Flags: {', '.join(dict.fromkeys(flag.code for flag in summary.flags))}.\n"
+                f"Report: {summary.report_path}",
+            )
+            for summary in self.summaries
+            if summary.status in ("flagged", "failed")
+        ]
+
     def flat(self) -> dict[str, Any]:
         """The `--json` object."""
         each = [summary.model_dump() for summary in self.summaries]
@@ -69,7 +84,7 @@ class QaFailed(DataError):
 
     def __init__(self, message: str, outcome: Outcome) -> None:
         super().__init__(message, outcome)  # both, so that it can be pickled
-        self.outcome = outcome
+        self.outcome, self.alerts = outcome, outcome.alerts
 
     def __str__(self) -> str:
         return self.args[0]

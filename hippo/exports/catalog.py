@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-import contracts
+from hippo import contracts
 
 
 class Column(BaseModel):

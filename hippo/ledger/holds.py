@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-import contracts
+from hippo import contracts
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import PublicationHeld
 from hippo.ledger.reconcile import Effect

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hippo.alerts import Alert
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
@@ -24,6 +25,7 @@ class RunSummary(BaseModel):
     changes: dict[str, Any]
     quality: list[dict[str, Any]]
     notes: list[str]
+    alerts: list[Alert] = []
 
     def flat(self) -> dict[str, Any]:
         return self.figures | self.model_dump(exclude={"figures"})

@@ -3,8 +3,9 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from hippo.installation import ROOT
 from hippo.pages import formats
 
 
@@ -16,7 +17,7 @@ def render_page(package: str, template: str, /, **context: Any) -> str:
 @cache
 def _environment(package: str) -> Environment:
     environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package), PackageLoader("hippo.pages")]),
+        loader=FileSystemLoader([ROOT.joinpath(*name.split("."), "templates") for name in (package, "hippo.pages")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

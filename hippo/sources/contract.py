@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from pydantic import BaseModel
 
-import contracts
+from hippo import contracts
 from hippo.request import Kind
 
 

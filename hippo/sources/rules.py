@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-import contracts
+from hippo import contracts
 from hippo.sources.contract import CONTRACT, Contract
 
 DEFAULT_FEED = "default"

@@ -9,7 +9,11 @@ from qa.wording import counted
 
 # `finalize` escapes every value, so the template can't forget one.
 _templates = Environment(
-    loader=PackageLoader("qa"), undefined=StrictUndefined, finalize=escape, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("qa.reports", "../templates"),
+    undefined=StrictUndefined,
+    finalize=escape,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 
 

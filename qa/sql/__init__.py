@@ -5,7 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _templates = Environment(
-    loader=PackageLoader("qa", "sql"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("qa.sql", "."), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
 
 

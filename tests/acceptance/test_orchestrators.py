@@ -4,13 +4,24 @@
 import json
 from datetime import datetime
 from itertools import pairwise
+from urllib.parse import quote
 
 import httpx
 import psutil
 import pytest
 
 from hippo.steps import STEPS
-from tests.support.deliveries import DAG, csvs, deliver, fail_staging_of_claims, revisions, run_arguments
+from tests.support.deliveries import (
+    DAG,
+    csvs,
+    deliver,
+    events,
+    fail_staging_of_claims,
+    revisions,
+    run_arguments,
+    subflows,
+    task_log,
+)
 from tests.support.ledger import claim, write
 from tests.support.stack import RETRY_DELAY_SECONDS, STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
 
@@ -20,22 +31,8 @@ MARKER = "MARKER-7f3a"
 MALFORMED = f'[{json.dumps(claim(1))}, {{"id": "{MARKER}'
 
 
-def subflows(stack, run):
-    query = {"flow_runs": {"parent_flow_run_id": {"any_": [run["id"]]}}, "sort": "START_TIME_ASC"}
-    return stack.prefect.post("/flow_runs/filter", json=query).json()
-
-
-def events(stack, since):
-    query = {"event": {"name": ["hippo.revision.published"]}, "occurred": {"since": since}}
-    return stack.prefect.post("/events/filter", json={"filter": query}).json()["events"]
-
-
 def states(stack, run):
     return {name: (task["state"], task["try_number"]) for name, task in stack.task_instances(run).items()}
-
-
-def task_log(stack, run, task):
-    return stack.airflow.get(f"{dag_run_path(run)}/taskInstances/{task}/logs/1").text
 
 
 @pytest.fixture
@@ -55,7 +52,7 @@ def test_deployment_gives_the_bytes_of_a_direct_run_and_reports_on_it(stack, dir
     assert tuple(step["name"] for step in steps) == tuple(STEPS)
     query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
     (artifact,) = stack.prefect.post("/artifacts/filter", json=query).json()
-    assert f"| in_scope_claims | {stack.json('metrics')['in_scope_claims']:,} |" in artifact["data"]
+    assert f"| In-scope claims | {stack.json('metrics')['in_scope_claims']:,} |" in artifact["data"]
 
     def checks():
         query = {"flows": {"name": {"any_": ["qa-claims"]}}, "sort": "EXPECTED_START_TIME_DESC"}
@@ -94,6 +91,7 @@ def test_flow_gives_up_after_two_retries(stack):
 
     assert (result.returncode, attempts(), revisions(stack)) == (4, 3, 0)
     assert "Traceback" not in result.stderr
+    assert len(stack.notified(result.stderr.split()[1])) == 1
 
 
 def test_dag_retries_with_backoff_and_a_failed_export_leaves_the_publication(stack):
@@ -119,7 +117,10 @@ def test_dag_retries_with_backoff_and_a_failed_export_leaves_the_publication(sta
     assert first >= RETRY_DELAY_SECONDS
     assert second >= 2 * RETRY_DELAY_SECONDS
     assert stack.json("metrics")["revision"] == 1
-    assert [event["payload"] for event in wait_until(lambda: events(stack, run["start_date"]))] == [{"revision": 1}]
+    (event,) = wait_until(lambda: events(stack, run["start_date"], "hippo.revision.published"))
+    assert event["payload"] == {"revision": 1, "ledger": event["resource"]["hippo.ledger"]}
+    (message,) = wait_until(lambda: stack.notified(quote(run["dag_run_id"])))
+    assert "export_metrics" in message["message"]
 
 
 def test_malformed_file_is_tried_once_and_nothing_leaks(stack):

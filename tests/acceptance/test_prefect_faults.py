@@ -59,6 +59,7 @@ def test_unusable_remote_server_gets_one_clear_message(stack, server, code, reme
     (message,) = result.stderr.splitlines()
     assert url in message
     assert remedy in message
+    assert len(stack.notified(url, "Claims run failed")) == 1
 
 
 @pytest.fixture

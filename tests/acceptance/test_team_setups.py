@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.deliveries import csvs, deliver, revisions, run_arguments
+from tests.support.deliveries import csvs, deliver, events, revisions, run_arguments
 from tests.support.ledger import claim
 from tests.support.stack import BUCKET, STACK, free_port, stack, wait_until  # noqa: F401
 
@@ -21,12 +21,20 @@ import os, sys
 from prefect_aws import AwsCredentials
 from prefect_sqlalchemy import SqlAlchemyConnector
 
-SqlAlchemyConnector(connection_info=sys.argv[1].replace("postgresql:", "postgresql+psycopg:")).save("ledger")
+url = sys.argv[1].replace("postgresql:", "postgresql+psycopg:")
+SqlAlchemyConnector(connection_info=url).save("ledger")
+SqlAlchemyConnector(connection_info=url, connect_args={"sslmode": "verify-full"}).save("with-tls")
 AwsCredentials(
     aws_access_key_id="from-block",
     aws_secret_access_key="from-block",
+    assume_role_arn="arn:aws:iam::123456789012:role/hippo",
     aws_client_parameters={"endpoint_url": os.environ["AWS_ENDPOINT_URL"]},
 ).save("storage")
+
+os.environ["HIPPO_DATABASE_BLOCK"], os.environ["HIPPO_AWS_BLOCK"] = "with-tls", "storage"
+from flows.blocks import flow_settings
+assert "sslmode=verify-full" in flow_settings().database_url.get_secret_value()
+assert "aws_session_token" not in flow_settings().s3_options, "frozen credentials"
 """
 
 
@@ -66,6 +74,7 @@ def test_database_and_aws_access_come_from_blocks(stack, client_environment, set
         HIPPO_AWS_BLOCK="storage",
         HIPPO_RETAINED_URL=f"s3://{BUCKET}/blocks-retained",
         HIPPO_OUTPUT_URL=f"s3://{BUCKET}/blocks",
+        AWS_ENDPOINT_URL_STS=stack.environment["AWS_ENDPOINT_URL"],
         AWS_ENDPOINT_URL=f"http://127.0.0.1:{free_port()}",
     )
 
@@ -113,9 +122,12 @@ def test_prefect_yaml_deploys_to_a_work_pool_whose_worker_has_no_checkout(
     background("prefect", "worker", "start", "--pool", "team", cwd=tmp_path / "worker", env=variables)
     wait_until(lambda: stack.prefect.get("/work_pools/team").json()["base_job_template"])
     subprocess.run(deploy, cwd=tmp_path, env=variables, check=True)
-    # Its trigger would check each revision of the other tests too.
+    automations = stack.prefect.post("/automations/filter").json()
+    assert {"hippo.ledger": "team"} in [automation["trigger"]["match"] for automation in automations]
     stack.prefect.delete(f"/deployments/{stack.prefect.get('/deployments/name/qa-claims/team').json()['id']}")
 
     run = stack.run_deployment("claims-pipeline/team", **parameters)
 
     assert (run["state_type"], revisions(stack)) == ("COMPLETED", 1)
+    (event,) = wait_until(lambda: events(stack, run["created"], "hippo.revision.published"))
+    assert event["resource"]["hippo.ledger"] == "team"

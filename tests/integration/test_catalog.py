@@ -7,7 +7,7 @@ import jsonschema
 import psycopg
 import pytest
 
-import contracts
+from hippo import contracts
 from hippo.db.connection import database_url
 from hippo.db.migrate import MIGRATIONS, migrate
 from hippo.errors import ConfigError

@@ -5,7 +5,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from tests.support.ledger import PHARMACIES, Ledger, claim, revert
-from tests.support.stack import wait_until
+from tests.support.stack import dag_run_path, wait_until
 
 DAG = "hippo_claims_pipeline"
 
@@ -55,3 +55,17 @@ def run_held_in_staging(stack, parameters, **variables):
         wait_until(lambda: stack.sql("SELECT pid FROM pg_locks WHERE NOT granted") or process.poll() is not None)
         assert process.poll() is None, process.stderr.read()
         yield process
+
+
+def subflows(stack, run):
+    query = {"flow_runs": {"parent_flow_run_id": {"any_": [run["id"]]}}, "sort": "START_TIME_ASC"}
+    return stack.prefect.post("/flow_runs/filter", json=query).json()
+
+
+def events(stack, since, name):
+    query = {"event": {"name": [name]}, "occurred": {"since": since}}
+    return stack.prefect.post("/events/filter", json={"filter": query}).json()["events"]
+
+
+def task_log(stack, run, task):
+    return stack.airflow.get(f"{dag_run_path(run)}/taskInstances/{task}/logs/1").text

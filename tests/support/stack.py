@@ -21,6 +21,7 @@ from moto.server import ThreadedMotoServer
 from hippo.db import cluster
 from hippo.db.migrate import migrate
 from hippo.settings import Settings
+from tests.support.webhook import webhook
 
 STACK = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
 BUCKET = "stack"
@@ -60,10 +61,11 @@ def stack_environment(home, s3_endpoint):
 
 
 class Stack:
-    def __init__(self, home, s3_endpoint):
+    def __init__(self, home, s3_endpoint, hook):
         self.home, self.input = home, home / "input"
         self.settings = Settings(home=home)
-        self.environment = stack_environment(home, s3_endpoint)
+        self.environment = stack_environment(home, s3_endpoint) | {"HIPPO_NOTIFY_URLS": hook.url}
+        self._hook = hook
         self.s3 = boto3.client(
             "s3", "us-east-1", endpoint_url=s3_endpoint, aws_access_key_id="testing", aws_secret_access_key="testing"
         )
@@ -98,6 +100,9 @@ class Stack:
         result = self.hippo(*arguments, "--json", **variables)
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
+
+    def notified(self, text, title=""):
+        return [it for it in self._hook.messages if text in it["message"] and title in it["title"]]
 
     def sql(self, statement):
         with self.admin() as db:
@@ -172,13 +177,14 @@ def stopped_stack():
     folder.chmod(0o711)
     s3 = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     s3.start()
-    made = Stack(folder / "home", "http://{}:{}".format(*s3.get_host_and_port()))
-    try:
-        yield made
-    finally:
-        made.hippo("down")
-        s3.stop()
-        shutil.rmtree(folder)
+    with webhook() as hook:
+        made = Stack(folder / "home", "http://{}:{}".format(*s3.get_host_and_port()), hook)
+        try:
+            yield made
+        finally:
+            made.hippo("down")
+            s3.stop()
+            shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

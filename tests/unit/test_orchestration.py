@@ -81,6 +81,7 @@ def test_a_form_drops_blank_lines_and_outer_spaces_and_refuses_unknown_names():
 def describe_flow():
     from flows.artifacts import markdown
     from flows.claims import claims_pipeline
+    from hippo.figures import _CHANGES, _FIGURES
     from hippo.ledger.summary import RunSummary
 
     hostile = "<b>[x](y)|*\n# z"
@@ -88,9 +89,9 @@ def describe_flow():
         run_key="k",
         revision=1,
         new_revision=True,
-        figures={},
+        figures=dict.fromkeys(_FIGURES, 0),
         export_path=None,
-        changes={},
+        changes={name: 0 for row in _CHANGES for name in row[1:] if name},
         quality=[{"detail": hostile}],
         notes=[],
     )

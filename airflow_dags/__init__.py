@@ -1,1 +1,0 @@
-"""Airflow DAGs: task graphs whose tasks call the Prefect flows in-process."""

@@ -1,0 +1,67 @@
+"""A revision's figures and a run's changes as people read them, in a terminal, a log or an artifact."""
+
+from decimal import Decimal
+from typing import Any
+
+_FIGURES = {
+    "in_scope_claims": "In-scope claims",
+    "reversed_claims": "  reversed",
+    "non_reversed_claims": "  not reversed",
+    "out_of_scope_claims": "Out-of-scope claims",
+    "canonical_reverts": "Canonical reverts",
+    "gross_value": "Gross value",
+    "non_reversed_value": "Non-reversed value",
+    "reversal_rate": "Reversal rate",
+    "invalid_records": "Invalid records",
+    "conflicted_ids": "Conflicted IDs",
+}
+_CHANGES = [
+    ("Files admitted", "admitted_files", None),
+    ("Files withdrawn", "withdrawn_files", None),
+    ("Claims added", "new_claims", "new_value"),
+    ("Claims retracted", "retracted_claims", "retracted_value"),
+    ("Claims taken out of scope", "claims_leaving_scope", "value_leaving_scope"),
+    ("Reverts added", "new_reverts", None),
+    ("Reverts retracted", "retracted_reverts", None),
+]
+
+
+def number(value: int | str | Decimal, signed: bool = False) -> str:
+    """Every digit that matters: money shows cents, and more only where there is more."""
+    sign = "+" if signed and Decimal(value) else ""
+    if isinstance(value, int):
+        return f"{value:{sign},}"
+    whole, _, fraction = f"{Decimal(value):{sign},f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def heading(result: dict[str, Any]) -> str:
+    return f"Revision {result['revision']}{' (nothing new to publish)' if result.get('new_revision') is False else ''}"
+
+
+def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
+    def shown(name: str) -> str:
+        value = figures[name]
+        return "-" if value is None else f"{Decimal(value):%}" if name == "reversal_rate" else number(value)
+
+    return [(label, shown(name)) for name, label in _FIGURES.items()]
+
+
+def change_rows(changes: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Label, count and value of what changed. Retractions always show."""
+    return [
+        (label, number(changes[count]), number(changes[value]) if value else "")
+        for label, count, value in _CHANGES
+        if changes[count] or count == "retracted_claims"
+    ]
+
+
+def text_lines(result: dict[str, Any]) -> list[str]:
+    """For a log."""
+    rows = [(*row, "") for row in figure_rows(result)] + change_rows(result["changes"])
+    return [
+        heading(result),
+        *(f"{label:<28}{count:>20}{value:>20}".rstrip() for label, count, value in rows),
+        *(f"Note: {' '.join(note.split())}" for note in result["notes"]),
+        f"Export: {result['export_path'] or 'none'}",
+    ]

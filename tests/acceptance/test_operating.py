@@ -1,0 +1,114 @@
+"""What an operator does in Prefect's and Airflow's UIs, and what they then hear."""
+# ruff: noqa: F811
+
+import os
+import signal
+from datetime import UTC, datetime
+
+import httpx
+
+from tests.support.deliveries import DAG, deliver, events, run_held_in_staging, subflows, task_log
+from tests.support.ledger import claim
+from tests.support.stack import STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
+
+pytestmark = STACK
+DEPLOYMENT = "claims-pipeline/local"
+
+
+def retry(stack, run):
+    """What the Retry button sends."""
+    state = {"type": "SCHEDULED", "name": "AwaitingRetry"}
+    stack.prefect.post(f"/flow_runs/{run['id']}/set_state", json={"state": state})
+
+
+def clear(stack, run, task):
+    body = {"dry_run": False, "only_failed": False, "dag_run_id": run["dag_run_id"], "task_ids": [task]}
+    stack.airflow.post(f"/dags/{DAG}/clearTaskInstances", json=body)
+
+
+def test_a_hold_speaks_of_the_form_and_is_announced_once_despite_a_retry(stack):
+    parameters = deliver(stack, [claim(1), *(claim(n, price="PRIVATE") for n in range(2, 300))])
+    parameters["claim_dirs"] = [f" {parameters['claim_dirs'][0]} ", ""]
+    since = datetime.now(UTC).isoformat()
+
+    dag_run = stack.start_dag(DAG, parameters)
+    flow_run = stack.run_deployment(DEPLOYMENT, **parameters)
+    dag_run = stack.finished_dag_run(dag_run)
+    retry(stack, flow_run)
+    flow_run = stack.finished_flow_run(flow_run)
+
+    assert flow_run["run_count"] == 2
+    for shown in (flow_run["state"]["message"], task_log(stack, dag_run, "finalize_run")):
+        assert "--accept" not in shown
+        assert "accept_anomalies" in shown
+        assert "even on a repaired file: start a new run" in shown
+    for run in (flow_run["id"], f"/dags/{DAG}/runs/"):
+        (message,) = wait_until(lambda run=run: stack.notified(run, "held"))
+        assert "PRIVATE" not in message["message"]
+    assert len(wait_until(lambda: (held := events(stack, since, "hippo.run.held"))[1:] and held)) == 2
+
+
+def test_retry_of_a_finished_run_announces_nothing_new(stack):
+    flow_run = stack.run_deployment(DEPLOYMENT, **deliver(stack))
+    retry(stack, flow_run)
+    assert stack.finished_flow_run(flow_run)["state_type"] == "COMPLETED"
+
+    query = {"artifacts": {"flow_run_id": {"any_": [flow_run["id"]]}}}
+    first, again = sorted(stack.prefect.post("/artifacts/filter", json=query).json(), key=lambda it: it["created"])
+    assert "| Gross value | 20.00 |" in first["data"]
+    assert "had already published revision 1" in again["data"]
+    assert "Claims added" not in again["data"]
+
+    dag_run = stack.run_dag(DAG, deliver(stack))
+    assert "20.00" in task_log(stack, dag_run, "finalize_run")
+    clear(stack, dag_run, "finalize_run")
+    wait_until(lambda: stack.task_instances(dag_run)["finalize_run"]["state"] == "skipped")
+
+    updates = stack.airflow.get("/assets/events", params={"source_run_id": dag_run["dag_run_id"]}).json()
+    assert updates["total_entries"] == 1
+    assert len(events(stack, flow_run["created"], "hippo.revision.published")) == 2
+
+
+def test_a_killed_command_shows_as_crashed_and_is_announced(stack):
+    with run_held_in_staging(stack, deliver(stack)) as process:
+        os.killpg(process.pid, signal.SIGKILL)
+        link = finished(process).stderr.split()[1]
+
+    run = stack.finished_flow_run({"id": link.rpartition("/")[2]})
+
+    assert run["state_type"] == subflows(stack, run)[-1]["state_type"] == "CRASHED"
+    (message,) = wait_until(lambda: stack.notified(link, "failed"))
+    assert "killed" in message["message"]
+
+
+def test_a_restart_keeps_what_the_operator_set_and_qa_answers_to_this_ledger_alone(stack):
+    def read():
+        return stack.prefect.get("/deployments/name/qa-checkpoint/local").json()
+
+    def automation():
+        return next(
+            it for it in stack.prefect.post("/automations/filter").json() if it["name"].startswith("Check each")
+        )
+
+    path, before = f"/deployments/{read()['id']}", automation()
+    stack.prefect.post(f"{path}/schedules", json=[{"schedule": {"cron": "0 0 29 2 *"}, "active": True}])
+    stack.prefect.patch(path, json={"tags": ["mine"], "parameters": {"strict": False}, "concurrency_limit": 9})
+    stack.prefect.patch(f"/automations/{before['id']}", json={"enabled": False})
+
+    os.kill(int((stack.home / "stack/runners/deployments.pid").read_text()), signal.SIGKILL)
+    wait_until(lambda: [it for it in stack.prefect.post("/automations/filter").json() if it["id"] != before["id"]])
+
+    after, deployment = automation(), read()
+    stack.prefect.patch(f"/automations/{after['id']}", json={"enabled": True})
+    assert [it["schedule"]["cron"] for it in deployment["schedules"]] == ["0 0 29 2 *"]
+    assert (deployment["tags"], deployment["parameters"]) == (["mine"], {"strict": False})
+    assert (deployment["global_concurrency_limit"]["limit"], after["enabled"]) == (9, False)
+    assert after["trigger"]["match"] == {"hippo.ledger": (stack.home / "announced/ledger-name").read_text()}
+
+
+def test_prefects_pages_may_reach_no_other_host_and_airflow_has_its_asset_graph(stack):
+    page = httpx.get(stack.logins["prefect"]["url"] + "/v2/", trust_env=False)
+    assert page.headers["Content-Security-Policy"].startswith("default-src 'self'")
+
+    graph = stack.airflow.get(stack.logins["airflow"]["url"] + "/ui/dependencies").json()
+    assert "hippo_publications" in [node["label"] for node in graph["nodes"]]
