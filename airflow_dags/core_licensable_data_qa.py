@@ -7,8 +7,9 @@ from airflow.sdk import DAG, Param, get_current_context, task
 from airflow_dags.bridge import airflow_errors, retry_args, run_flow
 from airflow_dags.qa_connection import airflow_connection
 from airflow_dags.qa_trigger import QA_DAG_ID, this_run
+from qa.config import CHECKPOINTS
 from qa.connections import connections_from
-from qa.request import CHECKPOINTS, QaRequest
+from qa.request import QaRequest
 
 # Loose, so that a wrong value fails this DAG's run with our message, and not the build's trigger task.
 _TEXT, _LIST = ["string", "integer", "null"], ["array", "null"]

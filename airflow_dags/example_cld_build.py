@@ -7,7 +7,7 @@ from airflow.sdk import DAG, Param, TaskGroup, get_current_context, task
 from airflow_dags.bridge import airflow_errors
 from airflow_dags.qa_trigger import trigger_qa
 from hippo.settings import Settings
-from qa.request import DEMO_SCHEMA, QaRequest
+from qa.request import EXAMPLE_SCHEMA, QaRequest
 
 _FOLDER = "example_cld"  # under the input root
 _VALIDATIONS = {
@@ -56,4 +56,4 @@ with DAG(
             previous >> table
         with TaskGroup(group_id) as previous:
             table_is_written(table)  # type: ignore[arg-type]
-        trigger_qa(previous, checkpoint, schema_name=DEMO_SCHEMA, parquet_dir=_FOLDER)
+        trigger_qa(previous, checkpoint, schema_name=EXAMPLE_SCHEMA, parquet_dir=_FOLDER)

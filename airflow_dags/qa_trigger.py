@@ -5,7 +5,8 @@ from typing import Any
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import get_current_context, task
 
-from qa.request import CHECKPOINTS, QaRequest
+from qa.config import CHECKPOINTS
+from qa.request import QaRequest
 
 QA_DAG_ID = "core_licensable_data_qa"
 _FROM_THE_BUILD = QaRequest.model_fields.keys() - {"checkpoint", "strict"}

@@ -18,8 +18,9 @@ import duckdb
 from benchmarks.measure import timed
 from hippo.settings import Settings
 from qa.checks import check_table
-from qa.config import load_config
-from qa.request import CHECKPOINTS, QaRequest
+from qa.config import CHECKPOINTS, load_config
+from qa.history import Baselines
+from qa.request import QaRequest
 from qa.run import run_direct
 from qa.synthetic import Size, write_table
 from tests.support.trino_server import running_trino
@@ -55,7 +56,7 @@ def race(folder: Path, checkpoint: str, plain_scan: Callable[[], object], **sour
     parameters, config = {"checkpoint": checkpoint, "version": "v1", **source}, load_config()
     contenders = [
         plain_scan,
-        lambda: check_table(Settings(), config, QaRequest.parse(**parameters), checkpoint),
+        lambda: check_table(Settings(), config, QaRequest.parse(**parameters), checkpoint, Baselines()),
         # A new home each time, so that every run does the same work.
         lambda: run_direct(Settings(home=folder / uuid4().hex), **parameters),
     ]

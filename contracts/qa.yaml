@@ -1,48 +1,71 @@
 # What the QA checks read, and when they flag. HIPPO_QA_CONFIG names a file of the same shape that overrides any part.
 
-# Each role, and the column that plays it in the build's tables.
+# Each role, and the columns that may play it in a build's tables. The first that exists does.
 columns:
+  roid: roid
   provider_id: provider_id
   provider_type: provider_type
   payer_id: payer_id
+  payer_name: payer_name
   network_id: network_id
-  network_name: network_name
+  network_name: [network_name, payer_network_name]
   billing_code: billing_code
   billing_code_type: billing_code_type
   bill_type: bill_type
+  canonical_rate: canonical_rate
   canonical_rate_score: canonical_rate_score
-  canonical_method_rate_type: canonical_method_rate_type
+  canonical_method_rate_type: [canonical_method_rate_type, canonical_rate_type]
+
+# The other values of provider_type that a build of each type may hold.
+provider_types:
+  Hospital: [Short Term Acute Care Hospital, Critical Access Hospital, Childrens Hospital]
+  Physician Group: [PhysicianGroup]
+  Imaging: [Imaging Center]
 
 # Before rows have a score, a row is rated when one of these is finite.
 rated_columns: [payer_negotiated_rate, hospital_fee_schedule_dollar, hospital_case_rate_dollar]
 
+# Names, or patterns with * and ?. A pattern matches only columns of numbers.
 families:
   hospital_raw:
     - hospital_fee_schedule_dollar
     - hospital_case_rate_dollar
     - hospital_per_diem_rate
     - hospital_pct_of_total_billed_charges_pct
-  payer_raw: [payer_negotiated_rate, payer_fee_schedule_rate, payer_percentage_rate]
+    - hospital_other_dollar
+    - hospital_null_methodology_dollar
+    - hospital_*allowed_amount
+  payer_raw: [payer_negotiated_rate, payer_fee_schedule_rate, payer_percentage_rate, payer_derived_rate]
   nontransformed:
     - payer_negotiated_rate
     - payer_fee_schedule_rate
+    - payer_derived_rate
     - hospital_fee_schedule_dollar
     - hospital_case_rate_dollar
-  hospital_transformation: [hospital_perc_of_total_billed_charges_gc_hosp_perc_to_dol]
-  payer_transformation: [payer_gc_hosp_perc_to_dol]
+    - hospital_other_dollar
+    - hospital_null_methodology_dollar
+    - "*_allowed_amount"
+  hospital_transformation: [hospital_*_perc_to_dol]
+  payer_transformation: [payer_*_perc_to_dol]
   derived_imputation: [imputed_rate]
-  cstm_imputation: [cstm_negotiated_rate, cstm_percentage_rate, cstm_per_diem_rate]
+  cstm_imputation: [cstm_*_rate]
 
 # The families that int_combined_raw has. int_combined_brit has them all.
 raw_families: [hospital_raw, payer_raw, nontransformed]
 
 # Shares are fractions. Every comparison is strict, and made on unrounded counts.
 thresholds:
+  non_outlier_score: 4  # the lowest score that isn't an outlier
   no_rate_share: 0.80
   non_outlier_share: 0.10
   drift_share: 0.10
   drift_rows: 1000
+  # Coverage grows in the ordinary course, so a distinct count may rise further than it may fall.
   drift_distinct_share: 0.05
+  drift_distinct_rise: 0.25
+  drift_distinct_count: 5  # this many providers or codes may always come or go
+  rate_shift_change: 0.10  # a rate has moved when it differs by more than this
+  rate_shift_share: 0.10
 
 claims_thresholds:
   invalid_share: 0.01
@@ -55,3 +78,9 @@ claims_thresholds:
   # A unit price this many times above or below its peers' median is an outlier.
   price_ratio: 10
   price_outlier_share: 0.01
+
+# A team's own. docs/qa-configuration.md has examples.
+payer_thresholds: {}
+checkpoints: {}
+checks: []
+waivers: []

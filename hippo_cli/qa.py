@@ -5,11 +5,12 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from hippo.errors import ConfigError
 from hippo_cli.calls import call_on_prefect
-from hippo_cli.output import JsonOption, load_settings, plain, print_json, print_table, stderr, stdout
+from hippo_cli.output import JsonOption, load_settings, plain, print_json, print_table, show, stderr, stdout
+from hippo_cli.qa_output import print_diff, print_outcome
 
 if TYPE_CHECKING:
     from qa.outcome import Outcome
@@ -18,13 +19,15 @@ app = typer.Typer(help="Check a rate build at its five checkpoints, or the claim
 
 Strict = Annotated[bool, Option("--strict", help="Exit 3 on a flag.")]
 Direct = Annotated[bool, Option("--direct", help="Run the steps without Prefect.")]
-_STYLES = {"pass": "bold green", "flagged": "bold yellow", "failed": "bold red"}
-_CHECKPOINTS = "rate_object_space, int_combined_raw, int_combined_brit, int_combined_no_whisp, int_combined, or all"
+_BUILD = "A build's ID or folder, as `hippo qa history` lists them."
+_CHECKPOINTS = (
+    "rate_object_space, int_combined_raw, int_combined_brit, int_combined_no_whisp, int_combined, or one of your own"
+)
 
 
 @app.command()
 def run(
-    checkpoint: Annotated[str | None, Option(help=f"{_CHECKPOINTS}. Default: the first.")] = None,
+    checkpoint: Annotated[str | None, Option(help=f"{_CHECKPOINTS}, or all. Default: the first.")] = None,
     version: Annotated[str | None, Option(help="The build's version, such as v2_4. Required.")] = None,
     sub_version: Annotated[str | None, Option(help="Month suffix of the table names. Default: 2026_01.")] = None,
     schema_name: Annotated[str | None, Option(help="Schema prefix, which the version completes.")] = None,
@@ -32,17 +35,18 @@ def run(
     db_conn_name: Annotated[str | None, Option(help="Trino or PostgreSQL connection. Default: trino_default.")] = None,
     provider_type: Annotated[list[str] | None, Option(help="A provider type that was built. Repeatable.")] = None,
     filter_payer_id: Annotated[list[str] | None, Option(help="A payer that was built. Repeatable.")] = None,
-    build_id: Annotated[str | None, Option(help="The same for a build's five checkpoints.")] = None,
-    baseline: Annotated[str | None, Option(help="ID of the build to compare with. Default: the last one.")] = None,
+    build_id: Annotated[str | None, Option(help="The same for all checkpoints of a build.")] = None,
+    baseline: Annotated[
+        str | None, Option(help="ID of the build to compare with. Default: the latest sound one.")
+    ] = None,
     strict: Strict = False,
     direct: Direct = False,
     json: JsonOption = False,
 ) -> None:
-    """Check one table of a build, or all five, and write the reports."""
+    """Check one table of a build, or all of them, and write the reports."""
     from qa.request import QaRequest
 
-    if parquet_dir and db_conn_name:
-        raise ConfigError("Pass --parquet-dir or --db-conn-name, not both.")
+    _one_location(parquet_dir, db_conn_name)
     request = QaRequest.parse(
         checkpoint=checkpoint,
         version=version,
@@ -82,7 +86,7 @@ def demo(json: JsonOption = False) -> None:
         stderr.print(f"  from {fault.checkpoint}, {fault.story}")
     outcome, tables = run_demo(load_settings())
     stderr.print(plain(f"Their tables are in {tables}.\n"))
-    _print(outcome, json)
+    print_outcome(outcome, json)
 
 
 @app.command()
@@ -91,10 +95,10 @@ def history(
 ) -> None:
     """List the builds that have reports, newest first."""
     from qa.config import report_store
-    from qa.history import list_builds
+    from qa.history import past_builds
 
     store = report_store(load_settings())
-    builds = list_builds(store, limit)
+    builds = [past.listing() for past in past_builds(store, limit=limit)]
     if json:
         print_json({"builds": builds})
     elif builds:
@@ -102,13 +106,58 @@ def history(
             f"Builds in {store.url('')}",
             ["Folder", "Month", "Build ID", "Status", "Done"],
             [
-                [build["folder"], build["sub_version"], build["build_id"], build["status"], len(build["checkpoints"])]
+                [build["folder"], build["sub_version"], build["build_id"], _standing(build), len(build["checkpoints"])]
                 for build in builds
             ],
             numeric=1,
         )
     else:
         stdout.print(plain(f"No reports in {store.url('')} yet. Try `hippo qa demo`."), soft_wrap=True)
+
+
+@app.command()
+def accept(
+    build: Annotated[str, Argument(help=_BUILD)],
+    reason: Annotated[str, Option(help="Why its changes are right. The build's page shows it.")],
+    json: JsonOption = False,
+) -> None:
+    """Let a flagged build be the next one's baseline."""
+    from qa.publish import accept_build
+
+    accepted = accept_build(load_settings(), build, reason)
+    if json:
+        print_json(accepted)
+        return
+    lines = [f"Accepted {accepted['folder']} as a baseline.", *(f"  {flag}" for flag in accepted["accepted_flags"])]
+    stdout.print(plain("\n".join(lines)), soft_wrap=True)
+
+
+@app.command()
+def diff(
+    old: Annotated[str, Argument(help=_BUILD)],
+    new: Annotated[str, Argument(help=_BUILD)],
+    checkpoint: Annotated[str, Option(help=f"{_CHECKPOINTS}.")] = "int_combined",
+    parquet_dir: Annotated[str | None, Option(help="Where both tables are now, if they have moved.")] = None,
+    db_conn_name: Annotated[str | None, Option(help="The same, for a connection.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Join two builds' tables on roid, and show the rows added, removed and changed."""
+    from qa.diff import diff_builds
+
+    _one_location(parquet_dir, db_conn_name)
+    found = diff_builds(load_settings(), old, new, checkpoint, parquet_dir=parquet_dir, db_conn_name=db_conn_name)
+    show(found, json, print_diff)
+
+
+def _one_location(parquet_dir: str | None, db_conn_name: str | None) -> None:
+    if parquet_dir and db_conn_name:
+        raise ConfigError("Pass --parquet-dir or --db-conn-name, not both.")
+
+
+def _standing(build: dict[str, Any]) -> str:
+    if build["accepted"]:
+        return f"{build['status']}, accepted"
+    return build["status"] if build["can_be_baseline"] else f"{build['status']}, no baseline"
 
 
 def _call(flow: str, step: str, direct: bool, **parameters: Any) -> "Outcome":
@@ -124,22 +173,7 @@ def _report(check: Callable[[], "Outcome"], json: bool) -> None:
     from qa.outcome import QaFailed
 
     try:
-        _print(check(), json)
+        print_outcome(check(), json)
     except QaFailed as failure:
-        _print(failure.outcome, json)
+        print_outcome(failure.outcome, json)
         raise
-
-
-def _print(outcome: "Outcome", json: bool) -> None:
-    if json:
-        print_json(outcome.flat())
-        return
-    for summary in outcome.summaries:
-        rows = "" if summary.row_count is None else f", {summary.row_count:,} rows"
-        stdout.print(f"{summary.checkpoint}: {summary.status}{rows}", style=_STYLES[summary.status])
-        flags = [f"{flag.code}: {flag.message}" for flag in summary.flags]
-        skipped = [note for note in summary.notes if note.startswith("Not compared with")]
-        for line in (*flags, *skipped, summary.report_path):
-            stdout.print(plain(f"  {line}"), soft_wrap=True)
-    if page := outcome.summaries[-1].page_path:
-        stdout.print(plain(f"Charts: {page}"), soft_wrap=True)

@@ -22,7 +22,8 @@ _UNNAMED = "unnamed"
 
 def find_build(store: Store, request: QaRequest, new_id: str) -> Build:
     """`new_id` names a build that the request starts without naming. A retry passes the same one."""
-    parameters = request.model_dump(include=_PARAMETERS)
+    # Where the tables are is part of a build, so that a run on other tables can't overwrite its reports.
+    parameters = request.model_dump(include={*_PARAMETERS, "parquet_dir" if request.parquet_dir else "db_conn_name"})
     index = f".builds/{_digest(parameters)}"
     build_id = new_id if request.starts_build else request.build_id
     if not build_id:
@@ -30,10 +31,18 @@ def find_build(store: Store, request: QaRequest, new_id: str) -> Build:
             return max(builds, key=lambda build: started(build.folder))
         build_id = _UNNAMED
 
-    key = f"{index}/{_digest(build_id)}"
+    return _start(store, f"{index}/{_digest(build_id)}", Build(build_id=build_id, folder="", **parameters))
+
+
+def set_aside(store: Store, build: Build) -> Build:
+    """A folder for runs that find the build's tables gone. Its own keeps the figures, which later builds need."""
+    return _start(store, f".builds/gone/{build.folder}", build)
+
+
+def _start(store: Store, key: str, build: Build) -> Build:
     if store.read(key) is None:
-        folder = f"cld_{request.version}_{payer_filter(request.filter_payer_ids)}_{_claim_timestamp(store)}"
-        store.create(key, Build(build_id=build_id, folder=folder, **parameters).model_dump_json().encode())
+        folder = f"cld_{build.version}_{payer_filter(build.filter_payer_ids)}_{_claim_timestamp(store)}"
+        store.create(key, build.model_copy(update={"folder": folder}).model_dump_json().encode())
     return _read(store, key)
 
 

@@ -1,26 +1,30 @@
-"""Settings, and the column names and thresholds of `contracts/qa.yaml` with a team's overrides."""
+"""Settings, and `contracts/qa.yaml` with a team's overrides."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from hippo import contracts
-from hippo.errors import ConfigError, file_errors
+from hippo.errors import ConfigError
 from hippo.settings import EnvironmentSettings, Settings
 from hippo.storage import Store
+from qa.config_file import read_overrides
 from qa.flags import BUILT_IN, Severity
-from qa.request import CHECKPOINTS
 
 Share = Annotated[Decimal, Field(ge=0, le=1)]
+Change = Annotated[Decimal, Field(ge=0)]
 Count = Annotated[int, Field(ge=0)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 Text = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Text], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 
+CHECKPOINTS = ("rate_object_space", "int_combined_raw", "int_combined_brit", "int_combined_no_whisp", "int_combined")
 CLAIMS = "claims"  # the claims suite's name as a checkpoint
 
 
@@ -38,12 +42,22 @@ class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Thresholds(_Part):
-    no_rate_share: Share
-    non_outlier_share: Share
-    drift_share: Share
-    drift_rows: Count
+class PayerThresholds(_Part):
+    """Those that can differ by payer. The defaults stand for "not set"."""
+
+    no_rate_share: Share = Decimal(0)
+    non_outlier_share: Share = Decimal(0)
+    drift_share: Share = Decimal(0)
+    drift_rows: Count = 0
+    rate_shift_change: Change = Decimal(0)
+    rate_shift_share: Share = Decimal(0)
+
+
+class Thresholds(PayerThresholds):
+    non_outlier_score: int = Field(ge=2, le=5)
     drift_distinct_share: Share
+    drift_distinct_rise: Change
+    drift_distinct_count: Count
 
 
 class ClaimsThresholds(_Part):
@@ -55,6 +69,12 @@ class ClaimsThresholds(_Part):
     reversal_min_claims: int = Field(ge=1)
     price_ratio: Decimal = Field(gt=1)
     price_outlier_share: Share
+
+
+class Checkpoint(_Part):
+    table: str = Field(pattern=r"^([A-Za-z0-9_-]|\{sub_version\}|\{version\}){1,100}$")
+    like: str | None = None  # which of the five lends its checks
+    same_rows: bool = True  # whether the table should have the rows of the stage before it
 
 
 class Rule(_Part):
@@ -77,51 +97,94 @@ class Waiver(_Part):
 
 
 class Config(_Part):
-    columns: dict[str, str]
-    rated_columns: list[str] = Field(min_length=1)
-    families: dict[str, list[str]]
-    raw_families: list[str]
+    columns: dict[str, Annotated[Names, Field(min_length=1)]]
+    provider_types: dict[str, Names]
+    rated_columns: Names = Field(min_length=1)
+    families: dict[str, Names]
+    raw_families: Names
     thresholds: Thresholds
     claims_thresholds: ClaimsThresholds
-    checks: list[Rule] = []
-    waivers: list[Waiver] = []
+    payer_thresholds: dict[str, PayerThresholds]
+    checkpoints: dict[Name, Checkpoint]
+    checks: list[Rule]
+    waivers: list[Waiver]
+    # The roles and families whose columns the team named. Unlike the defaults, those must exist.
+    own_roles: set[str]
+    own_families: set[str]
+
+    @property
+    def checkpoint_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*CHECKPOINTS, *self.checkpoints]))
+
+    def checkpoint(self, name: str) -> Checkpoint:
+        return self.checkpoints.get(name) or Checkpoint(table=f"tmp_{name}_{{sub_version}}")
+
+    def set_for(self, *payer_names: str | None) -> dict[str, Any]:
+        """The thresholds that the team set for a payer, under its ID or its name."""
+        found = (self.payer_thresholds[name] for name in payer_names if name in self.payer_thresholds and name)
+        return {key: value for own in found for key, value in own.model_dump(exclude_unset=True).items()}
+
+    def thresholds_for(self, *payer_names: str | None) -> Thresholds:
+        own = self.set_for(*payer_names)
+        return self.thresholds.model_copy(update=own) if own else self.thresholds
+
+
+_defaults_only = ContextVar("defaults_only", default=False)
+
+
+@contextmanager
+def default_config() -> Iterator[None]:
+    token = _defaults_only.set(True)
+    try:
+        yield
+    finally:
+        _defaults_only.reset(token)
 
 
 def load_config() -> Config:
     defaults = contracts.load("qa.yaml")
-    path = QaSettings.load().qa_config
+    path = None if _defaults_only.get() else QaSettings.load().qa_config
     merged = dict(defaults)
-    for part, override in (_read_overrides(path) if path else {}).items():
+    for part, override in (read_overrides(path) if path else {}).items():
         both_mappings = isinstance(override, dict) and isinstance(defaults.get(part), dict)
         merged[part] = defaults[part] | override if both_mappings else override
+    for part, own in (("columns", "own_roles"), ("families", "own_families")):
+        named = merged[part] if isinstance(merged[part], dict) else {}
+        merged[own] = {name for name in named if named[name] != defaults[part].get(name)}
     try:
         config = Config.model_validate(merged)
     except ValidationError as error:
-        problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()]
+        problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:10]]
     else:
         problems = [f"columns.{role}: no such role" for role in config.columns if role not in defaults["columns"]]
-        problems += [f"raw_families: no family {name}" for name in config.raw_families if name not in config.families]
-        names = [rule.name for rule in config.checks]
-        problems += [f"checks: {name} is taken" for name in names if name in BUILT_IN or names.count(name) > 1]
-        known = (*CHECKPOINTS, CLAIMS)
-        problems += [
-            f"checks: no checkpoint {at}" for rule in config.checks for at in rule.checkpoints if at not in known
-        ]
-        problems += [f"waivers: no flag {each.flag}" for each in config.waivers if each.flag not in {*BUILT_IN, *names}]
+        problems += _wrong_names(config)
     if problems:
         raise ConfigError(f"HIPPO_QA_CONFIG ({path}): {'; '.join(problems)}. It has the shape of contracts/qa.yaml.")
     return config
 
 
-def _read_overrides(path: Path) -> dict[str, Any]:
-    path = path.expanduser()
-    if not path.is_file():
-        raise ConfigError(f"HIPPO_QA_CONFIG names {path}, which isn't a file.")
+def offered_checkpoints() -> tuple[str, ...]:
+    """For forms and DAGs, which must load even with a faulty configuration. Their runs then report the fault."""
     try:
-        with file_errors(), path.open("rb") as stream:
-            overrides = yaml.safe_load(stream) or {}
-    except yaml.YAMLError as error:
-        raise ConfigError(f"HIPPO_QA_CONFIG isn't valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(overrides, dict):
-        raise ConfigError(f"HIPPO_QA_CONFIG ({path}) must hold a mapping, such as `thresholds: {{drift_rows: 500}}`.")
-    return overrides
+        return load_config().checkpoint_names
+    except ConfigError:
+        return CHECKPOINTS
+
+
+def _wrong_names(config: Config) -> Iterator[str]:
+    yield from (f"raw_families: no family {name}" for name in config.raw_families if name not in config.families)
+    for name, checkpoint in config.checkpoints.items():
+        if name in (CLAIMS, "all"):
+            yield f"checkpoints: the name {name} is taken"
+        elif name in CHECKPOINTS and checkpoint.like not in (None, name):
+            yield f"checkpoints.{name}.like: a built-in checkpoint keeps its checks"
+        elif name not in CHECKPOINTS and checkpoint.like not in CHECKPOINTS:
+            yield f"checkpoints.{name}.like: name one of {', '.join(CHECKPOINTS)}"
+    flags = set(BUILT_IN)
+    for rule in config.checks:
+        if rule.name in flags:
+            yield f"checks: the name {rule.name} is taken"
+        flags.add(rule.name)
+        unknown = set(rule.checkpoints) - {*config.checkpoint_names, CLAIMS}
+        yield from (f"checks.{rule.name}: no checkpoint {name}" for name in sorted(unknown))
+    yield from (f"waivers: no flag {waiver.flag}" for waiver in config.waivers if waiver.flag not in flags)

@@ -50,6 +50,10 @@ class Flag(BaseModel):
         return {"severity": "fail", **fields} if failure else fields
 
     @property
+    def is_built_in(self) -> bool:
+        return self.code in BUILT_IN
+
+    @property
     def waivers(self) -> list[str]:
         if self.waived:
             return [f"Waived: {self.waived}"]

@@ -1,94 +1,219 @@
-"""Earlier results, read back from the `_result.json` files."""
+"""Earlier results, read back from the `_result.json` files, and the choice of baselines among them."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from hippo.errors import ConfigError
 from hippo.storage import Store
 from qa.builds import payer_filter, started
-from qa.request import CHECKPOINTS, DEMO_SCHEMA
-from qa.results import Build, Result, Row, Status, worst
+from qa.flags import AGAINST_THE_BASELINE
+from qa.request import is_synthetic
+from qa.results import Build, Result, Row, Status, in_stage_order, worst
+from qa.sample import Sample, read_sample
 
-_RESULT_KEY = re.compile(rf"(cld_[^/]+_\d{{8}}T\d{{6}}Z)/({'|'.join(CHECKPOINTS)})_result\.json")
+M = TypeVar("M", bound=BaseModel)
+_RESULT_KEY = re.compile(r"(cld_[^/]+_\d{8}T\d{6}Z)/([a-z0-9_]+)_result\.json")
+_FURTHEST_BACK = 3
+_READERS = 8  # on S3, each read waits for the network
 
 
-@dataclass(frozen=True)
-class BuildResults:
+class Acceptance(BaseModel):
+    reason: str
+    actor: str
+    at: datetime
+    flags: list[str]  # those it was given for: it doesn't cover what a later attempt finds
+
+
+class _Heading(BaseModel):
     build: Build
-    results: dict[str, Result]
+
+
+@dataclass
+class PastBuild:
+    store: Store
+    build: Build
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return read_results(self.store, self.build.folder)
 
     @property
     def status(self) -> Status:
         return worst(result.status for result in self.results.values())
 
+    @property
+    def changes(self) -> list[str]:
+        """Its unwaived flags from comparisons with its own baselines."""
+        return [
+            f"{name}: {flag.code}: {flag.message}"
+            for name, result in self.results.items()
+            for flag in result.flags
+            if flag.code in AGAINST_THE_BASELINE and not flag.waived
+        ]
 
-def read_results(store: Store, folder: str) -> dict[str, Result]:
-    """A build's results so far, in checkpoint order. A damaged file counts as absent, so it can't stop later QA."""
-    results = {}
-    for checkpoint in CHECKPOINTS:
-        with suppress(ValidationError):
-            results[checkpoint] = Result.model_validate_json(store.read(f"{folder}/{checkpoint}_result.json") or b"")
-    return results
+    @cached_property
+    def acceptance(self) -> Acceptance | None:
+        given = read_model(self.store, acceptance_key(self.build), Acceptance)
+        return given if given and set(self.changes) <= set(given.flags) else None
 
+    @property
+    def objection(self) -> str | None:
+        """Why it is no baseline."""
+        if self.status == "failed":
+            return "failed"
+        return "has a flag that nobody accepted" if self.changes and not self.acceptance else None
 
-def past_builds(store: Store, folder_pattern: str = "", before: str | None = None) -> Iterator[BuildResults]:
-    """Newest first, each read only when it is reached."""
-    folders = {found[1] for entry in store.list() if (found := _RESULT_KEY.fullmatch(entry.key))}
-    for folder in sorted(folders, key=started, reverse=True):
-        if folder_pattern in folder and (before is None or started(folder) < started(before)):
-            results = read_results(store, folder)
-            if build := next((result.build for result in results.values()), None):
-                yield BuildResults(build, results)
-
-
-def find_baseline(store: Store, build: Build, checkpoint: str, named: str | None) -> tuple[Result | None, str]:
-    """The result to compare with, or None and the reason."""
-    if named:
-        baseline = _named_build(store, build, named)
-        result = baseline.results.get(checkpoint)
-        if result is None or not result.row_count:
-            return None, f"the baseline {named} has no figures for {checkpoint}"
-        return result, ""
-    reason = "no earlier build has the same schema prefix and filters"
-    for earlier in past_builds(store, f"_{payer_filter(build.filter_payer_ids)}_", before=build.folder):
-        if _lineage(earlier.build) == _lineage(build):
-            if earlier.status != "failed" and checkpoint in earlier.results:
-                return earlier.results[checkpoint], ""
-            reason = f"each earlier build with the same schema prefix and filters failed, or has no {checkpoint} yet"
-    return None, reason
-
-
-def list_builds(store: Store, limit: int) -> list[Row]:
-    return [
-        past.build.model_dump()
-        | {
-            "started": started(past.build.folder),
-            "status": past.status,
-            "checkpoints": {name: result.status for name, result in past.results.items()},
-            "path": store.url(past.build.folder),
+    def listing(self) -> Row:
+        return self.build.model_dump() | {
+            "started": started(self.build.folder),
+            "status": self.status,
+            "accepted": self.acceptance and self.acceptance.model_dump(exclude={"flags"}),
+            "can_be_baseline": not self.objection,
+            "checkpoints": {name: result.status for name, result in self.results.items()},
+            "path": self.store.url(self.build.folder),
         }
-        for past in islice(past_builds(store), limit)
+
+
+@dataclass
+class Baselines:
+    """One checkpoint's result in the baseline and, to show a slow decline, in a build further back."""
+
+    results: list[Result] = field(default_factory=list)
+    store: Store | None = None
+    why_none: str = ""
+
+    @property
+    def nearest(self) -> Result | None:
+        return self.results[0] if self.results else None
+
+    def sample(self, result: Result) -> Sample | None:
+        return read_sample(self.store, result.build.folder, result.checkpoint) if self.store and result.build else None
+
+
+def acceptance_key(build: Build) -> str:
+    return f"{build.folder}/accepted.json"
+
+
+def read_model(store: Store, key: str, model: type[M]) -> M | None:
+    """A damaged file counts as absent, so it can't stop later QA."""
+    with suppress(ValidationError):
+        return model.model_validate_json(store.read(key) or b"")
+    return None
+
+
+def read_results(store: Store, folder: str, suffix: str = "_result.json") -> dict[str, Result]:
+    """A build's results so far, in the order of their stages."""
+    keys = [entry.key for entry in store.list(folder) if entry.key.endswith(suffix)]
+    return in_stage_order(result for key in keys if (result := read_model(store, key, Result)))
+
+
+def past_builds(store: Store, folder_part: str = "", limit: int | None = None) -> list[PastBuild]:
+    """Newest first."""
+    keys = defaultdict(list)
+    for entry in store.list():
+        if (found := _RESULT_KEY.fullmatch(entry.key)) and folder_part in found[1]:
+            keys[found[1]].append(entry.key)
+
+    def heading(folder: str) -> _Heading | None:
+        return next(filter(None, (read_model(store, key, _Heading) for key in keys[folder])), None)
+
+    with ThreadPoolExecutor(_READERS) as readers:
+        headings = readers.map(heading, sorted(keys, key=started, reverse=True)[:limit])
+        return [PastBuild(store, found.build) for found in headings if found]
+
+
+def find_baselines(store: Store, build: Build, checkpoint: str, named: str | None) -> Baselines:
+    why_none = "no earlier build has the same schema prefix and filters"
+    if named:
+        baseline = _named_baseline(store, build, named)
+        if not _has_figures(baseline, checkpoint):
+            return Baselines(why_none=f"the baseline {named} has no figures for {checkpoint}")
+        return _with_the_furthest(baseline, build, checkpoint)
+    for place, other in enumerate(_candidates(store, build)):
+        objection = other.objection if _has_figures(other, checkpoint) else f"has no figures for {checkpoint}"
+        if not objection:
+            return _with_the_furthest(other, build, checkpoint)
+        if place == 0:
+            why_none = f"no earlier build can serve, and the latest, {other.build.build_id}, {objection}"
+    return Baselines(why_none=why_none)
+
+
+def find_named(store: Store, name: str) -> PastBuild:
+    """A build by its folder, or by an ID that only one build with figures bears."""
+    bearers = list(_bearers(past_builds(store), name))
+    if len(bearers) > 1:
+        bearers = [past for past in bearers if any(result.row_count for result in past.results.values())] or bearers
+    if not bearers:
+        raise ConfigError(f"No build has the ID or folder {name!r}. `hippo qa history` lists them.")
+    if len(bearers) > 1:
+        folders = ", ".join(f"{past.build.folder} ({past.build.sub_version})" for past in bearers[:10])
+        raise ConfigError(f"{len(bearers)} builds have the ID {name!r}. Pass the folder of one: {folders}.")
+    return bearers[0]
+
+
+def _candidates(store: Store, build: Build) -> list[PastBuild]:
+    """The latest month first, and in each the latest start."""
+    alike = [
+        past
+        for past in past_builds(store, f"_{payer_filter(build.filter_payer_ids)}_")
+        if _lineage(past.build) == _lineage(build)
+        and not _same_release(past.build, build)
+        and _month(past.build) <= _month(build)
     ]
+    return sorted(alike, key=lambda past: _month(past.build), reverse=True)
 
 
-def _named_build(store: Store, build: Build, name: str) -> BuildResults:
-    """Several builds may bear one ID: take the latest with this build's schema prefix and filters, else the latest."""
-    fallback = None
-    for other in past_builds(store):
-        if name in (other.build.build_id, other.build.folder) and other.build.folder != build.folder:
-            if _lineage(other.build) == _lineage(build):
-                return other
-            if other.build.schema_name != DEMO_SCHEMA:
-                fallback = fallback or other
-    if fallback is None:
+def _with_the_furthest(baseline: PastBuild, build: Build, checkpoint: str) -> Baselines:
+    chain = [baseline]
+    while len(chain) < _FURTHEST_BACK and not chain[-1].acceptance:
+        recorded = chain[-1].results[checkpoint].baseline
+        if not recorded or _same_release(recorded, build) or recorded in [past.build for past in chain]:
+            break
+        if not _has_figures(further := PastBuild(baseline.store, recorded), checkpoint):
+            break
+        chain.append(further)
+    return Baselines([past.results[checkpoint] for past in (baseline, *chain[1:][-1:])], baseline.store)
+
+
+def _named_baseline(store: Store, build: Build, name: str) -> PastBuild:
+    """Of several builds with one ID, prefer those that didn't fail, then those like this one, then the latest."""
+    bearers = [
+        past
+        for past in _bearers(past_builds(store), name)
+        if past.build.folder != build.folder
+        and (past.build.schema_name == build.schema_name or not is_synthetic(past.build.schema_name))
+    ]
+    if not bearers:
         raise ConfigError(f"No other build, demos aside, has the ID {name!r}. `hippo qa history` lists the baselines.")
-    return fallback
+    return min(bearers, key=lambda past: (past.status == "failed", _lineage(past.build) != _lineage(build)))
+
+
+def _bearers(builds: Iterable[PastBuild], name: str) -> Iterator[PastBuild]:
+    return (past for past in builds if name in (past.build.build_id, past.build.folder))
+
+
+def _has_figures(past: PastBuild, checkpoint: str) -> bool:
+    return checkpoint in past.results and bool(past.results[checkpoint].row_count)
 
 
 def _lineage(build: Build) -> tuple[object, ...]:
     return build.schema_name, build.provider_types, build.filter_payer_ids
+
+
+def _same_release(one: Build, other: Build) -> bool:
+    return (one.schema_name, one.version, one.sub_version) == (other.schema_name, other.version, other.sub_version)
+
+
+def _month(build: Build) -> list[Any]:
+    """Numbers compare as numbers, so 2026_9 comes before 2026_10."""
+    parts = re.split(r"(\d+)", build.sub_version.replace("-", "_"))
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

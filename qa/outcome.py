@@ -23,11 +23,23 @@ class Summary(BaseModel):
     page_path: str | None = None
     build_id: str | None = None
     baseline: str | None = None
+    causes: list[str] = []  # of the whole build so far
+    # Checkpoints that finished earlier, of later stages, which this one's figures show to be at fault.
+    flagged_later: dict[str, list[str]] = {}
     markdown: str = Field(default="", exclude=True, repr=False)  # the report as an orchestrator may keep it
 
     @property
     def codes(self) -> list[str]:
         return list(dict.fromkeys(flag.code for flag in self.flags if not flag.waived))
+
+    @property
+    def lines(self) -> list[str]:
+        """For a terminal or a log: the flags, and what wasn't looked at."""
+        lines = [line for flag in self.flags for line in (f"{flag.code}: {flag.message}", *flag.waivers)]
+        lines += [f"{later} is now flagged: {', '.join(codes)}." for later, codes in self.flagged_later.items()]
+        return lines + [
+            note for note in self.notes if note.startswith(("Not compared with", "Not checked", "A waiver"))
+        ]
 
 
 class Outcome(BaseModel):
@@ -64,6 +76,7 @@ class Outcome(BaseModel):
             "flags": [{"checkpoint": one["checkpoint"], **flag} for one in each for flag in one["flags"]],
             "report_path": each[-1]["page_path"],
             "build_id": each[-1]["build_id"],
+            "causes": each[-1]["causes"],
             "checkpoints": each,
         }
 
@@ -73,6 +86,12 @@ class Outcome(BaseModel):
             f"{summary.checkpoint} {summary.status} ({', '.join(summary.codes)}): see {summary.report_path}"
             for summary in self.summaries
             if summary.status == "failed" or (self.strict and summary.status == "flagged")
+        ]
+        problems += [
+            f"{later} flagged ({', '.join(codes)}): see {summary.page_path}"
+            for summary in self.summaries
+            for later, codes in summary.flagged_later.items()
+            if self.strict
         ]
         if problems:
             raise QaFailed("\n".join(problems), self)

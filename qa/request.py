@@ -6,11 +6,13 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from hippo.errors import ConfigError
+from hippo.options import tidy
+from qa.config import CHECKPOINTS, load_config
 
-CHECKPOINTS = ("rate_object_space", "int_combined_raw", "int_combined_brit", "int_combined_no_whisp", "int_combined")
 PROVIDER_TYPES = ["Hospital", "ASC", "Physician Group", "Laboratory", "Imaging", "Dialysis", "DME", "Urgent Care"]
 PLACEHOLDER_VERSION = "vX_X"
-DEMO_SCHEMA = "hippo_demo.cld_"
+_SYNTHETIC_CATALOG = "hippo_demo."
+DEMO_SCHEMA, EXAMPLE_SCHEMA = f"{_SYNTHETIC_CATALOG}demo_", f"{_SYNTHETIC_CATALOG}example_"
 
 _NAME = r"[A-Za-z0-9_][A-Za-z0-9_-]{0,99}"
 _NAME_RULE = "up to 100 letters, digits, _ and -"
@@ -36,20 +38,23 @@ class QaRequest(BaseModel):
     provider_types: list[str] = Field(default=PROVIDER_TYPES, description="The provider types that were built.")
     filter_payer_ids: list[str] = Field(default=[], description="The payers that were built. Empty for all.")
     parquet_dir: str | None = Field(default=None, description="Read Parquet in this folder, not the connection.")
-    build_id: str | None = Field(default=None, max_length=500, description="The same for a build's five checkpoints.")
-    baseline: str | None = Field(default=None, description="ID of the build to compare with. Default: the last one.")
+    build_id: str | None = Field(default=None, max_length=500, description="The same for all checkpoints of a build.")
+    baseline: str | None = Field(
+        default=None, description="ID of the build to compare with. Default: the latest sound one."
+    )
     strict: bool = Field(default=False, description="Fail the run on a flag.")
 
     @classmethod
     def parse(cls, **parameters: Any) -> Self:
-        """A parameter that is None takes its default."""
+        """A parameter that is None or blank takes its default, but for `schema_name`, which may be empty."""
+        no_prefix = {"schema_name": ""} if parameters.get("schema_name") == "" else {}
         try:
-            request = cls(**{name: value for name, value in parameters.items() if value is not None})
+            request = cls.model_validate(tidy(parameters) | no_prefix)
         except ValidationError as error:
             problems = (f"{problem['loc'][0]}: {problem['msg']}." for problem in error.errors())
             raise ConfigError(" ".join(problems)) from None
-        if request.checkpoint not in (*CHECKPOINTS, "all"):
-            raise ConfigError(f"Unknown checkpoint. Pass one of {', '.join(CHECKPOINTS)}, or all.")
+        if request.checkpoint not in (*(known := load_config().checkpoint_names), "all"):
+            raise ConfigError(f"Unknown checkpoint. Pass one of {', '.join(known)}, or all.")
         if request.version == PLACEHOLDER_VERSION:
             raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass the build's version: --version v2_4.")
         for name, (pattern, rule) in _PATTERNS.items():
@@ -70,7 +75,7 @@ class QaRequest(BaseModel):
 
     @property
     def checkpoints(self) -> tuple[str, ...]:
-        return CHECKPOINTS if self.checkpoint == "all" else (self.checkpoint,)
+        return load_config().checkpoint_names if self.checkpoint == "all" else (self.checkpoint,)
 
     @property
     def starts_build(self) -> bool:
@@ -78,4 +83,8 @@ class QaRequest(BaseModel):
         return not self.build_id and CHECKPOINTS[0] in self.checkpoints
 
     def table_name(self, checkpoint: str) -> str:
-        return f"tmp_{checkpoint}_{self.sub_version}"
+        return load_config().checkpoint(checkpoint).table.format(version=self.version, sub_version=self.sub_version)
+
+
+def is_synthetic(schema_name: str) -> bool:
+    return schema_name.startswith(_SYNTHETIC_CATALOG)

@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
+from qa.config import CHECKPOINTS
 from qa.flags import Flag, Segment, Severity
+from qa.shape import Shape
 
 Status = Literal["pass", "flagged", "failed"]
 Row = dict[str, Any]
@@ -16,7 +18,7 @@ class Column(BaseModel):
     name: str
     title: str
     # A row's keys name its segment. Figures of `rows` and `distinct` are compared with the baseline.
-    kind: Literal["key", "text", "rows", "distinct", "number", "decimal", "share", "change"]
+    kind: Literal["key", "text", "rows", "distinct", "number", "decimal", "share", "change", "ratio"]
     shown: bool = True
 
 
@@ -33,6 +35,10 @@ class Section(BaseModel):
     # A row may stand for one fill, so the rows go into the report's files and never to an orchestrator.
     private: bool = False
 
+    @property
+    def keys(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == "key"]
+
 
 class Build(BaseModel):
     build_id: str
@@ -42,10 +48,15 @@ class Build(BaseModel):
     provider_types: list[str]
     filter_payer_ids: list[str]
     folder: str
+    # Where its tables are: one of the two.
+    parquet_dir: str | None = None
+    db_conn_name: str | None = None
 
 
 class Result(BaseModel):
     checkpoint: str
+    like: str | None = None
+    same_rows: bool = True
     checked_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     header: dict[str, str] = {}
     row_count: int | None = None
@@ -56,6 +67,17 @@ class Result(BaseModel):
     sections: list[Section] = []
     build: Build | None = None
     baseline: Build | None = None
+    table: Shape | None = None
+    non_outlier_score: int = 4
+
+    @property
+    def stage(self) -> str:
+        """Which of the five checkpoints this is, or is like."""
+        return self.like or self.checkpoint
+
+    @property
+    def month(self) -> str:
+        return self.build.sub_version if self.build else ""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -76,6 +98,15 @@ class Result(BaseModel):
         flag = Flag(code=code, message=message, segments=list(segments), query=query)
         flag.severity = severity or flag.severity
         self.flags.append(flag)
+
+
+def in_stage_order(results: Iterable[Result]) -> dict[str, Result]:
+    """A team's own checkpoint follows the one that it is like."""
+
+    def place(result: Result) -> tuple[int, bool, str]:
+        return CHECKPOINTS.index(result.stage), result.checkpoint != result.stage, result.checkpoint
+
+    return {result.checkpoint: result for result in sorted(results, key=place)}
 
 
 def worst(statuses: Iterable[Status]) -> Status:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from qa.request import CHECKPOINTS
+from qa.config import CHECKPOINTS
 from qa.sql import render
 from qa.tables.parquet import embedded
 
@@ -26,6 +26,7 @@ class Fault(NamedTuple):
 
 
 FAULTS = (
+    Fault("cents_for_dollars", "int_combined_raw", ("rate_shift",), "Payer 7's rates were loaded in cents"),
     Fault("hospital_files_lost", "int_combined_raw", ("drift",), "half of the hospitals' rates didn't load"),
     Fault("division_by_zero", "int_combined_raw", ("non_finite_rate",), "some payer rates are NaN"),
     Fault("network_unrated", "int_combined_no_whisp", ("network_without_rates",), "one network got no rates"),

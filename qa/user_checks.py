@@ -5,6 +5,7 @@ from fractions import Fraction
 from qa.config import Rule
 from qa.flags import Segment
 from qa.results import Result, Row, Section, column
+from qa.shape import Shape
 from qa.sql import render
 from qa.subject import Subject
 from qa.tables.base import QueryRefused, Table, near_matches, text
@@ -24,14 +25,16 @@ def check_rule(rule: Rule, subject: Subject, result: Result) -> None:
         result.flag("broken_check", f"The check {rule.name} {broken.finding}", [broken])
         return
     if over := [group for group in groups if group["failing"] > rule.max_share * group["rows"]]:
-        _flag(rule, subject, table, over, result)
+        _flag(rule, subject, table.shape, over, result)
 
 
 def _count(table: Table, rule: Rule) -> list[Row]:
     """The segments that have a failing row, the worst first."""
-    if absent := next((name for name in rule.by if not table.has(name)), None):
-        raise QueryRefused(f"There is no column {absent}.{near_matches(absent.lower(), table.types)}")
-    by = [table.quoted(name) for name in rule.by]
+    table.fetch_guarded(render("columns", table=table.reference))  # a view that is absent fails this check alone
+    shape = table.shape
+    if absent := next((name for name in rule.by if not shape.has(name)), None):
+        raise QueryRefused(f"There is no column {absent}.{near_matches(absent.lower(), shape.types)}")
+    by = [shape.quoted(name) for name in rule.by]
     query = render("user_check", table=table.reference, by=by, fail_when=rule.fail_when, limit=_MOST_SEGMENTS + 1)
     found = table.fetch_guarded(query)
     if len(found) > _MOST_SEGMENTS:
@@ -43,7 +46,7 @@ def _count(table: Table, rule: Rule) -> list[Row]:
     return sorted(groups, key=lambda group: (-Fraction(group["failing"], group["rows"]), -group["rows"], str(group)))
 
 
-def _flag(rule: Rule, subject: Subject, table: Table, groups: list[Row], result: Result) -> None:
+def _flag(rule: Rule, subject: Subject, shape: Shape, groups: list[Row], result: Result) -> None:
     segments = [subject.segment(group["values"], portion(group["failing"], group["rows"])) for group in groups]
     named = subject.may_name(rule.by)
     if not rule.by:
@@ -54,9 +57,9 @@ def _flag(rule: Rule, subject: Subject, table: Table, groups: list[Row], result:
     # A line of its own, in case the condition ends in a comment.
     conditions = [f"({rule.fail_when.strip()}\n)" if "--" in rule.fail_when else f"({rule.fail_when.strip()})"]
     if rule.by and named:
-        conditions.append(table.matching([group["values"] for group in groups]))
+        conditions.append(shape.matching([group["values"] for group in groups]))
     message = f"Rows fail this check in {where}."
-    result.flag(rule.name, message, segments if rule.by and named else [], table.select(*conditions), rule.severity)
+    result.flag(rule.name, message, segments if rule.by and named else [], shape.select(*conditions), rule.severity)
 
 
 def _section(rule: Rule, segments: list[Segment], groups: list[Row], private: bool) -> Section:

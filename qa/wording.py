@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hippo.pages.formats import percent
+from hippo.pages.formats import number, percent
 
 _MOST_NAMED = 10
 
@@ -23,6 +23,11 @@ def listed(names: Sequence[object], most: int = _MOST_NAMED) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def times(ratio: float | None) -> str:
+    """x100, x1.4, x0.01"""
+    return number(None) if ratio is None else f"x{float(f'{ratio:.3g}'):,g}"
 
 
 def portion(part: int, whole: int, noun: str = "row") -> str:

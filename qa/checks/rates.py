@@ -1,47 +1,72 @@
 """int_combined_raw and int_combined_brit: which rows have a rate, and from which family of columns."""
 
-from qa.checks.common import check_filters, record_networks, spine_coverage
-from qa.checks.scan import RATED, Scan
-from qa.checks.tally import ENTITIES, Tally, totals
-from qa.request import QaRequest
+from qa.checks.filters import check_filters
+from qa.checks.scan import RAW, Scan
+from qa.checks.spine import all_entities, spine_coverage
+from qa.checks.tally import Tally, totals
+from qa.flags import Segment
 from qa.results import Result, Row, Section, column
 from qa.sql import term
 from qa.wording import counted, listed, share
 
+RATED = "rated_rows"
 
-def check_rates(scan: Scan, request: QaRequest, result: Result) -> None:
-    config = scan.config
-    wanted = config.raw_families if result.checkpoint == "int_combined_raw" else config.families
-    families = {name: config.families[name] for name in wanted if config.families[name]}
-    rate_names = dict.fromkeys([*config.rated_columns, *(name for names in families.values() for name in names)])
-    rates = {name: found[0] for name in rate_names if (found := scan.columns([name]))}
-    whole = {family: found for family, names in families.items() if (found := scan.columns(names))}
+
+def check_rates(scan: Scan, result: Result) -> None:
+    families, whole = _families(scan, result)
     figures = {family: f"filled_{index}" for index, family in enumerate(whole)}
-    filled = {figures[family]: term("any_present", columns) for family, columns in whole.items()}
+    named = [*map(str.lower, scan.config.rated_columns), *(name for names in families.values() for name in names)]
+    rates = [name for name in dict.fromkeys(named) if scan.shape.has(name)]
+    non_finite = [term("non_finite", scan.shape.quoted(name)) for name in rates]
 
-    # Two tallies, because so many figures are summed much faster over few segments.
-    tally = scan.tally_rates(["provider_type"], filled, [*rates.values()])
-    networks = scan.tally(["payer_id", "network_id"])
-    rated = scan.rated()
-    result.row_count = tally.total()
+    conditions = {RATED: scan.covered} if scan.covered else {}
+    conditions |= {figures[name]: term("any_present", [*map(scan.shape.quoted, families[name])]) for name in whole}
+    conditions |= {f"non_finite_{index}": condition for index, condition in enumerate(non_finite)}
+    tally = scan.tally(["provider_type"], conditions)
     result.rules += [
-        f"A row is rated when one of {', '.join(config.rated_columns)} is finite.",
+        f"A row is rated when one of {', '.join(scan.config.rated_columns)} is finite.",
         "A row fills a family when one of the family's columns isn't null.",
     ]
     if tally.has("provider_type"):
-        result.sections.append(_overview(tally, bool(rated)))
-    covered = scan.distinct(ENTITIES, rated, tally)
-    result.coverage = {"rows": tally.total(RATED) if rated else None, **totals(covered)}
-    result.sections += [spine_coverage(covered, "with at least one rated row"), _family_fill(tally, families, figures)]
+        result.sections.append(_overview(tally, bool(scan.covered)))
+    entities = all_entities(scan, scan.networks.having("covered") if scan.covered else None, [])
+    result.coverage = {"rows": tally.total(RATED) if scan.covered else None, **totals(entities)}
+    result.sections += [spine_coverage(entities, "with at least one rated row"), _family_fill(tally, families, figures)]
     if tally.has("provider_type") and figures:
         result.sections.append(_fill_by_provider_type(tally, figures))
-    record_networks(networks, result)
+    _flag_non_finite(scan, {name: tally.total(f"non_finite_{index}") for index, name in enumerate(rates)}, result)
+    check_filters(scan, tally, result)
 
-    non_finite = {name: count for index, name in enumerate(rates) if (count := tally.total(f"non_finite_{index}"))}
-    if non_finite:
-        columns = listed([f"{name} ({count:,})" for name, count in non_finite.items()])
-        result.flag("non_finite_rate", f"{counted(sum(non_finite.values()), 'NaN or infinite rate')}: {columns}.")
-    check_filters(request, result, tally, networks)
+
+def _families(scan: Scan, result: Result) -> tuple[dict[str, list[str]], list[str]]:
+    """The columns of each family, and the families that can be counted."""
+    config = scan.config
+    families, whole = {}, []
+    for family in config.raw_families if scan.stage == RAW else config.families:
+        if not (found := {name: scan.matches(name) for name in config.families[family]}):
+            continue
+        families[family] = list(dict.fromkeys(name for names in found.values() for name in names))
+        if family in config.own_families and not all(found.values()):
+            for name in (name for name in found if not found[name]):
+                scan.lacks(name)
+        elif families[family]:
+            whole.append(family)
+        else:
+            result.notes.append(f"Not checked: the family {family}, because no column matches it.")
+    return families, whole
+
+
+def _flag_non_finite(scan: Scan, counts: dict[str, int], result: Result) -> None:
+    if not (names := sorted(filter(counts.get, counts), key=lambda name: -counts[name])):
+        return
+    segments = [
+        Segment(name=name, finding=counted(counts[name], "NaN or infinite rate"), keys={"column": name})
+        for name in names
+    ]
+    columns = listed([f"{name} ({counts[name]:,})" for name in names])
+    query = scan.shape.select(" OR ".join(term("non_finite", scan.shape.quoted(name)) for name in names))
+    message = f"{counted(sum(counts.values()), 'NaN or infinite rate')}: {columns}."
+    result.flag("non_finite_rate", message, segments, query)
 
 
 def _overview(tally: Tally, has_rated: bool) -> Section:
@@ -79,7 +104,10 @@ def _family_fill(tally: Tally, families: dict[str, list[str]], figures: dict[str
 def _fill_by_provider_type(tally: Tally, figures: dict[str, str]) -> Section:
     columns = [column("provider_type", "key")]
     for family in figures:
-        columns += [column(f"{family}_rows", "rows", family, shown=False), column(f"{family}_share", "share", family)]
+        columns += [
+            column(f"{family}_rows", "rows", f"{family} rows", shown=False),
+            column(f"{family}_share", "share", family),
+        ]
     rows = []
     for name, part in tally.split("provider_type").items():
         row: Row = {"provider_type": name}

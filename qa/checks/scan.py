@@ -1,129 +1,172 @@
-"""The two questions that every check asks of a table: how many rows, and how many distinct entities, by segment."""
+"""The subject of a build's checks: one table, asked by role for rows and distinct entities by segment."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
-from types import NoneType
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Any
 
-from qa.checks.segment_bits import assign_bits
 from qa.checks.tally import ENTITIES, Distinct, Tally
-from qa.config import Config
+from qa.config import CHECKPOINTS, Config, Rule
+from qa.flags import Segment
+from qa.history import Baselines
+from qa.names import Names, named_rows
+from qa.request import QaRequest
 from qa.results import Row
-from qa.sql import literal, render, term
-from qa.tables.base import Table, TableProblem, near_matches
+from qa.sample import Sample
+from qa.sql import render, term
+from qa.subject import NotChecked
+from qa.tables.base import Table, TableProblem, near_matches, text
+from qa.wording import label
 
 MOST_SEGMENTS = 1_000_000
-RATED, SCORE = "rated_rows", "canonical_rate_score"
+SCORE, PAIR = "canonical_rate_score", ("payer_id", "network_id")
+SPINE, RAW, BRIT = CHECKPOINTS[:3]
+SCORED = CHECKPOINTS[3:]
 
 
 class Scan:
-    """Asks by role, and remembers each column that it wanted and didn't find."""
+    """Remembers each column that it needed and didn't find, and the queries that several checks share."""
 
-    def __init__(self, table: Table, config: Config) -> None:
-        self.table, self.config = table, config
-        self._present = table.types
+    def __init__(self, table: Table, config: Config, request: QaRequest, stage: str, baselines: Baselines) -> None:
+        self.table, self.config, self.request, self.stage = table, config, request, stage
+        self._baselines = baselines
+        self.shape = table.shape
+        self.shape.roles = self.shape.find_roles(config.columns)
         self.missing: dict[str, str] = {}
-        # Assumed until a tally of the rates disproves it, because testing only for null is much quicker.
-        self._all_finite = True
-        self._not_text: set[str] = set()
+        self.sample: Sample | None = None
+
+    def lacks(self, name: str) -> None:
+        self.missing[name] = near_matches(name.lower(), self.shape.types)
 
     def columns(self, names: Sequence[str]) -> list[str] | None:
         """The quoted names, or None unless the table has them all."""
-        absent = [name for name in names if name.lower() not in self._present]
-        self.missing |= {name: near_matches(name.lower(), self._present) for name in absent}
-        return None if absent else [self.table.quoted(name) for name in names]
+        absent = [name for name in names if not self.shape.has(name)]
+        for name in absent:
+            self.lacks(name)
+        return None if absent else [self.shape.quoted(name) for name in names]
 
     def roles(self, roles: Sequence[str]) -> list[str] | None:
-        return self.columns([self.config.columns[role] for role in roles])
+        return self.columns([self.shape.roles.get(role, self.config.columns[role][0]) for role in roles])
 
-    def tally(self, roles: Sequence[str], counted: Mapping[str, str] = {}, rates: Sequence[str] = ()) -> Tally:
-        """Leaves out the roles that the table lacks. `counted` names conditions, and `rates` are quoted columns."""
-        segments = self._expressions(roles)
-        groups = self._fetch("count_rows", segments, counted=counted, rates=rates, all_finite=self._all_finite)
-        return Tally(list(segments), groups)
+    def optional(self, role: str, needed_by: str) -> str:
+        """The role's quoted column. Without it the check is skipped, and fails too if the team named that column."""
+        if role in self.shape.roles:
+            return self.shape.quoted(self.shape.roles[role])
+        if role in self.config.own_roles:
+            self.roles([role])
+        raise NotChecked(f"Not checked for {needed_by}: there is no column {self.config.columns[role][0]}.")
 
-    def tally_rates(self, roles: Sequence[str], counted: Mapping[str, str], rates: Sequence[str]) -> Tally:
-        """With the figures `RATED`, unless its columns are missing, and `non_finite_<index>` for each rate."""
-        rated = self.rated()
-        tally = self.tally(roles, {**counted, RATED: rated} if rated else counted, rates)
-        if self._all_finite and any(tally.total(f"non_finite_{index}") != 0 for index in range(len(rates))):
-            self._all_finite = False
-            return self.tally_rates(roles, counted, rates)
-        return tally
+    def matches(self, name: str) -> list[str]:
+        """The columns that a family's name or pattern stands for, in lower case."""
+        if self.shape.has(name):
+            return [name.lower()]
+        return [each for each in self.shape.types if fnmatchcase(each, name.lower()) and self.shape.is_numeric(each)]
 
-    def rated(self) -> str | None:
-        """The condition that a row is rated."""
-        columns = self.columns(self.config.rated_columns)
-        return term("any_present" if self._all_finite else "any_finite", columns) if columns else None
+    @property
+    def baselines(self) -> Baselines:
+        return self._baselines if self.networks.total() else Baselines(why_none="this table gave no figures")
 
-    def distinct(
-        self, entities: Iterable[str], condition: str | None, tally: Tally, roles: Sequence[str] = ()
-    ) -> dict[str, Distinct | None]:
-        """By those roles of the tally or, if it lacks one, only in total.
+    @cached_property
+    def covered(self) -> str | None:
+        """The condition that a row counts at this stage: it exists, is rated, or has a non-outlier rate."""
+        if self.stage in SCORED:
+            score = self.roles([SCORE])
+            return term("score_among", *score, self.non_outlier_scores) if score else None
+        if self.stage == SPINE:
+            return "true"
+        rates = self.columns(self.config.rated_columns)
+        return term("any_finite", rates) if rates else None
+
+    @property
+    def non_outlier_scores(self) -> range:
+        return range(self.config.thresholds.non_outlier_score, 6)
+
+    @cached_property
+    def faulty_rows(self) -> dict[str, str]:
+        """Conditions on a scored row, which `networks` counts under the same names."""
+        if self.stage not in SCORED or not (score := self.roles([SCORE])):
+            return {}
+        conditions = {"no_rate": term("score_among", *score, [0]), "invalid_score": term("invalid_score", *score)}
+        if rate := self.shape.roles.get("canonical_rate"):
+            conditions["invalid_rate"] = term("invalid_rate", *score, self.shape.quoted(rate))
+        return conditions
+
+    @cached_property
+    def networks(self) -> Tally:
+        """By payer and network, with their names, and the figures `covered` and those of `faulty_rows`."""
+        if self.stage in SCORED:
+            needed = {"network_id", "network_name", *self.config.own_roles}
+            needed |= {"payer_id"} if self.request.filter_payer_ids else set()
+        else:
+            needed = set(PAIR)
+        roles = [role for role in (*PAIR, "payer_name", "network_name") if role in needed or role in self.shape.roles]
+        return self.tally(roles, self.faulty_rows | ({"covered": self.covered} if self.covered else {}))
+
+    @cached_property
+    def names(self) -> Names:
+        own = [*self.networks.named("payer_id"), *self.networks.named("network_id")]
+        return Names([*own, *named_rows(self.baselines.results)], by_payer=self.networks.has("payer_id"))
+
+    @property
+    def pair_roles(self) -> list[str]:
+        return [role for role in PAIR if role in self.shape.roles]
+
+    def tally(self, roles: Sequence[str], counted: Mapping[str, str] = {}, where: str | None = None) -> Tally:
+        """Leaves out the roles that the table lacks. `counted` names conditions."""
+        segments = self.expressions(roles)
+        return Tally(list(segments), self.fetch("count_rows", segments, counted=counted, where=where))
+
+    def distinct(self, roles: Sequence[str] = ()) -> dict[str, Distinct | None]:
+        """Providers and codes of the covered rows, in total and, if the table has those roles, by them.
 
         An entity gets None where one of its columns, or of the condition's, is missing.
         """
-        found: dict[str, Distinct | None] = dict.fromkeys(entities)
+        found: dict[str, Distinct | None] = dict.fromkeys(("providers", "codes"))
         whole = {name: ENTITIES[name] for name in found if self.roles(ENTITIES[name])}
-        if not whole or condition is None:
+        if not whole or not self.covered:
             return found
-        roles = roles if tally.has(*roles) and tally.total() else ()
-        # Only text can be bound and be sure to equal the value that it came from.
-        numbered = assign_bits(tally, roles) if roles and self._not_text.isdisjoint(roles) else None
-        weights, bits = numbered or ({}, {})
-        sums = self._count_distinct(whole, condition, weights=weights, bits=bits.values())
-        grouped = self._count_distinct(whole, condition, roles) if roles and not numbered else None
+        roles = roles if self.roles(roles) else ()
+        columns = self.expressions([role for own in whole.values() for role in own])
+        context = {"entities": whole, "columns": columns, "condition": self.covered}
+        counts = Tally(roles, self.fetch("count_distinct", self.expressions(roles), **context))
         for name in whole:
-            own = sums.where("entity", [name])
-            by_segment = Counter({segment: own.total(f"with_{bit}") for segment, bit in bits.items()})
-            if grouped:
-                by_segment = grouped.where("entity", [name]).by_segment(roles, "entities")
-            found[name] = Distinct(by_segment, own.total("entities"))
+            own = counts.where("entity", [name])
+            by_segment = own.where("in_total", [0]).by_segment(roles, "entities")
+            found[name] = Distinct(by_segment, own.where("in_total", [1]).total("entities"))
         return found
 
-    def _count_distinct(
-        self,
-        entities: dict[str, list[str]],
-        condition: str,
-        roles: Sequence[str] = (),
-        weights: Mapping[str, Mapping[str, int]] = {},
-        bits: Iterable[int] = (),
-    ) -> Tally:
-        groups = self._fetch(
-            "count_distinct",
-            self._expressions(roles),
-            entities=entities,
-            columns=self._expressions([*roles, *(role for own in entities.values() for role in own)]),
-            condition=condition,
-            factors=[
-                (column, [(literal(value), weight) for value, weight in weights[role].items()])
-                for role, column in self._expressions(list(weights)).items()
-            ],
-            bits=sorted(bits),
-        )
-        return Tally(roles, groups)
-
-    def _expressions(self, roles: Sequence[str]) -> dict[str, str]:
+    def expressions(self, roles: Sequence[str]) -> dict[str, str]:
         found = {role: columns[0] for role in roles if (columns := self.roles([role]))}
-        return {role: term("score", column) if role == SCORE else column for role, column in found.items()}
+        return {role: term("number", column) if role == SCORE else column for role, column in found.items()}
 
-    def _fetch(self, template: str, segments: dict[str, str], **context: Any) -> list[Row]:
+    def fetch(self, template: str, segments: dict[str, str], **context: Any) -> list[Row]:
         context |= {"table": self.table.reference, "engine": self.table.engine, "limit": MOST_SEGMENTS + 1}
         groups = self.table.fetch(render(template, segments=segments, **context))
         if len(groups) > MOST_SEGMENTS:
             problem = f"{', '.join(segments)} make more than {MOST_SEGMENTS:,} segments. Check those columns."
             raise TableProblem("unreadable_table", problem)
-        for role in segments.keys() - {SCORE}:
-            if {type(group[role]) for group in groups} - {str, NoneType}:
-                self._not_text.add(role)
+        for role in segments:
+            if role != SCORE and self.shape.type_of(self.shape.roles[role]) != "text":
                 for group in groups:
-                    group[role] = _text(group[role])
+                    group[role] = text(group[role])
         return groups
 
+    def table_for(self, rule: Rule) -> AbstractContextManager[Table]:
+        return nullcontext(self.table)
 
-def _text(value: Any) -> str | None:
-    """An ID reads the same whether a table stores it as text, an integer or, as pandas does beside nulls, a float."""
-    if isinstance(value, float | Decimal) and value % 1 == 0:
-        return str(int(value))
-    return None if value is None else str(value)
+    def may_name(self, columns: list[str]) -> bool:
+        return True
+
+    def segment(self, values: dict[str, str | None], finding: str) -> Segment:
+        role_of = {column.lower(): role for role, column in reversed(self.shape.roles.items())}
+        keys = {role_of.get(column.lower(), column): value for column, value in values.items()}
+        rest = [label(value) for role, value in keys.items() if role not in PAIR]
+        if "network_id" in keys:
+            pair = keys.get("payer_id", self.names.owner(keys["network_id"])), keys["network_id"]
+            named = self.names.pair(pair, finding)
+        elif "payer_id" in keys:
+            named = self.names.payer(keys["payer_id"], finding)
+        else:
+            return Segment(name=", ".join(rest), finding=finding, keys=keys, aliases=rest)
+        return Segment(name=", ".join([named.name, *rest]), finding=finding, keys=keys, aliases=named.aliases + rest)

@@ -1,26 +1,40 @@
 """rate_object_space: the provider, payer, network and code combinations that later phases fill with rates."""
 
-from qa.checks.common import check_filters, record_networks, spine_coverage
-from qa.checks.scan import Scan
+from qa.checks.filters import check_filters
+from qa.checks.scan import PAIR, Scan
 from qa.checks.tally import ENTITIES, Distinct, Tally, entity_rows, ranked, totals
-from qa.request import QaRequest
 from qa.results import Result, Section, column
 from qa.wording import share
 
 _SEGMENTS = ["provider_type", "bill_type"]
 
 
-def check_spine(scan: Scan, request: QaRequest, result: Result) -> None:
-    tally = scan.tally([*_SEGMENTS, "payer_id", "network_id"])
-    result.row_count = tally.total()
-    many = scan.distinct(["providers", "codes"], "true", tally, _SEGMENTS)
-    entities = {name: many[name] if name in many else tally.distinct(name, _SEGMENTS) for name in ENTITIES}
-    result.coverage = {"rows": result.row_count, **totals(entities)}
+def check_spine(scan: Scan, result: Result) -> None:
+    tally = scan.tally([*_SEGMENTS, *PAIR])
+    entities = all_entities(scan, tally, _SEGMENTS)
+    result.coverage = {"rows": tally.total(), **totals(entities)}
     if tally.has(*_SEGMENTS):
         result.sections.append(_row_distribution(tally, entities))
     result.sections.append(spine_coverage(entities, "in the whole table"))
-    record_networks(tally, result)
-    check_filters(request, result, tally)
+    check_filters(scan, tally, result)
+
+
+def all_entities(scan: Scan, covered: Tally | None, roles: list[str]) -> dict[str, Distinct | None]:
+    """Payers and networks are few enough to be counted from a tally of the covered rows."""
+    many = scan.distinct(roles)
+    return {
+        name: many[name] if name in many else covered.distinct(name, roles) if covered else None for name in ENTITIES
+    }
+
+
+def spine_coverage(entities: dict[str, Distinct | None], which: str) -> Section:
+    return Section(
+        name="spine_coverage",
+        title="Spine coverage",
+        description=f"Distinct entities {which}. A code is a billing code with its type.",
+        columns=[column("entity", "key"), column("distinct", "distinct")],
+        rows=[{"entity": name, "distinct": total} for name, total in totals(entities).items()],
+    )
 
 
 def _row_distribution(tally: Tally, entities: dict[str, Distinct | None]) -> Section:

@@ -41,11 +41,14 @@ class Tally:
         wanted = set(values)
         return Tally(self.roles, [group for group in self.groups if group[role] in wanted])
 
+    def having(self, figure: str) -> "Tally":
+        return Tally(self.roles, [group for group in self.groups if group[figure]])
+
     def split(self, role: str) -> dict[Any, "Tally"]:
         """One tally for each value of the role, largest first."""
         parts = {value: Tally(self.roles, []) for value in ranked(self.by(role))}
         for group in self.groups:
-            parts[group[role]].groups.append(group)
+            parts[group.get(role)].groups.append(group)
         return parts
 
     def by(self, role: str, figure: str = "row_count") -> Counter[Any]:
@@ -57,6 +60,19 @@ class Tally:
             counts[segment] += group[figure]
         return counts
 
+    def by_pair(self, figure: str = "row_count") -> Counter[Any]:
+        return self.by_segment(["payer_id", "network_id"], figure)
+
+    def named(self, key: str) -> list[Row]:
+        """Each payer or network, largest first, with its most frequent name and, for a network, payer."""
+        if not self.has(key):
+            return []
+        details = ["payer_name"] if key == "payer_id" else ["network_name", "payer_id"]
+        return [
+            {key: value} | {role: next(filter(None, ranked(part.by(role))), None) for role in details}
+            for value, part in self.split(key).items()
+        ]
+
     def distinct(self, entity: str, roles: Sequence[str] = ()) -> Distinct | None:
         """For payers and networks, which are few enough to be segments themselves."""
         (key,) = ENTITIES[entity]
@@ -66,7 +82,7 @@ class Tally:
         return Distinct(Counter(segment[:-1] for segment in seen), len({segment[-1] for segment in seen}))
 
     def _segments(self, roles: Sequence[str]) -> Iterator[Segment]:
-        return zip(*([group.get(role) for group in self.groups] for role in roles), strict=True)
+        return (tuple(map(group.get, roles)) for group in self.groups)
 
 
 def ranked(counts: Counter[Any]) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hippo.pages.formats import number, percent
 from qa.results import Column, Row, Section
-from qa.wording import label
+from qa.wording import label, times
 
 MOST_ROWS = 25
 
@@ -37,12 +37,16 @@ def grid(section: Section) -> Grid:
 
 def _cell(column: Column, value: Any) -> str:
     match column.kind:
+        case "text" if value is None:
+            return ""
         case "key" | "text":
             return label(value)
         case "decimal":
             return f"{Decimal(value):,f}"
         case "share":
             return percent(value)
+        case "ratio":
+            return times(value)
         case "change":
             return "new" if value is None else f"{number(value * 100, 1, signed=True)}%"
     return number(value)

@@ -7,11 +7,21 @@ from qa.reports.cells import grid
 from qa.results import Result
 from qa.wording import counted
 
+
+class _Code(str):
+    """Markdown in which nothing needs escaping."""
+
+
+def _code_block(text: str) -> _Code:
+    """Indented, because no text can end such a block, as it could a fenced one."""
+    return _Code("\n".join(f"    {line}" for line in text.splitlines()))
+
+
 # `finalize` escapes every value, so the template can't forget one.
 _templates = Environment(
     loader=PackageLoader("qa.reports", "../templates"),
     undefined=StrictUndefined,
-    finalize=escape,
+    finalize=lambda value: value if isinstance(value, _Code) else escape(value),
     trim_blocks=True,
     lstrip_blocks=True,
 )
@@ -19,4 +29,4 @@ _templates = Environment(
 
 def render_markdown(result: Result, *, private_rows: bool) -> str:
     template = _templates.get_template("report.md")
-    return template.render(result=result, private_rows=private_rows, grid=grid, counted=counted)
+    return template.render(result=result, private_rows=private_rows, grid=grid, code_block=_code_block, counted=counted)

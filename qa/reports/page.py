@@ -7,21 +7,24 @@ from markupsafe import Markup
 
 from hippo.pages import bar_chart, line_chart, render_page
 from hippo.pages.formats import percent
+from qa.causes import find_causes
+from qa.config import CHECKPOINTS
+from qa.history import Acceptance
 from qa.reports.cells import grid
-from qa.request import CHECKPOINTS
 from qa.results import Build, Result, worst
 
 Results = Mapping[str, Result]
 
 
-def render_overview(build: Build, results: Results, baselines: Results) -> str:
-    results = {name: results[name] for name in CHECKPOINTS if name in results}
+def render_overview(build: Build, results: Results, baselines: Results, acceptance: Acceptance | None) -> str:
     sides = {"This build": results} | ({"Baseline": baselines} if baselines else {})
     return render_page(
         "qa",
         "overview.html",
         build=build,
-        checkpoints=CHECKPOINTS,
+        checkpoints=list(dict.fromkeys([*CHECKPOINTS, *results])),
+        causes=find_causes(results),
+        acceptance=acceptance,
         results=results,
         baselines=baselines,
         status=worst(result.status for result in results.values()),
@@ -36,7 +39,7 @@ def _coverage_chart(sides: Mapping[str, Results]) -> Markup:
         side: [results[name].coverage.get("rows") if name in results else None for name in CHECKPOINTS]
         for side, results in sides.items()
     }
-    return line_chart(CHECKPOINTS, series)
+    return line_chart(["spine", "raw", "brit", "no_whisp", "combined"], series)
 
 
 def _fill_chart(checkpoint: str, sides: Mapping[str, Results]) -> Markup | None:

@@ -1,51 +1,41 @@
--- Exact distinct entities of several kinds in one pass, which groups the rows by each kind's columns.
--- Few segments are each a bit of a mask, so that an entity is one group however many it is in. Many are grouped by.
-{% from "terms.sql" import bit_or %}
-SELECT
-    entity,
-{% for name in segments %}
-    {{ name }},
-{% endfor %}
-{% for bit in bits %}
-    count(CASE WHEN mask % {{ 2 * bit }} >= {{ bit }} THEN 1 END) AS with_{{ bit }},
-{% endfor %}
-    count(*) AS entities
-FROM (
+-- Exact distinct entities of several kinds, by segment and in total, in one pass over the table.
+{% set keys = entities.values() | sum(start=[]) %}
+{% set all_keys = "key_" ~ keys | join(", key_") %}
+{% set by_segment %}{% for name in segments %}, {{ name }}{% endfor %}{% endset %}
+WITH chosen AS (
     SELECT
-{% for name in segments %}
-        {{ name }},
+{% for name, expression in segments.items() %}
+        {{ expression }} AS {{ name }},
 {% endfor %}
-{% if bits %}
-        {{ bit_or(engine) }}(segment_bit) AS mask,
-{% endif %}
-        CASE {% for name, roles in entities.items() %}WHEN {{ roles | first }} IS NOT NULL THEN '{{ name }}' {% endfor %}END AS entity
-    FROM (
-        SELECT
-{% for name, expression in columns.items() %}
-            {{ expression }} AS {{ name }},
+{% for role in keys %}
+        {{ columns[role] }} AS key_{{ role }}{{ "," if not loop.last }}
 {% endfor %}
-            CAST(1 AS BIGINT)
-{% for expression, weights in factors %}
-            * CASE {{ expression }}
-{% for value, weight in weights %}
-                WHEN {{ value }} THEN {{ weight }}
-{% endfor %}
-                ELSE 1
-            END
-{% endfor %}
-            AS segment_bit
-        FROM {{ table }}
-        WHERE {{ condition }}
+    FROM {{ table }}
+    WHERE {{ condition }}
 {% if engine == "postgresql" %}
-        OFFSET 0  -- or two roles that read one column would be one grouping column
+    OFFSET 0  -- or two roles that read one column would be one grouping column
 {% endif %}
-    ) AS chosen
+), once_per_segment AS (
+    SELECT
+        CASE {% for name, roles in entities.items() %}WHEN key_{{ roles[0] }} IS NOT NULL THEN '{{ name }}' {% endfor %}END AS entity,
+        {{ all_keys }}{{ by_segment }}
+    FROM chosen
     GROUP BY GROUPING SETS (
 {% for roles in entities.values() %}
-        ({{ (roles + segments | list) | unique | join(", ") }}){{ "," if not loop.last }}
+        (key_{{ roles | join(", key_") }}{{ by_segment }}){{ "," if not loop.last }}
 {% endfor %}
     )
-) AS once_each
+), also_once_in_total AS (
+{% if segments %}
+    SELECT entity, grouping({{ segments | first }}) AS in_total{{ by_segment }}
+    FROM once_per_segment
+    GROUP BY GROUPING SETS ((entity, {{ all_keys }}{{ by_segment }}), (entity, {{ all_keys }}))
+{% else %}
+    SELECT entity, 1 AS in_total FROM once_per_segment
+{% endif %}
+)
+SELECT entity, in_total{{ by_segment }}, count(*) AS entities
+FROM also_once_in_total
 WHERE entity IS NOT NULL
-GROUP BY entity{% for name in segments %}, {{ name }}{% endfor +%}
+GROUP BY entity, in_total{{ by_segment }}
 LIMIT {{ limit }}

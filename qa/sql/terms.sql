@@ -1,8 +1,16 @@
 {# Terms that mean the same on DuckDB, Trino and PostgreSQL. #}
 
-{# NaN is above infinity on two of them and unordered on the third, so never negate this test. #}
+{% macro number(column) -%}
+CAST({{ column }} AS DOUBLE PRECISION)
+{%- endmacro %}
+
+{# NaN is above infinity on two of them and unordered on the third, so never turn this comparison around. #}
 {% macro finite(column) -%}
-abs(CAST({{ column }} AS DOUBLE PRECISION)) < CAST('Infinity' AS DOUBLE PRECISION)
+abs({{ number(column) }}) < CAST('Infinity' AS DOUBLE PRECISION)
+{%- endmacro %}
+
+{% macro non_finite(column) -%}
+({{ finite(column) }}) = false
 {%- endmacro %}
 
 {% macro any_finite(columns) -%}
@@ -13,16 +21,32 @@ coalesce({% for column in columns %}{{ finite(column) }}{{ " OR " if not loop.la
 ({{ columns | join(" IS NOT NULL OR ") }} IS NOT NULL)
 {%- endmacro %}
 
-{% macro score(column) -%}
-CAST({{ column }} AS DOUBLE PRECISION)
-{%- endmacro %}
-
 {% macro score_among(column, scores) -%}
-{{ score(column) }} IN ({{ scores | join(", ") }})
+{{ number(column) }} IN ({{ scores | join(", ") }})
 {%- endmacro %}
 
-{% macro bit_or(engine) -%}
-{{ "bitwise_or_agg" if engine == "trino" else "bit_or" }}
+{% macro invalid_score(column) -%}
+NOT coalesce({{ score_among(column, range(6)) }}, false)
+{%- endmacro %}
+
+{% macro invalid_rate(score, rate) -%}
+({{ number(score) }} >= 2 AND {{ finite(score) }} AND NOT coalesce({{ number(rate) }} > 0 AND {{ finite(rate) }}, false))
+{%- endmacro %}
+
+{% macro repeated(key, table) -%}
+{{ key }} IN (SELECT {{ key }} FROM {{ table }} GROUP BY 1 HAVING count(*) > 1)
+{%- endmacro %}
+
+{# An ID as text that sorts by its bytes, whatever type the table gave it. #}
+{% macro as_text(column, type, engine) -%}
+{% if type == "binary" %}
+{{- {"duckdb": "lower(hex(%s))", "trino": "lower(to_hex(%s))", "postgresql": "encode(%s, 'hex')"}[engine] | format(column) -}}
+{% elif type in ("real", "double") %}
+{{- "CAST(CAST(%s AS BIGINT) AS VARCHAR)" | format(column) -}}
+{% else %}
+{{- "CAST(%s AS VARCHAR)" | format(column) -}}
+{% endif %}
+{{- ' COLLATE "C"' if engine == "postgresql" }}
 {%- endmacro %}
 
 {# Arrow leaves NaN out of a file's statistics, so those can't be trusted. A partition's code 001 must not become 1. #}

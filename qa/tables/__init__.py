@@ -8,6 +8,15 @@ from qa.request import QaRequest
 from qa.tables.base import Table
 
 
+def located(settings: Settings, request: QaRequest) -> QaRequest:
+    """The request with its Parquet folder as an absolute path, so that every spelling of it is the same build."""
+    if not request.parquet_dir:
+        return request
+    from qa.tables.parquet import confine
+
+    return request.model_copy(update={"parquet_dir": str(confine(request.parquet_dir, settings.input_dir))})
+
+
 def open_table(settings: Settings, request: QaRequest, checkpoint: str) -> AbstractContextManager[Table]:
     name = request.table_name(checkpoint)
     if request.parquet_dir:

@@ -1,8 +1,7 @@
 """What the checks need of an engine."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
@@ -10,26 +9,9 @@ from typing import Any, ClassVar
 
 from hippo.errors import DataError
 from qa.results import Row
-from qa.sql import literal, quote, render
+from qa.shape import Shape, portable_type
+from qa.sql import render, term
 
-Values = Mapping[str, str | None]
-
-_TYPE_NAMES = {
-    **dict.fromkeys(("varchar", "char", "bpchar"), "text"),
-    "int2": "smallint",
-    "int4": "integer",
-    "int8": "bigint",
-    "numeric": "decimal",
-    "bool": "boolean",
-    "float": "real",
-    "float4": "real",
-    "float8": "double",
-    "blob": "binary",
-    "bytea": "binary",
-    "varbinary": "binary",
-}
-_NUMERIC = re.compile(r"(u?(tiny|small|big|huge)int|u?integer|real|double|decimal(\(.*\))?)")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _LONGEST_REASON = 300
 
 
@@ -91,59 +73,14 @@ class Table(ABC):
         raise QueryRefused(" ".join(reason.split())[:_LONGEST_REASON])
 
     @cached_property
-    def _columns(self) -> dict[str, tuple[str, str]]:
+    def shape(self) -> Shape:
         cursor = self.execute(render("columns", table=self.reference))
         cursor.fetchall()
-        return {column[0].lower(): (column[0], _portable(self._type_name(column))) for column in cursor.description}
+        columns = {column[0]: portable_type(self._type_name(column)) for column in cursor.description}
+        return Shape(source=self._source, preamble=self.preamble, columns=columns)
 
-    @property
-    def types(self) -> dict[str, str]:
-        """By column, in lower case. A type has the same name on every engine."""
-        return {name: kind for name, (_, kind) in self._columns.items()}
-
-    def has(self, column: str) -> bool:
-        return column.lower() in self._columns
-
-    def quoted(self, column: str) -> str:
-        return quote(self._columns[column.lower()][0])
-
-    def is_numeric(self, column: str) -> bool:
-        return bool(_NUMERIC.fullmatch(self._columns[column.lower()][1]))
-
-    def select(self, *conditions: str) -> str:
-        """A query for people to run."""
-        return f"{self.preamble}SELECT * FROM {self._source} WHERE {' AND '.join(conditions)}"
-
-    def among(self, column: str, values: Iterable[str | None]) -> str:
-        name, values = self.quoted(column), list(dict.fromkeys(values))
-        known = [value for value in values if value is not None]
-        if self.is_numeric(column) and all(map(_NUMBER.fullmatch, known)):
-            listed = f"{name} IN ({', '.join(known)})"
-        else:
-            as_text = name if self._columns[column.lower()][1] == "text" else f"CAST({name} AS VARCHAR)"
-            listed = f"{as_text} IN ({', '.join(map(literal, known))})"
-        if None not in values:
-            return listed
-        return f"({listed} OR {name} IS NULL)" if known else f"{name} IS NULL"
-
-    def matching(self, segments: Sequence[Values]) -> str:
-        """The condition that a row is in one of the segments, each given by its columns' values."""
-        last_values: dict[tuple[Any, ...], list[str | None]] = {}
-        for segment in segments:
-            *leading, (last, value) = segment.items()
-            last_values.setdefault((*leading, last), []).append(value)
-        either = [
-            " AND ".join([*(self.among(column, [value]) for column, value in leading), self.among(last, values)])
-            for (*leading, last), values in last_values.items()
-        ]
-        return either[0] if len(either) == 1 else f"({' OR '.join(either)})"
-
-
-def _portable(type_name: str) -> str:
-    """Text loses its length, which on Trino follows the longest literal of the query that made the table."""
-    name, bracket, details = type_name.lower().partition("(")
-    name = _TYPE_NAMES.get(name, name)
-    return name if name == "text" else name + bracket + details.replace(", ", ",")
+    def as_text(self, column: str) -> str:
+        return term("as_text", self.shape.quoted(column), self.shape.type_of(column), self.engine)
 
 
 def text(value: Any) -> str | None:

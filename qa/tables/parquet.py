@@ -26,7 +26,7 @@ class ParquetTable(Table):
             paths = [f"{glob.escape(str(source))}/**/{_PARTS}"]
         reader = term("read_parquet", f"[{', '.join(map(literal, paths))}]", partitioned)
         super().__init__(str(source), "checked", reader)
-        self._db = db
+        self._db, self._files, self._locked = db, [str(file) for file in files], False
 
     def execute(self, sql: str) -> Any:
         return self._db.execute(sql)
@@ -34,6 +34,10 @@ class ParquetTable(Table):
     def _read_only(self, sql: str) -> list[Sequence[Any]]:
         if len(self._db.extract_statements(sql)) != 1:
             raise QueryRefused("fail_when must be one condition, with no further statement.")
+        if not self._locked:
+            self._db.execute("SET allowed_paths = ?", [[*self._files, *map(glob.escape, self._files)]])
+            self._db.execute("SET enable_external_access = false; SET lock_configuration = true")
+            self._locked = True
         return list(self._db.execute(sql).fetchall())
 
     def _fault_of_the_query(self, error: Exception) -> tuple[str, str] | None:
@@ -53,8 +57,6 @@ def open_parquet(directory: str, name: str, input_root: str | None) -> Iterator[
         partitioned = any("=" in str(file.relative_to(folder).parent) for file in files)
         db.execute("SET VARIABLE files = ?", [paths])
         db.execute(render("parquet_view", partitioned=partitioned))
-        db.execute("SET allowed_paths = ?", [[*paths, *map(str, files)]])
-        db.execute("SET enable_external_access = false; SET lock_configuration = true")
         yield ParquetTable(db, source, files, partitioned)
 
 

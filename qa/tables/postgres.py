@@ -9,14 +9,13 @@ import psycopg
 from psycopg import errors
 from psycopg.rows import tuple_row
 
-from hippo.db.connection import REFUSALS, TRANSIENT_STATES
+from hippo.db.connection import CONNECTION_DEFAULTS, REFUSALS, TRANSIENT_STATES, server_limit
 from hippo.errors import ConfigError, HippoError, TransientError
 from qa.connections import Connection
 from qa.sql import quote
 from qa.tables.base import Table, missing_table, unreadable_table
 
 _LONGEST_NAME = 63
-_OVER_THE_LINE = (errors.ReadOnlySqlTransaction, errors.QueryCanceled)  # a write, or the server's statement_timeout
 
 
 class PostgresTable(Table):
@@ -42,7 +41,8 @@ class PostgresTable(Table):
     def _fault_of_the_query(self, error: Exception) -> tuple[str, str] | None:
         if not isinstance(error, psycopg.Error) or not error.sqlstate:
             return None
-        if error.sqlstate.startswith(TRANSIENT_STATES) and not isinstance(error, _OVER_THE_LINE):
+        wrote = isinstance(error, errors.ReadOnlySqlTransaction)
+        if error.sqlstate.startswith(TRANSIENT_STATES) and not (wrote or server_limit(error)):
             return None
         return type(error).__name__, f"{error.diag.message_primary}. {error.diag.message_hint or ''}"
 
@@ -50,9 +50,9 @@ class PostgresTable(Table):
 @contextmanager
 def open_postgres(connection: Connection, path: list[str]) -> Iterator[Table]:
     name = ".".join(path)
-    if len(path[-2]) > _LONGEST_NAME:
-        raise ConfigError(f"PostgreSQL would cut the schema of {name} to {_LONGEST_NAME} characters. Shorten it.")
-    options = {"connect_timeout": 15, "application_name": "hippo-qa", "client_encoding": "utf8", **connection.options}
+    if max(map(len, path[-2:])) > _LONGEST_NAME:
+        raise ConfigError(f"PostgreSQL would cut a part of {name} to {_LONGEST_NAME} characters. Shorten it.")
+    options = {**CONNECTION_DEFAULTS, "application_name": "hippo-qa", "client_encoding": "utf8", **connection.options}
     try:
         with closing(psycopg.connect(prepare_threshold=None, **options)) as db:
             if len(path) == 3 and path[0] != db.info.dbname:
@@ -69,6 +69,8 @@ def _failure(error: psycopg.Error, connection: Connection, table: str) -> HippoE
         return missing_table(table)
     if isinstance(error, psycopg.DataError | errors.CannotCoerce | errors.UndefinedFunction):
         return unreadable_table(table, cause)
+    if limit := server_limit(error):
+        return ConfigError(f"{server} stopped a query on {table} at its {limit}. Have that raised for this role.")
     refusal = next((reason for text, reason in REFUSALS.items() if re.search(text, str(error))), None)
     lost = isinstance(error, psycopg.OperationalError) and not error.sqlstate and not refusal
     if lost or (error.sqlstate or "").startswith(TRANSIENT_STATES):

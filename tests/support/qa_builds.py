@@ -18,6 +18,9 @@ from tests.support.qa_oracle import FAMILIES, PROVIDER_TYPES, SCORE, expected
 HOSTILE = "x'); DROP TABLE t; -- | **b** [l](http://e.test) <script>alert(1)</script>\n# {{ 7 * 7 }} ../.. `c` _i_ \\"
 RATES = sorted({name for names in FAMILIES.values() for name in names})
 _USUAL = {
+    "roid": None,
+    "payer_name": None,
+    "canonical_rate": 100.0,
     "provider_id": "p1",
     "provider_type": "Hospital",
     "payer_id": "76",
@@ -31,7 +34,11 @@ _USUAL = {
     **dict.fromkeys(RATES),
     "payer_negotiated_rate": 100.0,
 }
-TYPES = dict.fromkeys(_USUAL, "VARCHAR") | dict.fromkeys(RATES, "FLOAT8") | {"network_id": "BIGINT", SCORE: "INTEGER"}
+TYPES = (
+    dict.fromkeys(_USUAL, "VARCHAR")
+    | dict.fromkeys([*RATES, "canonical_rate"], "FLOAT8")
+    | {"network_id": "BIGINT", SCORE: "INTEGER"}
+)
 
 
 def rows(number=1, **values):
@@ -42,6 +49,8 @@ def messy_rows(seed, number=600, finite=False):
     """Nulls everywhere, look-alike segments, extreme IDs, one code under two types, and scores out of range."""
     draw = random.Random(seed)
     choices = {
+        "roid": [None, HOSTILE, *(f"{case}{n}" for case in "aZé" for n in range(3000))],
+        "payer_name": [None, "Aetna", HOSTILE],
         "provider_id": [None, "", *(f"p{n}" for n in range(150))],
         "provider_type": [None, "hospital", HOSTILE, *PROVIDER_TYPES[:3]],
         "payer_id": [None, "76", "076", "7", HOSTILE],
@@ -53,7 +62,8 @@ def messy_rows(seed, number=600, finite=False):
         SCORE: [None, -1, 6, *range(6)],
         "canonical_method_rate_type": [None, "raw: a", "Raw: a", HOSTILE],
     } | {
-        name: [None] * 25 + [0.0, -5.5, 1.7e308] + ([] if finite else [math.nan, math.inf, -math.inf]) for name in RATES
+        name: [None] * 25 + [0.0, -5.5, 1.7e308] + ([] if finite else [math.nan, math.inf, -math.inf])
+        for name in [*RATES, "canonical_rate"]
     }
     return [{name: draw.choice(values) for name, values in choices.items()} for _ in range(number)]
 
@@ -72,6 +82,7 @@ class Checked:
 
     def __init__(self, summary):
         self.status, self.notes, self.baseline = summary.status, " ".join(summary.notes), summary.baseline
+        self.summary = summary
         self.flags = {flag.code: flag.message for flag in summary.flags}
         self.folder = Path(summary.report_path).parent
         self.markdown = Path(summary.report_path).read_text()
@@ -84,7 +95,9 @@ class Checked:
 
     @property
     def figures(self):
-        return {name: _figures(section) for name, section in self.sections.items() if name != "drift"}
+        return {
+            name: _figures(section) for name, section in self.sections.items() if name not in ("drift", "rate_shift")
+        }
 
 
 def _figures(section):
@@ -104,6 +117,9 @@ class OnParquet:
     def load(self, name, table, types):
         """Returns the parameters that find the table."""
         return {"parquet_dir": str(write_parquet(self.folder / "tables" / f"{name}.parquet", table, types).parent)}
+
+    def query(self, text):
+        return duckdb.sql(text).fetchall()
 
     def check(self, checkpoint, table, types=TYPES, **parameters):
         """Each call is a build of its own, unless it names one. With `table` None, the table doesn't exist."""
@@ -136,6 +152,10 @@ class OnPostgres(OnParquet):
                     copy.write_row([row[column] for column in types])
         return {"db_conn_name": "warehouse", "schema_name": "cld_"}
 
+    def query(self, text):
+        with psycopg.connect(self.url) as db:
+            return db.execute(text).fetchall()
+
 
 class OnTrino(OnParquet):
     def __init__(self, folder, server, monkeypatch):
@@ -147,11 +167,14 @@ class OnTrino(OnParquet):
         self.server.attach("cld_v1", name, write_parquet(self.folder / name / "part.parquet", table, types).parent)
         return {"schema_name": "tq_dev.cld_"}
 
+    def query(self, text):
+        return self.server.query(text)
+
 
 def assert_equals_the_oracle(engine, checkpoint, table, payers=()):
     checked = engine.check(checkpoint, table, filter_payer_ids=list(payers))
     figures, flags = expected(checkpoint, table, payers)
     assert checked.figures == figures
-    assert checked.flags.keys() - {"drift"} == flags
+    assert checked.flags.keys() == flags
     assert checked.result["row_count"] == len(table)
     return checked

@@ -1,8 +1,31 @@
 """Fixtures of the QA tests."""
 
 import json
+import os
 
 import pytest
+
+from tests.support import trino_server
+from tests.support.qa_builds import OnParquet, OnPostgres, OnTrino
+
+TRINO = [pytest.mark.trino, pytest.mark.xdist_group("trino")]
+
+
+@pytest.fixture(scope="package")
+def trino(tmp_path_factory):
+    if not trino_server.is_installed():
+        (pytest.fail if os.environ.get("REQUIRE_TRINO") else pytest.skip)("Trino isn't installed: run `make trino`.")
+    with trino_server.running_trino(tmp_path_factory.mktemp("trino")) as server:
+        yield server
+
+
+@pytest.fixture(params=["duckdb", "postgresql", pytest.param("trino", marks=TRINO)])
+def engine(request, tmp_path, monkeypatch):
+    if request.param == "postgresql":
+        return OnPostgres(tmp_path, request.getfixturevalue("settings").migration_url.get_secret_value(), monkeypatch)
+    if request.param == "trino":
+        return OnTrino(tmp_path, request.getfixturevalue("trino"), monkeypatch)
+    return OnParquet(tmp_path)
 
 
 @pytest.fixture

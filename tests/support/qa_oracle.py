@@ -1,9 +1,12 @@
 """Every figure and flag of a checkpoint, from rows, in plain Python. It imports nothing from the product."""
 
 import math
+import statistics
 from collections import Counter
 
 PROVIDER_TYPES = ["Hospital", "ASC", "Physician Group", "Laboratory", "Imaging", "Dialysis", "DME", "Urgent Care"]
+HOSPITALS = ["Short Term Acute Care Hospital", "Critical Access Hospital", "Childrens Hospital"]
+TYPE_VALUES = [*PROVIDER_TYPES, *HOSPITALS, "Imaging Center", "PhysicianGroup"]
 RATED = ["payer_negotiated_rate", "hospital_fee_schedule_dollar", "hospital_case_rate_dollar"]
 RAW_FAMILIES = {
     "hospital_raw": [*RATED[1:], "hospital_per_diem_rate", "hospital_pct_of_total_billed_charges_pct"],
@@ -27,8 +30,10 @@ def expected(checkpoint, rows, payers=()):
         figures, flags = _rates(rows, RAW_FAMILIES if checkpoint.endswith("raw") else FAMILIES)
     else:
         figures, flags = _scores(rows)
-    if any(row["provider_type"] not in PROVIDER_TYPES or (payers and row["payer_id"] not in payers) for row in rows):
+    if any(row["provider_type"] not in TYPE_VALUES or (payers and row["payer_id"] not in payers) for row in rows):
         flags.add("outside_filter")
+    if repeated(rows):
+        flags.add("duplicate_key")
     return figures, flags if rows else {"empty_table"}
 
 
@@ -40,7 +45,7 @@ def _spine(rows):
     return {
         "row_distribution": distribution | {(): {"rows": len(rows)}},
         "spine_coverage": {(name,): {"distinct": count} for name, count in _entities(rows).items()},
-        "networks": {segment: {"rows": len(part)} for segment, part in _split(rows, "network_id")},
+        **_by_network_and_payer(rows, lambda part: {}),
     }
 
 
@@ -67,7 +72,9 @@ def _rates(rows, families):
             | {f"{family}_share": _share(filled(part, family), part) for family in families}
             for segment, part in by_type
         },
-        "networks": {segment: {"rows": len(part)} for segment, part in _split(rows, "network_id")},
+        **_by_network_and_payer(
+            rows, lambda part: {"rated_rows": len(rated(part)), "share": _share(rated(part), part)}
+        ),
     }
     rates = [row[name] for row in rows for names in families.values() for name in names if row[name] is not None]
     return figures, set() if all(map(math.isfinite, rates)) else {"non_finite_rate"}
@@ -85,14 +92,9 @@ def _scores(rows):
             (name,): {"rows": len(part), "share": _share(part, rows)} for name, part in buckets.items()
         }
         | {(): {"rows": len(rows)}},
-        "networks": {
-            segment: {
-                "rows": len(part),
-                "non_outlier_rows": len(scored(part, 4, 5)),
-                "share": _share(scored(part, 4, 5), part),
-            }
-            for segment, part in networks
-        },
+        **_by_network_and_payer(
+            rows, lambda part: {"non_outlier_rows": len(scored(part, 4, 5)), "share": _share(scored(part, 4, 5), part)}
+        ),
         "rate_sources": {
             segment: {"rated_rows": len(part), "share": _share(part, rated)}
             for segment, part in _split(rated, "canonical_method_rate_type")
@@ -107,9 +109,49 @@ def _scores(rows):
         "no_rate_share": 5 * len(buckets["0"]) > 4 * len(rows),
         "non_outlier_share": 10 * len(scored(rows, 4, 5)) < len(rows),
         "invalid_score": buckets["invalid"],
+        "invalid_rate": invalid_rates(rows),
         "network_without_rates": any(segment != (None,) and not scored(part, 4, 5) for segment, part in networks),
     }
     return figures, {code for code, applies in raised.items() if applies}
+
+
+def _by_network_and_payer(rows, figures):
+    return {
+        f"{entity}s": {segment: {"rows": len(part), **figures(part)} for segment, part in _split(rows, f"{entity}_id")}
+        for entity in ("network", "payer")
+    }
+
+
+def invalid_rates(rows):
+    return [
+        row
+        for row in rows
+        if (row[SCORE] or 0) >= 2 and not (row["canonical_rate"] is not None and 0 < row["canonical_rate"] < math.inf)
+    ]
+
+
+def repeated(rows):
+    counts = Counter(row["roid"] for row in rows)
+    return [row for row in rows if row["roid"] is not None and counts[row["roid"]] > 1]
+
+
+def shifts(old, new, column, size=1000):
+    """{(payer, network): (rates compared, rates moved, their median ratio)}, where over a tenth moved."""
+
+    def lowest(rows):
+        rates = sorted(
+            (row["roid"], row[column]) for row in rows if math.isfinite(row[column] or 0) and row[column] is not None
+        )
+        return dict(rates[:size])
+
+    before, found = dict(_split(old, "payer_id", "network_id")), {}
+    for network, part in _split(new, "payer_id", "network_id"):
+        was, now = lowest(before.get(network, [])), lowest(part)
+        ratios = [now[roid] / was[roid] for roid in now.keys() & was.keys() if was[roid] > 0]
+        moved = [ratio for ratio in ratios if not 0.9 <= round(ratio, 9) <= 1.1]
+        if 10 * len(moved) > len(ratios):
+            found[network] = (len(ratios), len(moved), statistics.median(moved))
+    return found
 
 
 def _entities(rows):

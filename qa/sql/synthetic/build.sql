@@ -1,26 +1,47 @@
--- One table of a made-up build, for DuckDB. Every value is a hash of the row's number, so it needs no memory or state.
-{% macro draw(salt, choices, run=1) %}CAST(hash(i // {{ run }} * 64 + {{ salt }}) % {{ choices }} AS BIGINT){% endmacro %}
+-- One table of a made-up build, for DuckDB. Every value follows from the row's number, so it needs no memory or state.
+{% macro draw(salt, choices) %}CAST(hash(i * 64 + {{ salt }}) % {{ choices }} AS BIGINT){% endmacro %}
 {% macro rate(condition, factor) %}CASE WHEN {{ condition }} THEN round(price * {{ factor }}, 2) END{% endmacro %}
-WITH drawn AS (
+{% macro planted(fault, condition) %}{{ condition if fault in faults else "false" }}{% endmacro %}
+{% set contracts = providers * networks %}
+WITH placed AS (
+    -- Steps of a prime visit each pair of provider and network once, and then each of its codes, so no key repeats.
     SELECT
         i,
-        {{ draw(1, providers, contract_rows) }} AS provider,
-        {{ draw(2, networks, contract_rows) }} AS network,
-        {{ draw(3, codes) }} AS code,
+        i // {{ contract_rows }} * 15485863 % {{ contracts }} AS contract,
+        i // {{ contract_rows * contracts }} * {{ contract_rows }} + i % {{ contract_rows }} AS line
+    FROM range({{ rows }}) AS numbers (i)
+), drawn AS (
+    SELECT
+        i,
+        contract // {{ networks }} AS provider,
+        contract % {{ networks }} AS network,
+        2 + network // 4 AS payer,
+        (CAST(hash(contract) % {{ codes }} AS BIGINT) + line * 7919) % {{ codes }} AS code,
         {{ draw(4, 100) }} AS payer_luck,
         {{ draw(5, 100) }} AS hospital_luck,
         {{ draw(6, 100) }} AS luck,
-        CAST(20 + code % 997 * 9.5 + {{ draw(7, 5000) }} / 100 AS DOUBLE) AS price,
+        CAST(20 + code % 997 * 9.5 + {{ draw(7, 5000) }} / 100 AS DOUBLE)
+            * CASE WHEN {{ planted("cents_for_dollars", "payer = 7") }} THEN 100 ELSE 1 END AS price,
         provider % 20 < 8 AS hospital,
         payer_luck < 45 AS payer_posts,
         hospital AND hospital_luck < {{ 25 if "hospital_files_lost" in faults else 50 }} AS hospital_posts
-    FROM range({{ rows }}) AS numbers (i)
-), scored AS (
+    FROM placed
+), described AS (
     SELECT
         *,
+        CAST(1000000000 + provider * 7919 AS VARCHAR) AS provider_id,
+        (network - {{ networks }} // 2) * 1234567890123457 + 11 AS network_id,
+        lpad(CAST(code AS VARCHAR), 5, '0') AS billing_code,
+        CASE WHEN code % 10 < 8 THEN 'HCPCS' WHEN code % 10 = 8 THEN 'MS-DRG' ELSE 'APR-DRG' END AS billing_code_type,
         CASE
-            WHEN {{ "i % 5000 = 7" if "scores_unset" in faults else "false" }} THEN NULL
-            WHEN {{ "network = 5" if "network_unrated" in faults else "false" }} THEN 0
+            WHEN code % 10 >= 8 THEN 'Inpatient'
+            WHEN provider % 20 BETWEEN 8 AND 13 THEN 'Professional'
+            ELSE 'Outpatient'
+        END AS bill_type,
+        bill_type <> 'Professional' AS facility,
+        CASE
+            WHEN {{ planted("scores_unset", "network = 2 AND luck = 7") }} THEN NULL
+            WHEN {{ planted("network_unrated", "network = 5") }} THEN 0
             WHEN (payer_posts OR hospital_posts) AND luck < 4 THEN 1
             WHEN payer_posts AND hospital_posts THEN 5
             WHEN payer_posts OR hospital_posts THEN 4
@@ -31,32 +52,37 @@ WITH drawn AS (
     FROM drawn
 )
 SELECT
-    CAST(1000000000 + provider * 7919 AS VARCHAR) AS provider_id,
+    md5(concat_ws('|', payer, network_id, provider_id, bill_type, billing_code, billing_code_type, facility)) AS roid,
+    provider_id,
     CASE
-        WHEN {{ "provider = 19" if "stray_provider_type" in faults else "false" }} THEN 'Pharmacy'
-        WHEN hospital THEN 'Hospital'
-        WHEN provider % 20 < 14 THEN 'Physician Group'
-        ELSE ['ASC', 'Laboratory', 'Imaging', 'Dialysis', 'DME', 'Urgent Care'][provider % 20 - 13]
+        WHEN {{ planted("stray_provider_type", "provider = 19") }} THEN 'Pharmacy'
+        WHEN provider % 20 < 6 THEN 'Short Term Acute Care Hospital'
+        WHEN hospital THEN ['Critical Access Hospital', 'Childrens Hospital'][provider % 20 - 5]
+        WHEN provider % 20 < 14 THEN 'PhysicianGroup'
+        ELSE ['ASC', 'Laboratory', 'Imaging Center', 'Dialysis', 'DME', 'Urgent Care'][provider % 20 - 13]
     END AS provider_type,
-    CAST(100 + network // 4 AS VARCHAR) AS payer_id,
-    (network - {{ networks }} // 2) * 1234567890123457 + 11 AS network_id,
-    'Payer ' || (100 + network // 4) || ' ' || ['PPO', 'HMO', 'EPO', 'Exchange'][network % 4 + 1] AS network_name,
-    lpad(CAST(code AS VARCHAR), 5, '0') AS billing_code,
-    CASE WHEN code % 10 < 8 THEN 'HCPCS' WHEN code % 10 = 8 THEN 'MS-DRG' ELSE 'APR-DRG' END AS billing_code_type,
-    CASE
-        WHEN code % 10 >= 8 THEN 'Inpatient'
-        WHEN provider % 20 BETWEEN 8 AND 13 THEN 'Professional'
-        ELSE 'Outpatient'
-    END AS bill_type,
+    CAST(payer AS VARCHAR) AS payer_id,
+    'Payer ' || payer AS payer_name,
+    network_id,
+    'Payer ' || payer || ' ' || ['PPO', 'HMO', 'EPO', 'Exchange'][network % 4 + 1] AS payer_network_name,
+    billing_code,
+    billing_code_type,
+    bill_type,
+    facility,
 {% if stage >= 1 %}
+    round(CAST(10 + code % 997 * 4.2 AS DOUBLE), 2) AS medicare_rate,
     CASE
-        WHEN {{ "i % 4000 = 3" if "division_by_zero" in faults else "false" }} THEN CAST('NaN' AS DOUBLE)
+        WHEN {{ planted("division_by_zero", "i % 4001 = 3") }} THEN CAST('NaN' AS DOUBLE)
         ELSE {{ rate("payer_luck < 40", 1) }}
     END AS payer_negotiated_rate,
     {{ rate("payer_luck BETWEEN 35 AND 44", 0.9) }} AS payer_fee_schedule_rate,
     {{ rate("payer_luck BETWEEN 45 AND 54", 0.01) }} AS payer_percentage_rate,
+    {{ rate("payer_luck = 44", 0.8) }} AS payer_derived_rate,
     {{ rate("hospital_posts AND luck < 70", 1.02) }} AS hospital_fee_schedule_dollar,
     {{ rate("hospital_posts AND luck >= 70", 1.1) }} AS hospital_case_rate_dollar,
+    {{ rate("hospital_posts AND luck < 5", 1.05) }} AS hospital_other_dollar,
+    {{ rate("hospital_posts AND luck > 95", 1.05) }} AS hospital_null_methodology_dollar,
+    {{ rate("hospital_posts AND luck < 20", 0.98) }} AS hospital_fee_schedule_allowed_amount,
     {{ rate("hospital AND hospital_luck BETWEEN 50 AND 54", 0.3) }} AS hospital_per_diem_rate,
     {{ rate("hospital AND hospital_luck BETWEEN 55 AND 69", 0.01) }} AS hospital_pct_of_total_billed_charges_pct,
 {% endif %}
@@ -64,12 +90,15 @@ SELECT
     {{ rate("payer_luck BETWEEN 45 AND 54", 1.2) }} AS payer_gc_hosp_perc_to_dol,
     {{ rate("hospital AND hospital_luck BETWEEN 55 AND 69", 1.3) }}
         AS hospital_perc_of_total_billed_charges_gc_hosp_perc_to_dol,
+    {{ rate("hospital AND hospital_luck BETWEEN 55 AND 59", 1.25) }} AS hospital_other_gc_hosp_perc_to_dol,
     {{ rate("luck < 25", 0.95) }} AS imputed_rate,
     {{ rate("luck BETWEEN 25 AND 30", 0.97) }} AS cstm_negotiated_rate,
     {{ rate("luck BETWEEN 31 AND 32", 0.01) }} AS cstm_percentage_rate,
     {{ rate("luck BETWEEN 33 AND 34", 0.3) }} AS cstm_per_diem_rate,
 {% endif %}
 {% if stage >= 3 %}
+    {{ rate("score > 0", 1) }} AS canonical_rate,
+    canonical_rate / medicare_rate AS canonical_rate_percent_of_medicare,
     score AS canonical_rate_score,
     CASE
         WHEN score = 2 THEN 'impute: imputed_rate'
@@ -78,7 +107,7 @@ SELECT
         WHEN score > 0 THEN 'raw: hospital_fee_schedule_dollar'
     END AS canonical_method_rate_type,
 {% endif %}
-FROM scored
+FROM described
 {% if "network_dropped" in faults %}
 WHERE network <> 9
 {% endif %}

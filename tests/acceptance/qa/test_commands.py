@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hippo.storage import open_store
-from qa.request import CHECKPOINTS
+from qa.config import CHECKPOINTS
 from qa.synthetic import FAULTS
 from tests.support.pages import Page
 from tests.support.qa_builds import SCORE, rows, write_parquet
@@ -34,6 +34,8 @@ def test_the_demo_finds_what_it_plants(qa, tmp_path):
     assert {path.name for path in folder.glob("*.md")} == {f"{name}_report.md" for name in CHECKPOINTS}
     found = {(flag["checkpoint"], flag["code"]) for flag in demo["flags"]}
     assert found >= {(fault.checkpoint, code) for fault in FAULTS for code in fault.flags}
+    assert "Payer 7: rates x100, first seen at int_combined_raw" in demo["causes"]
+    assert len(demo["causes"]) == len(FAULTS)
     assert demo["checkpoints"][0]["status"] == "pass"
     page = Path(demo["report_path"]).read_text()
     assert (page.count("<svg"), Page(page).active_content) == (3, [])
@@ -45,6 +47,10 @@ def test_the_demo_finds_what_it_plants(qa, tmp_path):
         ("2026_02", "flagged"),
         ("2026_01", "pass"),
     ]
+    assert "Payer 7 PPO" in qa("diff", "demo-2026_01", "demo-2026_02").stdout
+    assert qa("diff", "demo-2026_01", "demo-2026_02", "--json")["median_ratio"] == pytest.approx(100)
+    assert "rate_shift" in qa("accept", "demo-2026_02", "--reason", "Agreed with the payer").stdout
+    assert qa("history", "--json")["builds"][0]["accepted"]["reason"] == "Agreed with the payer"
     assert not (tmp_path / "home" / "postgres").exists()
 
 

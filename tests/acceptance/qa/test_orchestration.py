@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from qa.request import CHECKPOINTS, PROVIDER_TYPES
+from qa.config import CHECKPOINTS
+from qa.request import PROVIDER_TYPES
 from tests.support.ledger import PHARMACIES, claim, write
 from tests.support.qa_builds import HOSTILE, SCORE, TYPES, OnPostgres, rows, write_parquet
 from tests.support.stack import BUCKET, STACK, dag_run_path, stack, wait_until  # noqa: F401
@@ -33,7 +34,7 @@ def stored(stack, prefix):
     """{folder: {file name: text}}"""
     folders = defaultdict(dict)
     for item in stack.s3.list_objects_v2(Bucket=BUCKET, Prefix=f"qa-reports/{prefix}").get("Contents", []):
-        _, folder, name = item["Key"].split("/")
+        _, folder, name = item["Key"].split("/", 2)
         folders[folder][name] = stack.s3.get_object(Bucket=BUCKET, Key=item["Key"])["Body"].read().decode()
     return folders
 

@@ -1,1 +1,1 @@
-from tests.support.qa_fixtures import configure  # noqa: F401
+from tests.support.qa_fixtures import configure, engine, trino  # noqa: F401

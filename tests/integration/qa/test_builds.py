@@ -7,7 +7,8 @@ import pytest
 
 from hippo.storage import open_store
 from qa.builds import find_build, payer_filter
-from qa.request import CHECKPOINTS, QaRequest
+from qa.config import CHECKPOINTS
+from qa.request import QaRequest
 
 
 @pytest.fixture(params=["folder", "s3"])

@@ -1,6 +1,5 @@
 """DuckDB, PostgreSQL and Trino each give the figures of plain Python, and fail alike."""
 
-import os
 import shutil
 import signal
 import threading
@@ -10,41 +9,21 @@ from pathlib import Path
 import pytest
 
 from hippo.errors import ConfigError, TransientError
+from qa.config import CHECKPOINTS
 from qa.connections import from_url
-from qa.request import CHECKPOINTS
 from qa.tables.trino import open_trino
-from tests.support import trino_server
 from tests.support.qa_builds import (
     HOSTILE,
     SCORE,
     TYPES,
     OnParquet,
     OnPostgres,
-    OnTrino,
     assert_equals_the_oracle,
     messy_rows,
     rows,
 )
+from tests.support.qa_fixtures import TRINO
 from tests.support.qa_oracle import expected
-
-TRINO = [pytest.mark.trino, pytest.mark.xdist_group("trino")]
-
-
-@pytest.fixture(scope="module")
-def trino(tmp_path_factory):
-    if not trino_server.is_installed():
-        (pytest.fail if os.environ.get("REQUIRE_TRINO") else pytest.skip)("Trino isn't installed: run `make trino`.")
-    with trino_server.running_trino(tmp_path_factory.mktemp("trino")) as server:
-        yield server
-
-
-@pytest.fixture(params=["duckdb", "postgresql", pytest.param("trino", marks=TRINO)])
-def engine(request, tmp_path, monkeypatch):
-    if request.param == "postgresql":
-        return OnPostgres(tmp_path, request.getfixturevalue("settings").migration_url.get_secret_value(), monkeypatch)
-    if request.param == "trino":
-        return OnTrino(tmp_path, request.getfixturevalue("trino"), monkeypatch)
-    return OnParquet(tmp_path)
 
 
 def without(*names):
@@ -60,17 +39,13 @@ def test_every_figure_of_messy_rows(engine, checkpoint, tmp_path):
     # Also what the oracle leaves open: the order of rows, the name shown for a network, and the flags' words.
     on_duckdb = OnParquet(tmp_path / "again").check(checkpoint, table, filter_payer_ids=payers)
     assert (checked.sections, checked.flags) == (on_duckdb.sections, on_duckdb.flags)
+    assert checked.result["table"]["columns"] == on_duckdb.result["table"]["columns"]
+    for flag in checked.result["flags"]:
+        assert engine.query(flag["query"]), flag["code"]
 
 
-@pytest.mark.parametrize(
-    "provider_types",
-    [
-        pytest.param([None, "?", "$1", "%s", "a ", "a", *(f"t{n}" for n in range(25))], id="as many as fit a mask"),
-        pytest.param([f"t{n}" for n in range(32)], id="one more"),
-        pytest.param(["x" * 201, "y" * 201], id="too long to bind"),
-    ],
-)
-def test_distinct_counts_by_any_number_of_segments(engine, provider_types):
+def test_distinct_counts_by_many_odd_segments(engine):
+    provider_types = [None, "?", "$1", "%s", "a ", "a", "x" * 201, *(f"t{n}" for n in range(30))]
     table = [
         row | {"provider_type": provider_types[n // 2 % len(provider_types)], "billing_code_type": ["A", None][n % 2]}
         for n, row in enumerate(messy_rows("segments"))
@@ -113,7 +88,8 @@ def test_a_missing_table_fails(engine):
     assert "Verdict: FAILED" in checked.markdown
 
 
-def test_missing_columns_are_all_named_and_the_rest_is_computed(engine):
+def test_missing_columns_are_all_named_and_the_rest_is_computed(engine, configure):
+    configure(families={"derived_imputation": "imputed_rate"})
     table = [row | {"imputed_rates": 1.0} for row in messy_rows("missing")]
     types = without("imputed_rate", "provider_id") | {"imputed_rates": "FLOAT8"}
 

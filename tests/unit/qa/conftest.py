@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.qa_builds import OnParquet
+from tests.support.qa_fixtures import configure  # noqa: F401
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from hippo.errors import ConfigError
-from qa.request import CHECKPOINTS
+from qa.config import CHECKPOINTS
 from tests.support.qa_builds import SCORE, TYPES, assert_equals_the_oracle, messy_rows, rows
 from tests.support.qa_oracle import RATED
 
@@ -47,8 +47,8 @@ def test_networks_go_by_id_and_are_ranked(qa):
     checked = qa.check("int_combined_no_whisp", table)
 
     ranking = [(row["network_id"], row["network_name"]) for row in checked.sections["networks"]["rows"]]
-    assert ranking == [("2", "Choice PPO"), ("1", "Choice PPO"), ("3", "Choice PPO")]
-    assert checked.flags == {"network_without_rates": "1 network with no non-outlier rate: Choice PPO (3)."}
+    assert ranking == [("3", "Choice PPO"), ("1", "Choice PPO"), ("2", "Choice PPO")]
+    assert checked.flags == {"network_without_rates": "1 network with no non-outlier rate: Choice PPO (3) of Payer 76."}
 
 
 def test_a_non_finite_rate_is_counted_and_rates_nothing(qa):
@@ -68,7 +68,7 @@ def test_filters_hide_no_rows(qa):
     assert checked.result["row_count"] == 8
     assert [flag["message"] for flag in checked.result["flags"]] == [
         "2 rows with a provider_type outside the build's filter: ASC (2).",
-        "1 row with a payer_id outside the build's filter: 7 (1).",
+        "1 row with a payer_id outside the build's filter: Payer 7 (1).",
     ]
 
 
@@ -93,7 +93,8 @@ def test_without_any_one_column_no_figure_is_wrong(qa, checkpoint, lost):
         for section, segments in checked.figures.items()
         for segment, figures in segments.items()
         for figure, value in figures.items()
-        if value is not None
+        # A default family is whichever of its columns exist.
+        if value is not None and not (lost in RATED and "fill" in section)
     ]
     assert kept
     assert all(value == right for value, right in kept)
@@ -132,6 +133,15 @@ def test_configuration_renames_columns_and_moves_thresholds(qa, tmp_path, monkey
         ("thresholds: {no_rate: 0.5}", "thresholds.no_rate"),
         ("columns: {provider: npi}", "columns.provider: no such role"),
         ("raw_families: [other]", "no family other"),
+        ("checks: [{name: drift, checkpoints: claims, fail_when: x}]", "the name drift is taken"),
+        ("checks: [{name: mine, checkpoints: final, fail_when: x}]", "no checkpoint final"),
+        ("waivers: [{flag: drfit, reason: x, until: 2030-01-01}]", "no flag drfit"),
+        ("waivers: [{flag: drift, reason: x}]", "until"),
+        ("checkpoints: {mine: {table: a}}", "mine.like"),
+        ("checkpoints: {mine: {table: 'a.{0}', like: int_combined}}", "mine.table"),
+        ("payer_thresholds: {7: {drift_distinct_share: 1}}", "payer_thresholds.7"),
+        ("checks: []\nchecks: []", "the key checks occurs twice"),
+        pytest.param("[" * 5000, "nested too deeply", id="deep"),
         ("colums: {}", "colums"),
         ("- a list", "must hold a mapping"),
         ("a: [", "isn't valid YAML"),

@@ -1,12 +1,15 @@
 """Across the checkpoints of a build, and across builds."""
 
+import json
 from itertools import permutations
 
 import pytest
 
 from hippo.errors import ConfigError
-from qa import run
-from qa.request import CHECKPOINTS, DEMO_SCHEMA
+from qa import publish, run
+from qa.config import CHECKPOINTS
+from qa.outcome import QaFailed
+from qa.request import DEMO_SCHEMA
 from tests.support.qa_builds import TYPES, rows
 
 SPINE, RAW, FINAL = "rate_object_space", "int_combined_raw", "int_combined"
@@ -18,16 +21,40 @@ def providers(number):
     return [row for index in range(number) for row in rows(provider_id=f"p{index}")]
 
 
+def stored_flags(folder):
+    results = (json.loads(path.read_text()) for path in folder.glob("*_result.json"))
+    return {
+        result["checkpoint"]: [flag["message"] for flag in result["flags"]] for result in results if result["flags"]
+    }
+
+
+@pytest.mark.parametrize("faulty", [RAW, FINAL])
 @pytest.mark.parametrize("order", list(permutations([SPINE, RAW, FINAL])))
-def test_lost_rows_and_networks_are_flagged_in_any_order(qa, order):
-    tables = {SPINE: TWO_NETWORKS, RAW: TWO_NETWORKS, FINAL: rows(3)}
+def test_lost_rows_and_networks_belong_to_the_stage_that_lost_them_in_any_order(qa, order, faulty):
+    tables = {SPINE: TWO_NETWORKS, RAW: rows(3) if faulty == RAW else TWO_NETWORKS, FINAL: rows(3)}
 
-    flags = [qa.check(checkpoint, tables[checkpoint], **BUILD).flags for checkpoint in order]
+    checked = {checkpoint: qa.check(checkpoint, tables[checkpoint], **BUILD) for checkpoint in order}
 
-    raised = {code: message for each in flags for code, message in each.items()}
-    assert raised.keys() == {"row_count_changed", "network_missing"}
-    assert raised["row_count_changed"].endswith("to 3 at int_combined.")
-    assert raised["network_missing"] == "int_combined lacks 1 network of an earlier checkpoint: 2."
+    before, network = SPINE if faulty == RAW else RAW, "Choice PPO (2) of Payer 76"
+    assert checked[before].status == "pass"
+    assert stored_flags(checked[SPINE].folder) == {
+        faulty: [
+            f"The row count went from 5 at {before} to 3 at {faulty}. {network}: rows from 2 to 0.",
+            f"{faulty} lacks 1 network of {before}: {network}.",
+        ]
+    }
+    assert checked[order[-1]].summary.causes == [f"{network}: missing, after 2 rows, first seen at {faulty}"]
+    assert "FLAGGED" in (checked[SPINE].folder / f"{faulty}_report.md").read_text()
+
+
+def test_a_strict_run_fails_for_a_later_stage_s_fault_that_only_it_could_show(qa):
+    qa.check(FINAL, rows(3), strict=True, **BUILD)
+    source = qa.load(f"tmp_{SPINE}_2026_01", rows(5), TYPES)
+
+    with pytest.raises(QaFailed, match=r"^int_combined flagged \(row_count_changed\)") as raised:
+        run.run_direct(qa.settings, version="v1", strict=True, **source, **BUILD)
+
+    assert raised.value.outcome.status == "pass"
 
 
 @pytest.mark.parametrize("order", list(permutations([SPINE, FINAL])))
@@ -46,14 +73,14 @@ def test_checking_all_again_after_a_repair_leaves_no_flag(qa):
 
 
 def test_a_checkpoint_that_finishes_during_the_write_is_seen(qa, monkeypatch):
-    write_report = run.write_report
+    write_report = publish.write_report
 
     def finish_another_first(*arguments):
-        monkeypatch.setattr(run, "write_report", write_report)
+        monkeypatch.setattr(publish, "write_report", write_report)
         assert qa.check(SPINE, rows(5), **BUILD).flags == {}
         return write_report(*arguments)
 
-    monkeypatch.setattr(run, "write_report", finish_another_first)
+    monkeypatch.setattr(publish, "write_report", finish_another_first)
     checked = qa.check(FINAL, rows(4), **BUILD)
 
     assert list(checked.flags) == ["row_count_changed"]
@@ -70,8 +97,8 @@ def test_rows_drift_above_a_tenth_and_a_thousand(qa, before, now, drifts):
     assert ("drift" in qa.check(SPINE, rows(now)).flags) == drifts
 
 
-@pytest.mark.parametrize(("now", "drifts"), [(95, False), (94, True), (105, False), (106, True)])
-def test_distinct_entities_drift_above_a_twentieth(qa, now, drifts):
+@pytest.mark.parametrize(("now", "drifts"), [(95, False), (94, True), (125, False), (126, True)])
+def test_distinct_entities_drift_when_they_fall_by_a_twentieth_or_rise_by_a_quarter(qa, now, drifts):
     qa.check(SPINE, providers(100))
 
     assert ("drift" in qa.check(SPINE, providers(now)).flags) == drifts
@@ -100,19 +127,12 @@ def test_the_baseline_is_the_latest_sound_build_like_this_one(qa):
     assert "no earlier build has the same schema prefix and filters" in first.notes
 
 
-def test_a_later_build_is_no_baseline(qa):
-    qa.check(SPINE, rows(), **BUILD)
-    qa.check(FINAL, rows(), build_id="later")
-
-    assert qa.check(FINAL, rows(), **BUILD).baseline is None
-
-
 def test_a_named_baseline(qa):
     qa.check(SPINE, providers(10), build_id="golden", schema_name="other_")
     qa.check(SPINE, rows(), build_id="demo", schema_name=DEMO_SCHEMA)
     qa.check(SPINE, rows())
 
-    assert "from 10 to 1" in qa.check(SPINE, rows(), baseline="golden").flags["drift"]
+    assert "providers from 10 in m" in qa.check(SPINE, rows(), baseline="golden").flags["drift"]
     assert "golden has no figures for int_combined" in qa.check(FINAL, rows(), baseline="golden").notes
     for name in ("demo", "misspelt"):
         with pytest.raises(ConfigError, match="hippo qa history"):

@@ -34,7 +34,7 @@ def test_the_header_and_verdict_come_before_the_tables(qa):
         "**no_rate_share**",
     ):
         assert line in top
-    assert tags(report).count("table") == 4
+    assert tags(report).count("table") == 5
 
 
 def test_a_long_table_is_cut_with_a_count_of_the_rest(qa):
@@ -76,7 +76,7 @@ def test_any_text_survives_markdown(text):
 
 
 @pytest.mark.parametrize("name", ["schema_name", "version", "sub_version", "db_conn_name", "checkpoint"])
-@pytest.mark.parametrize("text", [HOSTILE, 'a"b', "../up", "a\n", "trino://user:secret@host"])
+@pytest.mark.parametrize("text", [HOSTILE, 'a"b', "../up", "a\nb", "trino://user:secret@host"])
 def test_a_hostile_identifier_is_refused_without_being_repeated(name, text):
     with pytest.raises(ConfigError, match=name) as raised:
         QaRequest.parse(**{"version": "v1", name: text})

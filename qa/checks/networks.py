@@ -1,0 +1,85 @@
+"""Payers and networks: their rows at every stage, and those that lack rates or have vanished."""
+
+from qa.checks.scan import SCORED, SPINE, Scan
+from qa.checks.tally import Tally
+from qa.flags import Segment
+from qa.results import Result, Section, column
+from qa.subject import NotChecked
+from qa.wording import counted, listed, portion, share
+
+
+def record_networks(scan: Scan, result: Result) -> None:
+    """Printed only once rows have scores. Before that, the figures are there for the comparisons."""
+    for entity in ("network", "payer"):
+        if scan.networks.has(f"{entity}_id"):
+            result.sections.append(_coverage(scan, entity))
+    if not scan.networks.has("payer_name") and scan.stage in SCORED:
+        result.notes.append(f"Not naming payers: there is no column {scan.config.columns['payer_name'][0]}.")
+
+
+def _coverage(scan: Scan, entity: str) -> Section:
+    key, scored = f"{entity}_id", scan.stage in SCORED
+    columns = [column(key, "key", f"{entity.title()} ID"), column(f"{entity}_name", "text"), column("rows", "rows")]
+    counts = scan.networks.by(key)
+    rows = [row | {"rows": counts[row[key]]} for row in scan.networks.named(key)]
+    if scan.stage != SPINE:
+        figure, title = ("non_outlier_rows", "Non-outlier rows") if scored else ("rated_rows", "Rated rows")
+        columns += [column(figure, "rows", title), column("share", "share")]
+        covered = scan.networks.by(key, "covered") if scan.covered else None
+        for row in rows:
+            row[figure] = None if covered is None else covered[row[key]]
+            row["share"] = share(row[figure], row["rows"])
+        rows.sort(key=lambda row: row[figure] or 0)
+    return Section(
+        name=f"{entity}s",
+        title=f"{entity.title()} coverage",
+        description=f"{entity.title()}s by ID, ranked by non-outlier rated rows, the fewest first." if scored else "",
+        columns=columns,
+        rows=rows,
+        shown=scored,
+    )
+
+
+def check_networks_have_rates(scan: Scan, result: Result) -> None:
+    if not scan.covered or not (section := result.section("networks")):
+        return
+    networks = [row for row in section.rows if row["network_id"] is not None]
+    without = [
+        scan.names.network(row["network_id"], f"no non-outlier rate in {counted(row['rows'], 'row')}")
+        for row in networks
+        if not row["non_outlier_rows"]
+    ]
+    result.coverage["networks"] = len(networks) - len(without)
+    if without:
+        names = listed([segment.name for segment in without])
+        message = f"{counted(len(without), 'network')} with no non-outlier rate: {names}."
+        result.flag("network_without_rates", message, without, scan.shape.rows_in(without))
+
+
+def check_payers(scan: Scan, result: Result) -> None:
+    if not (baseline := scan.baselines.nearest):
+        return
+    scan.optional("payer_id", "payer_missing")
+    if not (before := baseline.section("payers")):
+        raise NotChecked("Not checked for payer_missing: the baseline doesn't list its payers.")
+    present = scan.networks.by("payer_id")
+    gone = [
+        scan.names.payer(row["payer_id"], f"missing, after {counted(row['rows'], 'row')} in {baseline.month}")
+        for row in sorted(before.rows, key=lambda row: -row["rows"])
+        if row["payer_id"] is not None and row["payer_id"] not in present
+    ]
+    if gone:
+        message = f"No row for {counted(len(gone), 'payer')} of the baseline. {listed(gone)}."
+        result.flag("payer_missing", message, gone, baseline.table.rows_in(gone) if baseline.table else None)
+
+
+def where_found(scan: Scan, faulty: Tally, figure: str, fault: str) -> list[Segment]:
+    """The payers and networks that have rows with a fault, the largest share first."""
+    rows = scan.networks.by_pair()
+    found = {pair: (count, rows[pair]) for pair, count in faulty.by_pair(figure).items() if count}
+
+    def describe(parts: list[tuple[int, int]]) -> tuple[float, str]:
+        count, total = map(sum, zip(*parts, strict=True))
+        return count / max(total, count), f"{fault} in {portion(count, total)}"
+
+    return scan.names.rolled_up(found, rows, describe)

@@ -1,0 +1,125 @@
+"""Real CLD names, and what a team can configure."""
+
+import pytest
+
+from qa.config import CHECKPOINTS
+from qa.run import run_direct
+from tests.support.qa_builds import SCORE, TYPES, rows
+from tests.support.qa_months import month, of_payer, scaled
+
+FINAL, BRIT = "int_combined", "int_combined_brit"
+FOREVER = {"reason": "Not posted yet", "until": "2999-01-01"}
+
+
+def without(*names):
+    return {name: kind for name, kind in TYPES.items() if name not in names}
+
+
+def unrated(*networks):
+    return [row | {SCORE: 0} if row["network_id"] in networks else row for row in month()]
+
+
+@pytest.mark.parametrize("checkpoint", CHECKPOINTS)
+def test_the_documented_names_and_provider_types_pass(qa, checkpoint):
+    other = {"network_name": "payer_network_name", "canonical_method_rate_type": "canonical_rate_type"}
+    table = [{other.get(name, name): value for name, value in row.items()} for row in month()]
+    types = {other.get(name, name): kind for name, kind in TYPES.items() if not name.startswith("cstm_")}
+
+    checked = qa.check(checkpoint, table, types)
+
+    assert checked.flags == {}
+    assert ("Not checked: the family cstm_imputation" in checked.notes) == (checkpoint == BRIT)
+
+
+def test_a_subtype_is_outside_a_build_of_other_types(qa):
+    checked = qa.check(FINAL, month(), provider_types=["Hospital", "Imaging"])
+
+    assert [segment["name"] for segment in checked.flag("outside_filter")["segments"]] == ["PhysicianGroup"]
+
+
+def test_a_family_s_pattern_takes_every_column_of_numbers(qa):
+    wide = {f"hospital_m{n}_gc_hosp_perc_to_dol": "FLOAT8" for n in range(36)}
+    table = [rows()[0] | dict.fromkeys(wide) | {name: 5.0, "hospital_why_perc_to_dol": "words"} for name in wide]
+
+    checked = qa.check(BRIT, table, TYPES | wide | {"hospital_why_perc_to_dol": "VARCHAR"})
+
+    assert checked.figures["rate_family_fill"]["hospital_transformation",]["filled_rows"] == 36
+
+
+def test_an_optional_column_is_noted_unless_the_team_named_it(qa, configure):
+    checked = qa.check(FINAL, month(), without("roid", "canonical_rate", "payer_name"))
+    assert checked.status == "pass"
+    assert all(f"there is no column {name}." in checked.notes for name in ("roid", "canonical_rate", "payer_name"))
+
+    configure(columns={"roid": "rate_id"}, families={"cstm_imputation": ["custom_*"]})
+    flags = qa.check(BRIT, month()).result["flags"]
+    assert [flag["message"].partition(".")[0] for flag in flags] == ["No column custom_*", "No column rate_id"]
+
+
+def test_the_lowest_non_outlier_score_is_a_setting_and_changing_it_is_no_drift(qa, configure):
+    table = rows(2000, **{SCORE: 2}) + rows(1)
+    assert list(qa.check(FINAL, table).flags) == ["non_outlier_share"]
+
+    configure(thresholds={"non_outlier_score": 2})
+    checked = qa.check(FINAL, table)
+
+    assert (checked.flags, checked.result["coverage"]["rows"]) == ({}, 2001)
+    assert "the baseline counts other scores" in checked.notes
+
+
+def test_changing_a_family_is_no_drift(qa, configure):
+    qa.check(BRIT, rows(2000))
+
+    configure(families={"payer_raw": ["payer_percentage_rate"]})
+
+    assert qa.check(BRIT, rows(2000)).flags == {}
+
+
+@pytest.mark.parametrize("segment", ["Payer 21 HMO", "4", "Payer 21", "21"])
+def test_a_waiver_covers_its_segment_and_no_other(qa, configure, segment):
+    configure(waivers=[{"flag": "network_without_rates", "segment": segment, **FOREVER}])
+
+    waived, another = qa.check(FINAL, unrated(4), strict=True), qa.check(FINAL, unrated(1, 4))
+
+    assert (waived.status, waived.summary.causes) == ("pass", [])
+    assert "Waived: Not posted yet (until 2999-01-01)" in waived.markdown
+    assert "Not posted yet" in (waived.folder / "overview.html").read_text()
+    assert another.status == "flagged"
+    assert [cause.partition(":")[0] for cause in another.summary.causes] == ["Payer 7 PPO (1)"]
+
+
+def test_thresholds_for_one_payer(qa, configure):
+    qa.check(FINAL, month())
+    configure("payer_thresholds:\n  7: {rate_shift_change: 0.5}\n  Payer 30: {no_rate_share: 0.2}")
+    table = [row | {SCORE: 0} if row["billing_code"] < "104" else row for row in scaled(month(), 1.3, bool)]
+
+    checked = qa.check(FINAL, table)
+
+    assert checked.flags["rate_shift"] == "Rates moved. Payer 21: rates x1.3; Payer 30 EPO (5): rates x1.3."
+    assert checked.flags["no_rate_share"] == "Payer 30: no rate in 40 of 120 rows (33.33%), above 20%."
+
+
+def test_a_payer_s_id_is_read_as_written(qa, configure):
+    table = [row | {"payer_id": "076"} for row in month(networks=[5])]
+    qa.check(FINAL, table)
+    configure("waivers:\n- {flag: rate_shift, segment: 076, reason: Known, until: 2999-01-01}")
+
+    assert qa.check(FINAL, scaled(table, 2, bool)).status == "pass"
+
+
+@pytest.mark.parametrize("same_rows", [True, False])
+def test_a_team_s_own_checkpoint(qa, configure, same_rows):
+    own = {"table": "prod_{version}_{sub_version}", "like": FINAL, "same_rows": same_rows}
+    configure(
+        checkpoints={"prod": own}, checks=[{"name": "big", "checkpoints": "prod", "fail_when": "canonical_rate > 9e3"}]
+    )
+    for number, table in (("1", month()), ("2", scaled(month(), 100, of_payer("7"))[1:])):
+        for checkpoint in CHECKPOINTS:
+            qa.load(f"tmp_{checkpoint}_{number}", month(), TYPES)
+        source = qa.load(f"prod_v1_{number}", table, TYPES)
+
+        outcome = run_direct(qa.settings, checkpoint="all", version="v1", sub_version=number, **source)
+
+    flagged = {summary.checkpoint: summary.codes for summary in outcome.summaries if summary.flags}
+    assert flagged == {"prod": ["rate_shift", "big", *(["row_count_changed"] if same_rows else [])]}
+    assert "Payer 7: rates x100, first seen at prod" in outcome.flat()["causes"]
