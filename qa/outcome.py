@@ -53,15 +53,21 @@ class Outcome(BaseModel):
     @property
     def alerts(self) -> list[Alert]:
         """Flags go by their codes, because a message may name a pharmacy and a drug."""
+        verdicts = [
+            (each.checkpoint, each.status, each.codes, each.report_path) for each in self.summaries if each.codes
+        ]
+        verdicts += [
+            (later, "flagged", codes, str(each.page_path))
+            for each in self.summaries
+            for later, codes in each.flagged_later.items()
+        ]
         return [
             Alert(
-                kind=f"qa.{summary.status}",
-                title=f"QA of {summary.checkpoint} {summary.status}",
-                message=f"Flags: {', '.join(dict.fromkeys(flag.code for flag in summary.flags))}.\n"
-                f"Report: {summary.report_path}",
+                kind=f"qa.{status}",
+                title=f"QA of {name} {status}",
+                message=f"Flags: {', '.join(codes)}.\nReport: {path}",
             )
-            for summary in self.summaries
-            if summary.status in ("flagged", "failed")
+            for name, status, codes, path in verdicts
         ]
 
     def flat(self) -> dict[str, Any]:
