@@ -1,16 +1,17 @@
-# What Hippo accepts. The readers build their checks from this file; hippo/sources/values.py defines the types.
-# `version` is recorded with every staged file. Raise it whenever the same bytes would give other records.
-version: 1
+# What Hippo accepts of a new file. hippo/sources/validation defines the types.
+# A file stays under the contract that admitted it, which is retained with it. So a change that gives other records for
+# the same bytes needs a new `version`, and a key under `reading` whose default is the old behaviour.
+version: 2
 
 sources:
   pharmacies:
-    suffixes: [.csv, .tsv, .txt, .xlsx, .json, .jsonl, .ndjson]
+    suffixes: [.csv, .tsv, .txt, .xlsx, .parquet, .json, .jsonl, .ndjson]
     aliases: {id: npi}
     fields:
       npi: npi
       chain: text
   claims:
-    suffixes: [.json, .jsonl, .ndjson]
+    suffixes: [.json, .jsonl, .ndjson, .csv, .tsv, .txt, .xlsx, .parquet]
     fields:
       id: uuid
       npi: npi
@@ -19,11 +20,19 @@ sources:
       quantity: positive_decimal
       timestamp: timestamp
   reverts:
-    suffixes: [.json, .jsonl, .ndjson]
+    suffixes: [.json, .jsonl, .ndjson, .csv, .tsv, .txt, .xlsx, .parquet]
     fields:
       id: uuid
       claim_id: uuid
       timestamp: timestamp
+
+reading:
+  years: [1990, 2099]          # in UTC; any other is out of range
+  utc_suffix: true             # 2024-02-03 09:18:26 UTC
+  twelve_digit_ndc: true       # with a leading zero
+  joined_files: true           # a byte order mark between records is skipped
+  refuse_other_shapes: true    # a file fails if none of its records has even half of its fields valid
+  all_workbook_dialects: true  # strict OOXML, odd styles; a number of over 15 digits is not exact
 
 # Names that are passed over and counted. Any other file must be readable. The last three are hidden files on Windows.
 skipped_names: [".*", _SUCCESS, "*.md", "*.crc", "*.tmp", "*.part", "~$*", Thumbs.db, desktop.ini]

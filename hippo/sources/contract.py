@@ -39,11 +39,23 @@ class Holds(BaseModel):
     untrusted_records: Threshold
 
 
+class Reading(BaseModel):
+    """What later contracts changed. The defaults are contract 1's, and `contracts/sources.yaml` explains each."""
+
+    years: tuple[int, int] | None = None
+    utc_suffix: bool = False
+    twelve_digit_ndc: bool = False
+    joined_files: bool = False
+    refuse_other_shapes: bool = False
+    all_workbook_dialects: bool = False
+
+
 class Contract(BaseModel):
     """All that decides which records a file's bytes give."""
 
     version: int
     sources: dict[Kind, Source]
+    reading: Reading = Reading()
     limits: Limits
 
 

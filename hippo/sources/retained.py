@@ -12,6 +12,7 @@ from typing import IO, Any
 from hippo.errors import IntegrityError, SourceError
 from hippo.request import Kind
 from hippo.sources.contract import CONTRACT
+from hippo.sources.rules import Rules
 from hippo.storage import Store
 
 FOLDER = "files"
@@ -24,16 +25,17 @@ def key(sha256: str) -> str:
 
 
 def is_json(name: str) -> bool:
-    return _suffix(name) in CONTRACT.sources["claims"].suffixes
+    return suffix(name) in (".json", ".jsonl", ".ndjson")
 
 
-def _suffix(name: str) -> str:
+def suffix(name: str) -> str:
     return PurePosixPath(name.lower().removesuffix(".gz")).suffix
 
 
-def check_name(kind: Kind, name: str) -> None:
-    suffixes = CONTRACT.sources[kind].suffixes
-    if _suffix(name) not in suffixes:
+def check_name(kind: Kind, name: str, rules: Rules | None = None) -> None:
+    """A feed's files may have any name."""
+    suffixes = (rules.contract if rules else CONTRACT).sources[kind].suffixes
+    if suffix(name) not in suffixes and not (rules and rules.feed):
         raise SourceError(
             f"{name} is not a kind of file that holds {kind} ({', '.join(suffixes)}, each optionally .gz). "
             "Convert it, or move it out of the folder."
@@ -41,16 +43,17 @@ def check_name(kind: Kind, name: str) -> None:
 
 
 @contextmanager
-def open_content(store: Store, kind: Kind, sha256: str, name: str) -> Iterator[IO[bytes]]:
+def open_content(store: Store, kind: Kind, sha256: str, name: str, rules: Rules | None = None) -> Iterator[IO[bytes]]:
     """The file's content, un-gzipped. By the end of the block its bytes have been checked against the hash."""
-    check_name(kind, name)
+    check_name(kind, name, rules)
+    ratio = (rules.contract if rules else CONTRACT).limits.gzip_ratio
     with _open_checked(store, sha256, name) as raw:
         stream = io.BufferedReader(raw)
         head = stream.peek(2)
         try:
             if not head and name.lower().endswith(".gz"):
                 raise EOFError
-            yield io.BufferedReader(_Unzipped(stream, raw, name)) if head.startswith(_GZIP_MAGIC) else stream
+            yield io.BufferedReader(_Unzipped(stream, raw, name, ratio)) if head.startswith(_GZIP_MAGIC) else stream
         except (gzip.BadGzipFile, zlib.error, EOFError):
             raise SourceError(f"{name}: the gzip data is damaged or cut off. Get the file again.") from None
 
@@ -76,18 +79,17 @@ class _Hashing(io.RawIOBase):
 
 
 class _Unzipped(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], packed: _Hashing, name: str) -> None:
-        self.content, self.packed, self.source_name = gzip.GzipFile(fileobj=stream), packed, name
+    def __init__(self, stream: IO[bytes], packed: _Hashing, name: str, ratio: int) -> None:
+        self.content, self.packed, self.source_name, self.ratio = gzip.GzipFile(fileobj=stream), packed, name, ratio
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         count = self.content.readinto(memoryview(buffer)[:_GZIP_ALLOWANCE])
-        ratio = CONTRACT.limits.gzip_ratio
-        if self.content.tell() > _GZIP_ALLOWANCE + ratio * self.packed.bytes_read:
+        if self.content.tell() > _GZIP_ALLOWANCE + self.ratio * self.packed.bytes_read:
             raise SourceError(
-                f"{self.source_name} unpacks to over {ratio} times its size. If that is right, unpack it."
+                f"{self.source_name} unpacks to over {self.ratio} times its size. If that is right, unpack it."
             )
         return count
 

@@ -8,20 +8,21 @@ from typing import Any
 
 from hippo import contracts
 from hippo.sources.contract import CONTRACT, Contract
-
-DEFAULT_FEED = "default"
+from hippo.sources.feed import DEFAULT_FEED, Feed
 
 
 @dataclass(frozen=True)
 class Rules:
     text: str  # canonical JSON
     contract: Contract = field(compare=False, repr=False)
-    feed: Any = field(compare=False, repr=False)
+    feed: Feed | None = field(compare=False, repr=False)
 
     @staticmethod
     @cache
     def parse(text: str) -> "Rules":
-        return Rules(text, Contract.model_validate(json.loads(text)["contract"]), None)
+        data = json.loads(text)
+        feed = Feed.model_validate(data["feed"]) if "feed" in data else None
+        return Rules(text, Contract.model_validate(data["contract"]), feed)
 
     @property
     def sha256(self) -> str:
@@ -32,17 +33,21 @@ class Rules:
         return self.feed.name if self.feed else DEFAULT_FEED
 
 
-def current_rules(feed: Any = None) -> Rules:
+def current_rules(feed: Feed | None = None) -> Rules:
     """The rules for a file that no revision has admitted yet."""
-    return _rules(CONTRACT.model_dump(include=set(Contract.model_fields)) | {"version": 2})
+    data = {"contract": CONTRACT.model_dump(include=set(Contract.model_fields), exclude_defaults=True)}
+    if feed:
+        mapping = feed.model_dump(include=set(Feed.model_fields), exclude_defaults=True)
+        data["feed"] = json.loads(json.dumps(mapping, sort_keys=True))
+    return _rules(data)
 
 
 @cache
 def contract_1() -> Rules:
     """The rules of journal entries that name none."""
-    return _rules(contracts.load("sources-1.yaml"))
+    return _rules({"contract": contracts.load("sources-1.yaml")})
 
 
-def _rules(contract: dict[str, Any]) -> Rules:
+def _rules(data: dict[str, Any]) -> Rules:
     # Not sorted: the order of a record's fields decides which problem is its first.
-    return Rules.parse(json.dumps({"contract": contract}, separators=(",", ":")))
+    return Rules.parse(json.dumps(data, separators=(",", ":")))

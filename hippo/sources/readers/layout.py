@@ -1,0 +1,76 @@
+"""Which columns are wanted of a table, and what is known of how it is laid out."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+
+from hippo.errors import SourceError
+from hippo.sources.feed import Trailer
+
+INVISIBLE = "\ufeff\u200b"
+_WITHOUT_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
+
+
+def trim_cell(cell: str) -> str:
+    return (cell if cell.isascii() else cell.translate(_WITHOUT_INVISIBLE)).strip()
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: Mapping[str, Sequence[str]]  # each column's accepted headings, the preferred one first
+    optional: frozenset[str] = frozenset()  # columns that are empty where the table lacks them
+    fold: Callable[[str], str] = str.lower  # headings match if this makes them equal
+    # A list that people keep by hand: its rows may be short, and their positions are the sheet's row numbers.
+    hand_kept: bool = False
+    format: str | None = None  # where the file's name may not tell
+    delimiter: str | None = None  # tried before the usual ones
+    encoding: str | None = None
+    sheet: str | None = None
+    skip_rows: int = 0
+    trailer: Trailer | None = None
+    decimal_commas: frozenset[str] = frozenset()  # columns whose typed numbers are to be written with a comma
+    remedy: str = ""  # for a missing column
+
+    @cached_property
+    def headings(self) -> dict[str, list[str]]:
+        return {column: list(map(self.fold, headings)) for column, headings in self.columns.items()}
+
+    def missing(self, cells: Iterable[str]) -> list[str]:
+        """The required columns that these trimmed cells don't name. None are missing from a header."""
+        found = set(map(self.fold, cells))
+        return [key for key, names in self.headings.items() if found.isdisjoint(names) and key not in self.optional]
+
+    def places(self, header: Sequence[str], where: str) -> dict[str, int]:
+        folded, places = list(map(self.fold, header)), {}
+        for column, headings in self.headings.items():
+            if heading := next((heading for heading in headings if heading in folded), None):
+                if (count := folded.count(heading)) > 1:
+                    raise SourceError(f"{where}: {count} columns are named {self.columns[column][0]}. Keep one.")
+                places[column] = folded.index(heading)
+        return places
+
+    def other_headings(self, header: Sequence[str], places: Mapping[str, int]) -> frozenset[str]:
+        return frozenset(cell.lower() for place, cell in enumerate(header) if cell and place not in places.values())
+
+    def no_header(self, name: str, rows: Iterable[Sequence[str]]) -> SourceError:
+        """Explains by the row that is most like a header. Only cells that resemble a heading are quoted."""
+        cells = min(rows, key=lambda row: (len(self.missing(row)), -len(row)), default=())
+        missing, required = self.missing(cells), self.missing(())
+        spare = {self.fold(cell): cell for cell in cells if len(cell) <= 100}
+        for heading in (heading for headings in self.headings.values() for heading in headings):
+            spare.pop(heading, None)
+        near = {key: get_close_matches(self.headings[key][0], spare, 2, 0.7) for key in missing}
+        if len(missing) == len(required) and not any(near.values()):
+            below = f" below line {self.skip_rows} (skip_rows)" if self.skip_rows else ""
+            return SourceError(f"{name} has no header row{below}. {self.header_remedy} {self.remedy}".strip())
+        wrong = ", ".join(
+            self.columns[key][0] + (f" (near: {', '.join(map(spare.__getitem__, near[key]))})" if near[key] else "")
+            for key in missing
+        )
+        return SourceError(f"{name} has no column {wrong}. {self.remedy or self.header_remedy}")
+
+    @property
+    def header_remedy(self) -> str:
+        *first, last = (self.columns[column][0] for column in self.missing(()))
+        return f"Start it with a row that names the columns {', '.join(first)}{' and ' if first else ''}{last}."

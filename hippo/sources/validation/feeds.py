@@ -1,0 +1,177 @@
+"""A partner's rows as claims and reverts. Its feed says where each field is; the contract's rules judge it."""
+
+import hashlib
+import json
+from functools import cached_property, partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hippo.sources.columns import change, each, join, may_hold, only, strings, trim
+from hippo.sources.contract import Reading
+from hippo.sources.feed import KEY_SEPARATOR, Amount, Code, Feed, Moment, Status, Value
+from hippo.sources.readers.json_cells import NOT_AN_OBJECT, REPEAT
+from hippo.sources.validation import codes, numbers, times, values
+from hippo.sources.validation.checked import Checked
+from hippo.sources.validation.records import Batch, Field, Judged, not_objects, written_cells
+
+_DIGITS = {"npi": 10, "ndc": 11}
+_LONGEST_PARTNER_ID = 200
+
+
+def judge_feed(batch: Batch, feed: Feed, reading: Reading) -> tuple[list[Judged], pa.Array]:
+    """The claims and the reversals, and the file ID of each ignored row."""
+    rows = Rows(batch, feed, reading)
+    if not feed.status:
+        return [rows.claims()], pa.array([], pa.int32())
+    reversal, ignored = rows.reversed_and_ignored()
+    paid = pc.invert(pc.or_(reversal, ignored))
+    judged = [Rows(batch.filter(paid), feed, reading).claims()] if paid.true_count else []
+    judged += [Rows(batch.filter(reversal), feed, reading).reverts()] if reversal.true_count else []
+    return judged, batch.places["file_id"].filter(ignored)
+
+
+class Rows:
+    def __init__(self, batch: Batch, feed: Feed, reading: Reading) -> None:
+        self.batch, self.feed, self.reading = batch, feed, reading
+
+    def reversed_and_ignored(self) -> tuple[pa.Array, pa.Array]:
+        feed = self.feed
+        if isinstance(feed.status, Status):
+            return self._has_status(feed.status.reversal), self._has_status(feed.status.ignore)
+        price, quantity = (numbers.sign(self._exact(amount)) for amount in (feed.fields.price, feed.fields.quantity))
+        # A free claim's reversal shows only in its quantity.
+        negative = pc.less(pc.if_else(pc.equal(price, 0), quantity, price), 0).fill_null(False)
+        return negative, pa.repeat(False, len(negative))
+
+    def claims(self) -> Judged:
+        feed, match = self.feed, self.feed.reversals.match
+        fields = {"id": self._key(feed.id, "claims")}
+        if isinstance(feed.status, Status):
+            # First, since a row of an unknown kind may well lack what a paid one has.
+            known = Checked(self._status).refuse(pc.invert(self._has_status(feed.status.paid)), "unknown_status")
+            fields = {"status": self._field(Value(column=feed.status.column), known)} | fields
+        fields |= {name: self.field(name, value) for name, value in feed.fields}
+        kept = {name: self.field("keep", value) for name, value in sorted(feed.keep.items())}
+        fields |= {f"keep.{name}": field for name, field in kept.items()}
+        if match:
+            fields["match"] = self._key(match, "match")
+            if feed.reversals.order:
+                fields["order"] = self.field("order", feed.reversals.order)
+        columns = {name: field.checked.values for name, field in fields.items()}
+        if match:
+            columns |= {"match_key": columns["match"], "ordered_at": columns.get("order", columns["timestamp"])}
+        if kept:
+            columns["attributes"] = _json_objects({name: field.checked.values for name, field in kept.items()})
+        return self._judged("claims", fields, columns)
+
+    def reverts(self) -> Judged:
+        feed, reversals = self.feed, self.feed.reversals
+        fields = {"id": self._key(feed.id, "reverts")}
+        if reversals.match:
+            fields["match"] = self._key(reversals.match, "match")
+        else:
+            fields["claim_id"] = self._key(reversals.claim_id or feed.id, "claims")
+        dated_by = "order" if reversals.order else "timestamp"
+        fields[dated_by] = self.field(dated_by, reversals.order or feed.fields.timestamp)
+        columns = {name: field.checked.values for name, field in fields.items()}
+        columns["timestamp"] = columns[dated_by]
+        if reversals.match:
+            amounts = numbers.amounts(Checked(pc.abs(self._exact(feed.fields.price).values)), allow_zero=True)
+            columns |= {"match_key": columns["match"], "amount": amounts.values}
+        return self._judged("reverts", fields, columns)
+
+    def field(self, name: str, value: Value) -> Field:
+        if isinstance(value, Amount):
+            return self._field(value, numbers.amounts(self._exact(value), allow_zero=name == "price"))
+        (text,) = self._texts(value)
+        if isinstance(value, Code):
+            checked = values.check_cells(name, codes.padded(text, _DIGITS[name]) if value.pad else text, self.reading)
+        elif isinstance(value, Moment):
+            checked = values.required(times.timestamps(text, self.reading, value.format, value.timezone), text)
+        else:
+            checked = codes.names(text)
+        return self._field(value, checked)
+
+    def _judged(self, kind: str, fields: dict[str, Field], columns: dict[str, pa.Array]) -> Judged:
+        shown = join(*(text for part in self.feed.id for text in self._texts(part)), separator="|")
+        if may_hold(shown, b"\0"):
+            shown = pc.replace_substring(shown, "\0", "\ufffd")
+        partner_id = only(pc.not_equal(shown, ""), pc.utf8_slice_codeunits(shown, 0, _LONGEST_PARTNER_ID))
+        return Judged(kind, self.batch.places, fields, columns | {"partner_id": partner_id}, not_objects(self.batch))
+
+    def _field(self, value: Value, checked: Checked) -> Field:
+        def written(indices: pa.Array) -> list[str]:
+            parts = [written_cells(text, isinstance(value, Amount))(indices) for text in self._texts(value)]
+            return list(map(", ".join, zip(*parts, strict=True)))
+
+        return Field(self._unrepeated(value, checked), written)
+
+    def _key(self, parts: list[Value], purpose: str) -> Field:
+        """A hash of the values. They may hold a prescription number, so an invalid key isn't shown."""
+        texts = [text for part in parts for text in self._texts(part)]
+        checked = Checked(_hashes(join(f"{self.feed.name}{KEY_SEPARATOR}{purpose}", *texts, separator=KEY_SEPARATOR)))
+        for part, text in reversed(list(zip(parts, texts, strict=True))):
+            if may_hold(text, b"\0", KEY_SEPARATOR.encode()):
+                checked = checked.refuse(pc.match_substring_regex(text, r"[\x00\x1f]"), "invalid_character")
+            checked = self._unrepeated(part, values.required(values.not_mangled(checked, text), text))
+        return Field(checked, lambda indices: [""] * len(indices))
+
+    def _exact(self, amount: Amount) -> Checked:
+        mark = amount.decimal or self.feed.decimal
+        parse = partial(numbers.from_table, mark=mark, implied_decimals=amount.implied_decimals)
+        return numbers.total([values.required(values.once_each(text, parse), text) for text in self._texts(amount)])
+
+    def _has_status(self, listed: list[str]) -> pa.Array:
+        return pc.is_in(self._status, pc.utf8_upper(strings(listed)))
+
+    @cached_property
+    def _status(self) -> pa.Array:
+        assert isinstance(self.feed.status, Status)
+        return pc.utf8_upper(self._cells(self.feed.status.column))
+
+    def _texts(self, value: Value) -> list[pa.Array]:
+        if not value.columns:
+            return [pa.repeat((value.constant or value.default or "").strip(), len(self.batch.places))]
+        texts = list(map(self._cells, value.columns))
+        if value.default is None:
+            return texts
+        return [pc.if_else(pc.equal(text, ""), value.default.strip(), text) for text in texts]
+
+    def _cells(self, column: str) -> pa.Array:
+        cells = self.batch.cells[column.lower()]
+        if not self.batch.is_json:
+            return cells
+        # In a partner's JSON, a value is its text, whatever its type.
+        if may_hold(cells, REPEAT.encode()):
+            cells = pc.if_else(pc.match_substring(cells, REPEAT), "\ufffd", cells)
+        bare = pc.if_else(pc.is_in(cells, strings(["null", NOT_AN_OBJECT])), "", cells)
+        if column.lower() in self.feed.decimal_commas:
+            bare = pc.replace_substring(bare, ".", ",")
+        return pc.if_else(pc.starts_with(cells, '"'), trim(values.unquoted(cells)), bare)
+
+    def _unrepeated(self, value: Value, checked: Checked) -> Checked:
+        for column in value.columns if self.batch.is_json else ():
+            cells = self.batch.cells[column.lower()]
+            if may_hold(cells, REPEAT.encode()):
+                checked = checked.refuse(pc.match_substring(cells, REPEAT), "duplicate_field")
+            checked = checked.refuse(pc.equal(cells, NOT_AN_OBJECT), "not_an_object")
+        return checked
+
+
+def _hashes(texts: pa.Array) -> pa.Array:
+    """As `feed.event_id` has them."""
+    sha256 = hashlib.sha256
+    digests = b"".join([sha256(text).digest() for text in texts.view(pa.binary()).to_pylist()])
+    whole = pa.Array.from_buffers(pa.binary(32), len(texts), [None, pa.py_buffer(digests)])
+    return pc.binary_slice(whole, 0, 16).cast(pa.binary(16))
+
+
+def _json_objects(columns: dict[str, pa.Array]) -> pa.Array:
+    """An empty cell is null."""
+    members = []
+    for name, text in columns.items():
+        special = pc.match_substring_regex(text, r'["\\\x00-\x1f]')
+        escaped = change(text, special, each(lambda value: json.dumps(value, ensure_ascii=False)[1:-1]))
+        members.append(pc.if_else(pc.equal(text, ""), f'"{name}": null', join(f'"{name}": "', escaped, '"')))
+    return join("{", join(*members, separator=", "), "}")

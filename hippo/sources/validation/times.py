@@ -1,0 +1,110 @@
+"""The rule for times."""
+
+from datetime import UTC, datetime
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hippo.sources.columns import change, join, matches, only, settle, strings, trim
+from hippo.sources.contract import Reading
+from hippo.sources.schemas import MOMENT
+from hippo.sources.time_formats import MONTHS, pattern_of
+from hippo.sources.validation.checked import Checked, invalid_where_null
+
+_YEAR = r"[1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9]"
+_FOURTH = "(?:0[48]|[2468][048]|[13579][26])"
+_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
+_DATE = rf"(?:{_YEAR})-(?:{_DAY})|(?:\d\d{_FOURTH}|{_FOURTH}00)-02-29"
+_CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d"
+# A moment that exists, in the form that Arrow reads. Arrow would fail the whole column for one that doesn't.
+_MOMENT = rf"(?:{_DATE})[T ]{_CLOCK}:[0-5]\d(?:\.\d{{1,6}})?(?:Z|[+-]{_CLOCK})?"
+
+# The other spellings of ISO 8601, and their parts.
+_ISO = (
+    r"\d{4}(?:-\d\d-\d\d|\d{4})"
+    r"(?:[T ]\d\d(?::\d\d|\d\d|(?::\d\d:\d\d|\d{4})(?:[.,]\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?"
+)
+_ISO_PARTS = (
+    r"(?P<year>\d{4})-?(?P<month>\d\d)-?(?P<day>\d\d)(?:[T ](?P<hour>\d\d)(?::?(?P<minute>\d\d)"
+    r"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?(?P<zone>[Z+-][\d:]*)?)?"
+)
+
+
+def timestamps(text: pa.Array, reading: Reading, format: str | None = None, zone: str | None = None) -> Checked:
+    """In UTC. With a `format`, 2024-03-01 is still read: a date cell of a workbook or a Parquet file comes so."""
+    if format:
+        text = change(text, text.is_valid(), partial(_from_format, format=format))
+    text = settle(text, _MOMENT, partial(_tidied, reading=reading), _from_iso)
+    has_offset = pc.or_(pc.ends_with(text, "Z"), pc.is_in(pc.utf8_slice_codeunits(text, -6, -5), strings(["+", "-"])))
+    moments = _local(only(pc.invert(has_offset), text).cast(pa.timestamp("us")), zone)
+    if has_offset.true_count:
+        moments = pc.coalesce(moments, only(has_offset, text).cast(MOMENT))
+    checked = invalid_where_null(moments, "invalid_timestamp")
+    if reading.years:
+        checked = checked.refuse(_outside(moments, *reading.years), "out_of_range")
+    return checked.refuse(_outside(moments, 1, 9999), "invalid_timestamp")
+
+
+def _local(moments: pa.Array, zone: str | None) -> pa.Array:
+    """The hour that a change of clocks repeats is its first; one that it skips is the moment of the change."""
+    if zone:
+        moments = pc.assume_timezone(moments, zone, ambiguous="earliest", nonexistent="latest")
+    return moments.cast(MOMENT)
+
+
+def _outside(moments: pa.Array, first_year: int, last_year: int) -> pa.Array:
+    first, last = datetime.min.replace(first_year, tzinfo=UTC), datetime.max.replace(last_year, tzinfo=UTC)
+    return pc.or_(pc.less(moments, pa.scalar(first, MOMENT)), pc.greater(moments, pa.scalar(last, MOMENT)))
+
+
+def _tidied(text: pa.Array, reading: Reading) -> pa.Array:
+    text = pc.ascii_upper(trim(text))
+    return pc.replace_substring(text, " UTC", "Z") if reading.utc_suffix else text
+
+
+def _from_iso(text: pa.Array) -> pa.Array:
+    return _assembled(only(matches(text, _ISO), text), _ISO_PARTS)
+
+
+def _from_format(text: pa.Array, format: str) -> pa.Array:
+    moments = _assembled(pc.ascii_upper(text), pattern_of(format))
+    return pc.coalesce(moments, only(matches(text, r"\d{4}-\d\d-\d\d.*"), text)) if moments.null_count else moments
+
+
+def _assembled(text: pa.Array, pattern: str) -> pa.Array:
+    found = pc.extract_regex(text, f"^{pattern}$")
+    parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+    if (year := parts.get("short_year")) is not None:
+        parts["year"] = join(pc.if_else(pc.less(year, "69"), "20", "19"), year)
+    if (name := parts.get("month_name")) is not None:
+        parts["month"] = pc.add(pc.index_in(name, strings(MONTHS)), 1).cast(pa.string())
+    if (hour := parts.get("clock_hour")) is not None:
+        hours = pc.index_in(pc.ascii_lpad(hour, 2, "0"), strings([f"{hour or 12:02d}" for hour in range(12)]))
+        parts["hour"] = pc.add(hours, pc.if_else(pc.equal(parts["half"], "P"), 12, 0)).cast(pa.string())
+
+    def two(part: str) -> pa.Array | str:
+        return pc.ascii_lpad(parts[part], 2, "0") if part in parts else "00"
+
+    pieces = [
+        parts["year"],
+        "-",
+        two("month"),
+        "-",
+        two("day"),
+        "T",
+        two("hour"),
+        ":",
+        two("minute"),
+        ":",
+        two("second"),
+    ]
+    if "fraction" in parts:
+        pieces += [".", pc.ascii_rpad(pc.utf8_slice_codeunits(parts["fraction"], 0, 6), 1, "0")]
+    if (zone := parts.get("zone")) is not None:
+        pieces.append(change(zone, pc.greater(pc.binary_length(zone), 1), _with_minutes))
+    return join(*pieces)
+
+
+def _with_minutes(offset: pa.Array) -> pa.Array:
+    return pc.utf8_replace_slice(pc.ascii_rpad(pc.replace_substring(offset, ":", ""), 5, "0"), 3, 3, ":")

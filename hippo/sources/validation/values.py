@@ -1,0 +1,110 @@
+"""The contract's types, for a column of JSON values or of a table's cells."""
+
+import json
+import re
+from collections.abc import Callable
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hippo.sources.columns import change, each, matches, may_hold, strings, trim
+from hippo.sources.contract import Reading
+from hippo.sources.readers.json_cells import REPEAT
+from hippo.sources.validation import codes, numbers, times
+from hippo.sources.validation.checked import Checked
+
+_ALLOWS_ZERO = {"non_negative_decimal": True, "positive_decimal": False}
+_SCIENTIFIC = r"\d(?:[.,]\d+)?[eE]\+\d+"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_number(type_name: str) -> bool:
+    return type_name in _ALLOWS_ZERO
+
+
+def check_json(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+    """A string is never a number, nor a number a string."""
+    if may_hold(cells, REPEAT.encode()) and (repeated := pc.match_substring(cells, REPEAT)).true_count:
+        return _check_repeats(type_name, cells, repeated, reading)
+    if is_number(type_name):
+        checked = once_each(cells, lambda text: numbers.amounts(numbers.from_json(text), _ALLOWS_ZERO[type_name]))
+    else:
+        checked = _check_string(type_name, unquoted(cells), reading)
+        checked = checked.refuse(pc.invert(pc.starts_with(cells, '"')), "not_a_string")
+    if checked.reasons is None:
+        return checked
+    return checked.refuse(pc.is_in(cells, strings(["", "null"])), "missing_field")
+
+
+def check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+    if is_number(type_name):
+        checked = once_each(cells, lambda text: numbers.amounts(numbers.from_table(text), _ALLOWS_ZERO[type_name]))
+        return required(checked, cells)
+    checked = _check_string(type_name, cells, reading)
+    return required(checked if checked.reasons is None else not_mangled(checked, cells), cells)
+
+
+def required(checked: Checked, cells: pa.Array) -> Checked:
+    return checked.refuse(pc.equal(cells, ""), "missing_field")
+
+
+def not_mangled(checked: Checked, cells: pa.Array) -> Checked:
+    """A spreadsheet shows a long code as 1.23457E+15, and saves no more digits than it shows."""
+    return checked.refuse(matches(cells, _SCIENTIFIC), "scientific_notation") if may_hold(cells, b"+") else checked
+
+
+def once_each(cells: pa.Array, check: Callable[[pa.Array], Checked]) -> Checked:
+    distinct = cells.dictionary_encode()
+    return check(distinct.dictionary).take(distinct.indices)
+
+
+def unquoted(cells: pa.Array) -> pa.Array:
+    """What each JSON string says. Other values give nonsense."""
+    text = pc.utf8_slice_codeunits(cells, 1, -1)
+    if not may_hold(text, b"\\"):
+        return text
+    return change(text, pc.and_(pc.starts_with(cells, '"'), pc.match_substring(text, "\\")), each(_unescaped))
+
+
+def _unescaped(text: str) -> str:
+    return _SURROGATE.sub("\0", json.loads(f'"{text}"'))  # as invalid, and Arrow can hold it
+
+
+def _check_string(type_name: str, text: pa.Array, reading: Reading) -> Checked:
+    match type_name:
+        case "uuid":
+            checked = codes.uuids(text)
+        case "npi":
+            checked = codes.npis(text)
+        case "ndc":
+            checked = codes.ndcs(text, reading)
+        case "timestamp":
+            checked = times.timestamps(text, reading)
+        case _:
+            checked = required(codes.names(text), trim(text))
+    return checked if checked.reasons is None else checked.refuse(pc.match_substring(text, "\0"), "invalid_character")
+
+
+def _check_repeats(type_name: str, cells: pa.Array, repeated: pa.Array, reading: Reading) -> Checked:
+    """A name may come several times if its values are valid and equal. The first then stands for all."""
+    lists = pc.split_pattern(cells.filter(repeated), REPEAT)
+    flat = lists.flatten()
+    judged = check_json(type_name, flat, reading)
+    reasons = [None] * len(flat) if judged.reasons is None else judged.reasons.to_pylist()
+    verdicts = zip(flat.to_pylist(), judged.values.cast(_comparable(judged.values)).to_pylist(), reasons, strict=True)
+    problems = strings([_problem(list(islice(verdicts, count))) for count in pc.list_value_length(lists).to_pylist()])
+    problems = pc.replace_with_mask(pa.nulls(len(cells), pa.string()), repeated, problems)
+    firsts = pc.replace_with_mask(cells, repeated, pc.list_element(lists, 0))
+    return check_json(type_name, firsts, reading).refuse(problems.is_valid(), problems)
+
+
+def _comparable(values: pa.Array) -> pa.DataType:
+    return pa.int64() if pa.types.is_timestamp(values.type) else values.type
+
+
+def _problem(verdicts: list[tuple[str, object, str | None]]) -> str | None:
+    given = [(value, reason) for text, value, reason in verdicts if text != "null"]
+    if first := next((reason for _, reason in given if reason), None if given else "missing_field"):
+        return first
+    return "duplicate_field" if len(set(given)) > 1 or len(given) < len(verdicts) else None
