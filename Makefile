@@ -100,7 +100,7 @@ lint: setup ## Check style, formatting, types and import layers
 	$(TOOLS) $(BIN)/mypy
 	$(TOOLS) $(BIN)/lint-imports
 
-benchmark: .venv/.benchmark ## Time the sample, 100k and 1M claims beside dlt. Options go in ARGS
+benchmark: .venv/.benchmark ## Time 1M claims beside dlt and DuckDB. ARGS=--help lists more
 	$(BIN)/python -m benchmarks.claims $(ARGS)
 
 lock: .venv/.installed ## Resolve requirements.lock again from pyproject.toml

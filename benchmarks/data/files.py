@@ -72,13 +72,13 @@ def _seed(delivery: Delivery) -> int:
 
 def _write_pharmacies(delivery: Delivery, folder: Path) -> Path:
     chains = delivery.shape.pharmacies // 40
-    rows = (f"{_npi(n)},chain {n % 12 if n % 3 else n % chains}\n" for n in range(delivery.shape.pharmacies))
+    rows = (f"{npi(n)},chain {n % 12 if n % 3 else n % chains}\n" for n in range(delivery.shape.pharmacies))
     path = _new_file(folder / "pharmacies" / "pharmacies.csv")
     path.write_text("npi,chain\n" + "".join(rows))
     return path
 
 
-def _npi(number: int) -> str:
+def npi(number: int) -> str:
     """With a right Luhn digit, over the prefix 80840."""
     stem = str(100_000_000 + 1_597 * number)
     doubled = sum(sum(divmod(2 * int(digit), 10)) for digit in stem[::2])

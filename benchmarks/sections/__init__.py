@@ -1,0 +1,1 @@
+"""The parts of the claims benchmark. Each can run alone."""

@@ -1,0 +1,139 @@
+"""Ledgers of ten times the usual size: a further day, reads and memory, beside a baseline version if there is one."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from functools import cache
+
+from benchmarks.data import DENSE, NATIONAL, Delivery
+from benchmarks.data.deliveries import Shape
+from benchmarks.data.files import npi
+from benchmarks.measure import Failed, Timing
+from benchmarks.results import check_memory, ratio, say, show
+from benchmarks.sections.commands import time_queries
+from benchmarks.workbench import LOAD_ONLY, Bench, Ledger
+
+_TYPICAL_PHARMACY = npi(1000)  # about 85 claims in a million; the busiest has 25,000
+
+
+class Growing:
+    """A ledger that holds a year, and takes one further day after another, each as a revision."""
+
+    def __init__(self, ledger: Ledger, year: Delivery) -> None:
+        self.ledger, self.latest = ledger, year
+        self.timings: list[Timing] = []
+        self.revision = len(ledger.hippo("revisions", "--json").result["revisions"])
+        for _ in range(1, self.revision):
+            self.latest = self._next_day()
+        if not self.revision:
+            self.timings.append(ledger.load(year, *LOAD_ONLY))
+            self.revision = 1
+
+    def settle(self) -> "Growing":
+        """As after a quiet night: exported, and vacuumed."""
+        if not (self.ledger.home / "output" / str(self.revision) / "manifest.json").exists():
+            self.timings.append(self.ledger.hippo("export"))
+            self.ledger.as_admin("VACUUM ANALYZE")
+        return self
+
+    def add_day(self, *options: str) -> Timing:
+        self.latest = self._next_day()
+        self.timings.append(self.ledger.load(self.latest, *options))
+        self.revision += 1
+        if "--no-export" not in options and self.revision > 2:  # each is over a gigabyte
+            shutil.rmtree(self.ledger.home / "output" / str(self.revision - 1), ignore_errors=True)
+        return self.timings[-1]
+
+    def days(self, *options: str) -> list[Timing]:
+        return [self.add_day(*options) for _ in range(self.ledger.bench.rounds)]
+
+    def _next_day(self) -> Delivery:
+        return self.latest.then(10 * self.ledger.bench.claims // 365, days=1)
+
+
+def year(bench: Bench, shape: Shape) -> Delivery:
+    return Delivery(shape, 10 * bench.claims)
+
+
+@cache
+def ours(bench: Bench, shape: Shape) -> Growing:
+    large = Growing(bench.new_ledger(), year(bench, shape)).settle()
+    for title, timing in zip(("first load", "export"), large.timings, strict=True):
+        show(f"{10 * bench.claims:,} {shape.name} claims, {title}", timing)
+    say(f"{large.ledger.database_megabytes():,.0f} MB in the database")
+    return large
+
+
+@cache
+def baseline(bench: Bench, shape: Shape) -> Growing | None:
+    """It stays in the cache, and grows by a few days in each run."""
+    if not bench.baseline:
+        return None
+    name = f"baseline_{hashlib.sha256(bytes(bench.baseline)).hexdigest()[:8]}_{shape.name}_{bench.claims}"
+    return Growing(Ledger(bench, name, bench.baseline), year(bench, shape)).settle()
+
+
+def _further_day(bench: Bench, shape: Shape) -> None:
+    large, title = ours(bench, shape).settle(), f"A further {shape.name} day"
+    exported = show(f"{title}, with its export", large.days("--direct"))
+    if old := baseline(bench, shape):
+        if old.ledger.first_csvs() != large.ledger.first_csvs():
+            raise Failed("The two versions export different CSVs.")
+        before = show("  the baseline", old.days("--direct"))
+        ratio(f"{title} with its export, times the baseline", exported / before, at_most=1)
+    on_large = show(f"{title}, without its export", large.days(*LOAD_ONLY))
+    with bench.ledger() as ledger:
+        small = Growing(ledger, Delivery(shape, bench.claims // 50))
+        on_small = show(f"  on {bench.claims // 50:,} claims", small.days(*LOAD_ONLY))
+    ratio(f"{title} without it, times that on a small ledger", on_large / on_small, at_most=1.5)
+    check_memory(f"Runs and exports of the large {shape.name} ledger", large.timings)
+
+
+def day(bench: Bench) -> None:
+    """A further day on the large national ledger, and the memory of its loads."""
+    _further_day(bench, NATIONAL)
+
+
+def dense_day(bench: Bench) -> None:
+    """The same on the large dense ledger."""
+    _further_day(bench, DENSE)
+
+
+def _one_pharmacy(view: str) -> Callable[[Growing], Timing]:
+    def read(large: Growing) -> Timing:
+        timing = large.ledger.query(f"SELECT * FROM analytics.{view} WHERE npi = '{_TYPICAL_PHARMACY}'")
+        if timing.output == "[]":
+            raise Failed(f"{view} has no row for the pharmacy.")
+        return timing
+
+    return read
+
+
+# Each read, and how many times as fast as the baseline it should be.
+_READS: dict[str, tuple[Callable[[Growing], Timing], float]] = {
+    "report": (lambda large: large.ledger.hippo("report"), 5),
+    "qa claims": (lambda large: large.ledger.hippo("qa", "claims", "--direct"), 5),
+    "diff": (lambda large: large.ledger.hippo("diff", large.revision - 1, large.revision), 10),
+    "One pharmacy in ndc_pricing": (_one_pharmacy("ndc_pricing"), 3),
+    "One pharmacy in pharmacy_daily": (_one_pharmacy("pharmacy_daily"), 3),
+}
+
+
+def reads(bench: Bench) -> None:
+    """The report, QA, a diff and one pharmacy, on the large national ledger. Each is timed once."""
+    large, old, timings = ours(bench, NATIONAL), baseline(bench, NATIONAL), []
+    for one in filter(None, (large, old)):
+        if one.revision == 1:  # the report and the diff need two
+            one.add_day("--direct")
+        one.settle()
+    for title, (read, goal) in _READS.items():
+        timings.append(read(large))
+        seconds = show(title, timings[-1])
+        if old:
+            ratio(f"{title}, times as fast as the baseline", show("  the baseline", read(old)) / seconds, at_least=goal)
+    check_memory("Reads of the large national ledger", timings)
+
+
+def large_queries(bench: Bench) -> None:
+    """Every shipped query on the large national ledger."""
+    time_queries(ours(bench, NATIONAL).ledger)
