@@ -22,6 +22,9 @@ views:
       quantity: {type: decimal, description: The units filled.}
       unit_price: {type: decimal, description: price / quantity.}
       reversed: {type: boolean, description: Whether any canonical revert points at the claim.}
+      feed: &feed {type: code, description: "The feed's name; `default` for files with the standard columns."}
+      attributes: {type: json, description: The columns that the feed keeps. Null without any.}
+      reversed_at: {type: timestamp, description: The moment of its earliest revert. Null unless reversed.}
 
   pharmacy_daily:
     description: Each pharmacy's claims by the day of the fill. A later revert counts on its claim's day.
@@ -84,6 +87,24 @@ views:
       reversal_rate: {type: rate, description: reversed_claims / in_scope_claims. Null without claims.}
       invalid_records: {type: count, description: Invalid records in admitted files.}
       conflicted_ids: {type: count, description: Claim and revert IDs in an open conflict.}
+
+  feeds:
+    description: The headline figures of each feed.
+    key: [feed]
+    columns:
+      feed: *feed
+      files: {type: count, description: Its claim and revert files that count.}
+      last_delivery_at: {type: timestamp, description: When the latest of them was published.}
+      in_scope_claims: {type: count, description: Canonical claims at pharmacies in the snapshot.}
+      out_of_scope_claims: {type: count, description: Canonical claims at other pharmacies.}
+      canonical_reverts: {type: count, description: "Canonical reverts, whatever their target."}
+      reversed_claims: {type: count, description: In-scope claims that are reversed.}
+      non_reversed_claims: {type: count, description: in_scope_claims - reversed_claims.}
+      gross_value: {type: decimal, description: The price of the in-scope claims.}
+      non_reversed_value: {type: decimal, description: The price of those not reversed.}
+      reversal_rate: {type: rate, description: reversed_claims / in_scope_claims. Null without claims.}
+      invalid_records: {type: count, description: Invalid records in its files.}
+      conflicted_ids: {type: count, description: Its claim and revert IDs in an open conflict.}
 
 # Files in queries/. Each takes an explicit period: from start_date up to, not including, end_date.
 queries:

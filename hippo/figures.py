@@ -1,5 +1,6 @@
 """A revision's figures and a run's changes as people read them, in a terminal, a log or an artifact."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -23,6 +24,8 @@ _CHANGES = [
     ("Claims taken out of scope", "claims_leaving_scope", "value_leaving_scope"),
     ("Reverts added", "new_reverts", None),
     ("Reverts retracted", "retracted_reverts", None),
+    ("Records rejected", "rejected_records", None),
+    ("Claims dated after today", "future_claims", None),
 ]
 
 
@@ -35,11 +38,11 @@ def number(value: int | str | Decimal, signed: bool = False) -> str:
     return f"{whole}.{fraction.rstrip('0'):0<2}"
 
 
-def heading(result: dict[str, Any]) -> str:
+def heading(result: Mapping[str, Any]) -> str:
     return f"Revision {result['revision']}{' (nothing new to publish)' if result.get('new_revision') is False else ''}"
 
 
-def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
+def figure_rows(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
     def shown(name: str) -> str:
         value = figures[name]
         return "-" if value is None else f"{Decimal(value):%}" if name == "reversal_rate" else number(value)
@@ -47,16 +50,16 @@ def figure_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
     return [(label, shown(name)) for name, label in _FIGURES.items()]
 
 
-def change_rows(changes: dict[str, Any]) -> list[tuple[str, str, str]]:
-    """Label, count and value of what changed. Retractions always show."""
+def change_rows(changes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """Label, count and value of what changed. Retractions and rejected records always show."""
     return [
         (label, number(changes[count]), number(changes[value]) if value else "")
         for label, count, value in _CHANGES
-        if changes[count] or count == "retracted_claims"
+        if changes[count] or count in ("retracted_claims", "rejected_records")
     ]
 
 
-def text_lines(result: dict[str, Any]) -> list[str]:
+def text_lines(result: Mapping[str, Any]) -> list[str]:
     """For a log."""
     rows = [(*row, "") for row in figure_rows(result)] + change_rows(result["changes"])
     return [

@@ -13,6 +13,7 @@ from hippo.exports.revision import export_revision
 from hippo.ledger import runs, stage, summary
 from hippo.ledger.freeze import freeze
 from hippo.ledger.publish import publish
+from hippo.ledger.readings import Reading
 from hippo.ledger.summary import RunSummary
 from hippo.notify import CLAIMS_RUN, Notifier
 from hippo.request import Kind, RunRequest
@@ -29,13 +30,13 @@ def freeze_manifest(settings: Settings, run_key: str, request: RunRequest) -> in
         if run.freeze_order is None:
             freeze(settings, run)
         with transaction(settings) as db:
-            return len(runs.manifest(db, runs.get(db, run_key)))
+            return runs.get(db, run_key).files
 
 
 def stage_source(settings: Settings, run_key: str, kind: Kind) -> int:
     """Stage one kind on this machine's cores. Returns the number of records."""
     with runs.step(settings, run_key, f"stage_{kind}"):
-        return stage.stage_all(settings, [file for file in _unstaged(settings, run_key) if file.kind == kind])
+        return _records(stage.stage_all(settings, [file for file in _unstaged(settings, run_key) if file.kind == kind]))
 
 
 def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[int]]:
@@ -48,13 +49,14 @@ def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[i
 def stage_batch(settings: Settings, run_key: str, file_ids: list[int]) -> int:
     with runs.step(settings, run_key, "stage_batch"):
         wanted = set(file_ids)
-        return stage.stage_batch(settings, [file for file in _unstaged(settings, run_key) if file.id in wanted])
+        return _records(
+            stage.stage_batch(settings, [file for file in _unstaged(settings, run_key) if file.id in wanted])
+        )
 
 
 def reconcile_validate_publish(settings: Settings, run_key: str) -> int:
     """Returns the revision."""
     with runs.step(settings, run_key, "reconcile_validate_publish"):
-        stage.index_evidence(settings, [item.file for item in _manifest(settings, run_key) if not item.admitted])
         return publish(settings, run_key)
 
 
@@ -102,11 +104,12 @@ def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str],
     return Notifier(settings, CLAIMS_RUN, run_key).watch(run_steps)
 
 
-def _manifest(settings: Settings, run_key: str) -> list[runs.ManifestFile]:
-    """Without the withdrawn files."""
+def _unstaged(settings: Settings, run_key: str) -> list[Reading]:
     with transaction(settings) as db:
-        return [item for item in runs.manifest(db, runs.get(db, run_key)) if not item.withdrawn]
+        manifest = runs.manifest(db, runs.get(db, run_key))
+    return runs.distinct([item for item in manifest if not item.staged and not item.withdrawn])
 
 
-def _unstaged(settings: Settings, run_key: str) -> list[stage.File]:
-    return runs.distinct([item for item in _manifest(settings, run_key) if not item.staged])
+def _records(staged: stage.Staged) -> int:
+    stage.raise_errors(staged.errors)
+    return staged.records

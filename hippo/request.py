@@ -29,6 +29,7 @@ class RunRequest(BaseModel):
     parquet: Annotated[bool, Option("Also export typed Parquet, with claim-level rows.")] = False
     accept_anomalies: Annotated[bool, Option("Publish despite a hold. The revision records this.")] = False
     replace: Annotated[list[str], Option("Files whose new bytes replace their published version.", "PATH")] = []
+    reread: Annotated[bool, Option("Read the feeds' published files again, under their present definitions.")] = False
     pharmacy_files: Annotated[
         Literal["latest", "union"] | None,
         Option("When pharmacy files overlap: keep the last by name (latest), or all of them (union)."),

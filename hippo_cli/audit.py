@@ -1,5 +1,6 @@
 """Commands that explain, correct, check and restore the ledger."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -9,15 +10,15 @@ from hippo.errors import IntegrityError
 from hippo.figures import number
 from hippo_cli.figures import print_figures
 from hippo_cli.ledger import RevisionOption
-from hippo_cli.output import JsonOption, load_settings, plain, print_table, show, stderr, stdout
+from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stderr, stdout
 
 app = typer.Typer()
 
-Result = dict[str, Any]
+Result = Mapping[str, Any]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A claim's or a revert's UUID.")]
 ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the revision.")]
 UndoOption = Annotated[bool, typer.Option("--undo", help="Reverse this decision, in a further revision.")]
-_CONFLICTS_SHOWN = 50
+_CONFLICTS_SHOWN = _ROWS_SHOWN = 50
 
 
 class EventKind(StrEnum):
@@ -56,10 +57,14 @@ def diff(
 
 @app.command()
 def conflicts(as_json: JsonOption = False) -> None:
-    """Show the open conflicts, with their variants side by side."""
+    """Show the open conflicts, and how their variants differ."""
     from hippo import audit
 
-    show(audit.conflicts(load_settings()), as_json, _print_conflicts)
+    if not as_json:
+        _print_conflicts(audit.conflicts(load_settings(), _CONFLICTS_SHOWN))
+        return
+    with audit.streamed_conflicts(load_settings()) as (revision, count, found):
+        print_json_stream({"revision": revision, "count": count}, "conflicts", found)
 
 
 @app.command()
@@ -92,12 +97,20 @@ def withdraw(
 
 
 @app.command()
-def verify(revision: RevisionOption = None, as_json: JsonOption = False) -> None:
+def verify(
+    revision: RevisionOption = None,
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Write lost journal entries again, from the database.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Recompute everything from the retained bytes, and compare it with the ledger and the exports."""
     from hippo import audit
 
     with stderr.status("Replaying the journal"):
-        result = audit.verify(load_settings(), revision)
+        result = audit.verify(load_settings(), revision, repair)
+    for line in result["repaired"]:
+        stderr.print(plain(line))
     agreed = [f"Revision {result['revision']}: retained bytes, journal, ledger and exports agree."]
     show(result, as_json, lambda result: stdout.print(plain("\n".join(result["problems"] or agreed)), soft_wrap=True))
     if not result["ok"]:
@@ -124,6 +137,15 @@ def _why(row: Result) -> str:
     return f"{row['cause']}: {remark}" if remark else row["cause"]
 
 
+def _place(record: Result) -> str:
+    return f"record {record['position']}" + (f" (line {record['line']})" if record["line"] else "")
+
+
+def _print_more(rows: list[Any], noun: str) -> None:
+    if len(rows) > _ROWS_SHOWN:
+        stdout.print(f"{len(rows) - _ROWS_SHOWN:,} more {noun}; --json gives all.\n")
+
+
 def _print_revisions(result: Result) -> None:
     rows = (
         (r["revision"], _when(r), r["actor"], _why(r), number(r["in_scope_claims"]), number(r["non_reversed_value"]))
@@ -134,15 +156,18 @@ def _print_revisions(result: Result) -> None:
 
 def _print_explanation(result: Result) -> None:
     stdout.print(f"{(result['kind'] or 'ID').removesuffix('s').capitalize()} {result['id']}: {result['status']}\n")
-    for found in result["occurrences"]:
+    for found in result["occurrences"][:_ROWS_SHOWN]:
         marks = [found["reason"] and f"invalid: {found['reason']}", found["withdrawn"] and "withdrawn"]
-        place = f"Record {found['position']} of {found['path']} (sha256 {found['sha256'][:12]})"
+        place = f"{_place(found).capitalize()} of {found['path']} (sha256 {found['sha256'][:12]})"
         title = ", ".join([place, f"admitted in revision {found['admitted_in']}", *filter(None, marks)])
-        print_table(title, ["", ""], found["fields"].items())
-    for revert in result["reverts"]:
-        place = f"record {revert['position']} of {revert['path']}"
+        of_feed = {"feed": found["feed"], "partner's ID": found["partner_id"]} if found["partner_id"] else {}
+        print_table(title, ["", ""], (of_feed | found["fields"]).items())
+    _print_more(result["occurrences"], "records")
+    for revert in result["reverts"][:_ROWS_SHOWN]:
+        place = f"{_place(revert)} of {revert['path']}"
         line = f"Revert {revert['id']} of {revert['timestamp']:%Y-%m-%d %H:%M:%S}: {revert['status']}, {place}\n"
         stdout.print(plain(line), soft_wrap=True)
+    _print_more(result["reverts"], "reverts")
     if result["history"]:
         rows = ((row["revision"], row["status"], _when(row), row["actor"], _why(row)) for row in result["history"])
         print_table("Status by revision", ["", "Status", "UTC", "Actor", "Cause"], rows)
@@ -162,13 +187,30 @@ def _print_bridge(result: Result) -> None:
 
 
 def _print_conflicts(result: Result) -> None:
-    found = result["conflicts"]
-    for conflict in found[:_CONFLICTS_SHOWN]:
-        variants = conflict["variants"]
-        headers = [f"{v['variant']}" if v["valid"] else f"{v['variant']} (invalid: {v['reason']})" for v in variants]
-        values = {field: [variant["fields"][field] for variant in variants] for field in variants[0]["fields"]}
-        rows = ((f"{field} *" if len(set(row)) > 1 else field, *row) for field, row in values.items())
-        print_table(f"{conflict['kind'].removesuffix('s').capitalize()} {conflict['id']}", ["Variant", *headers], rows)
-    shown = f", the first {_CONFLICTS_SHOWN} shown (--json gives all)" if len(found) > _CONFLICTS_SHOWN else ""
-    remedy = " * marks a difference. Settle one with `hippo resolve ID --keep N --reason TEXT`." if found else ""
-    stdout.print(f"Open conflicts: {len(found):,}{shown}.{remedy}")
+    for conflict in result["conflicts"]:
+        _print_variants(f"{conflict['kind'].removesuffix('s').capitalize()} {conflict['id']}", conflict["variants"])
+    count = result["count"]
+    shown = f", the first {_CONFLICTS_SHOWN} shown (--json gives all)" if count > _CONFLICTS_SHOWN else ""
+    remedy = " Settle one with `hippo resolve ID --keep N --reason TEXT`." if count else ""
+    stdout.print(f"Open conflicts: {count:,}{shown}.{remedy}")
+
+
+def _print_variants(title: str, variants: list[Result]) -> None:
+    """Lines, not a table: any number of variants and of differing fields fits any width."""
+    names = dict.fromkeys(name for variant in variants for name in variant["fields"])
+    differing = [name for name in names if len({variant["fields"].get(name) for variant in variants}) > 1]
+
+    def fields(variant: Result, wanted: list[str]) -> str:
+        return ", ".join(f"{name} {variant['fields'].get(name) or '(none)'}" for name in wanted)
+
+    stdout.print(title, style="bold")
+    lines = [f"  All: {fields(variants[0], same)}"] if (same := [n for n in names if n not in differing]) else []
+    for variant in variants[:_ROWS_SHOWN]:
+        invalid = "" if variant["valid"] else f" (invalid: {variant['reason']})"
+        first, *others = variant["paths"]
+        source = f"since revision {variant['since_revision']}, in {first}" + (
+            f" and {len(others):,} more" * bool(others)
+        )
+        lines += [f"  {variant['variant']}{invalid}: {fields(variant, differing)}", f"     {source}"]
+    stdout.print(plain("\n".join(lines)) + "\n", soft_wrap=True)
+    _print_more(variants, "variants")

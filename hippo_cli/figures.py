@@ -1,13 +1,16 @@
 """How the ledger's figures look in a terminal."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from hippo.figures import change_rows, figure_rows, heading
 from hippo_cli.output import plain, print_table, stderr, stdout
 
 
-def print_figures(result: dict[str, Any]) -> None:
+def print_figures(result: Mapping[str, Any]) -> None:
     print_table(heading(result), ["", ""], figure_rows(result), numeric=1)
+    if file := result.get("file"):
+        stdout.print(plain(f"File: {file['path']} (sha256 {file['sha256'][:12]})\n"), soft_wrap=True)
     if changes := result.get("changes"):
         print_table("Changes", ["", "Count", "Value"], change_rows(changes), numeric=2)
     for note in result.get("notes", ()):

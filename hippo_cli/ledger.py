@@ -57,7 +57,7 @@ def export(revision: RevisionOption = None, parquet: ParquetOption = False, as_j
 @app.command()
 def report(revision: RevisionOption = None, as_json: JsonOption = False) -> None:
     """Write one self-contained HTML page about a revision."""
-    from hippo.exports.report import write_report
+    from hippo.report import write_report
 
     result = {"report_path": write_report(load_settings(), revision)}
     show(result, as_json, lambda result: stdout.print(plain(result["report_path"]), soft_wrap=True))

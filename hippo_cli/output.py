@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -55,6 +55,20 @@ def print_json(result: Any) -> None:
     print(json_text(result), end="")
 
 
+def print_json_stream(head: Mapping[str, Any], name: str, items: Iterable[Any]) -> None:
+    """One object, whose list `name` is never in memory whole. Each item takes a line."""
+    import json
+
+    from hippo.jsonable import jsonable
+
+    global _printed_json
+    _printed_json = True
+    print(json.dumps(jsonable({**head, name: []})).removesuffix("]}"), end="")
+    for number, item in enumerate(items):
+        print("," if number else "", json.dumps(item, default=jsonable), sep="\n", end="")
+    print("\n]}")
+
+
 def print_json_error(error: HippoError) -> None:
     """Standard output holds one object, so a command that has printed its result says no more there."""
     if not _printed_json:
@@ -64,7 +78,7 @@ def print_json_error(error: HippoError) -> None:
         )
 
 
-def show(result: dict[str, Any], as_json: bool, for_people: Callable[[dict[str, Any]], object]) -> None:
+def show(result: Mapping[str, Any], as_json: bool, for_people: Callable[[Any], object]) -> None:
     (print_json if as_json else for_people)(result)
 
 

@@ -3,23 +3,23 @@
 Repeating a decision that already stands changes nothing, so it is safe to retry after a lost connection.
 """
 
-import hashlib
 import re
 from collections.abc import Callable
-from pathlib import Path
 
-from hippo.audit.history import open_conflicts, parse_id
+from hippo.audit.conflicts import open_conflicts
+from hippo.audit.history import parse_id
+from hippo.audit.results import Conflict, Decision, NamedFile
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Row, Statements
+from hippo.db.statements import Connection, Statements
 from hippo.errors import ConfigError, file_errors
 from hippo.ledger import revise, summary
-from hippo.ledger.entry import AdmittedFile, Change, Resolution, WithdrawnFile
-from hippo.ledger.paths import matching_paths
-from hippo.ledger.tables import EventKind
+from hippo.ledger.entry import AdmittedFile, Change, EventKind, Resolution, WithdrawnFile
+from hippo.ledger.paths import hash_of, matching_paths
 from hippo.settings import Settings
 from hippo.sources.discover import locate, printable
 
 SQL = Statements(__file__)
+_CHOICES_NAMED = 10
 _HASH_PREFIX = re.compile("[0-9a-f]{8,64}")
 
 
@@ -30,7 +30,7 @@ def resolve(
     reason: str,
     undo: bool = False,
     kind: EventKind | None = None,
-) -> Row:
+) -> Decision:
     """Trust variant number `keep` of a conflict. `kind` is needed only where a claim and a revert share the ID."""
     wanted = parse_id(event_id)
     if undo == (keep is not None):
@@ -38,15 +38,17 @@ def resolve(
 
     def decide(db: Connection) -> Change | None:
         standing = [row for row in SQL.all(db, "resolutions", id=wanted) if kind in (None, row["kind"])]
-        candidates = standing if undo else [row for row in open_conflicts(db, wanted) if kind in (None, row["kind"])]
-        if len(candidates) > 1:
+        candidates = [found for found in open_conflicts(db, wanted) if kind in (None, found["kind"])]
+        if len(standing if undo else candidates) > 1:
             raise ConfigError(f"Both a claim and a revert have the ID {wanted}. Add --kind claims or --kind reverts.")
         if undo:
-            if not candidates:
+            if not standing:
                 raise ConfigError(f"{wanted} has no resolution to undo. `hippo explain {wanted}` shows its history.")
-            return Change(cause="undo_resolve", resolution=Resolution(kind=standing[0]["kind"], id=wanted, kept=None))
+            return Change(
+                cause="undo_resolve", resolutions=[Resolution(kind=standing[0]["kind"], id=wanted, kept=None)]
+            )
         if candidates:
-            return Change(cause="resolve", resolution=_resolution(candidates[0], keep))
+            return Change(cause="resolve", resolutions=[_resolution(candidates[0], keep)])
         if any(row["kept_variant"] == keep for row in standing):
             return None
         remedy = "To choose another variant, --undo its resolution first." if standing else "See `hippo conflicts`."
@@ -55,11 +57,13 @@ def resolve(
     return _publish(settings, reason, decide)
 
 
-def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Row:
+def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Decision:
     """Take a file's effect out, and skip its bytes from now on."""
+    meant = NamedFile(path="", sha256="")
 
     def decide(db: Connection) -> Change | None:
         file = _find_file(db, settings, path_or_hash, undo)
+        meant.update({"path": file.path, "sha256": file.sha256})
         is_withdrawn = SQL.first(db, "withdrawal", sha256=file.sha256) is not None
         if not undo:
             return None if is_withdrawn else Change(cause="withdraw", withdrawn=[file])
@@ -68,10 +72,10 @@ def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = Fa
         once_admitted = [AdmittedFile(**row) for row in SQL.all(db, "once_admitted", sha256=file.sha256)]
         return Change(cause="undo_withdraw", reinstated=[file.sha256], admitted=once_admitted)
 
-    return _publish(settings, reason, decide)
+    return {**_publish(settings, reason, decide), "file": meant}
 
 
-def _publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Row:
+def _publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Decision:
     if not reason.strip():
         raise ConfigError("Say why, with --reason TEXT. The reason is kept with the revision.")
     summary.existing_revision(settings, None)
@@ -80,15 +84,16 @@ def _publish(settings: Settings, reason: str, decide: Callable[[Connection], Cha
             revise.add_revision(db, settings, change.model_copy(update={"reason": printable(reason.strip())}))
         revision = revise.latest_revision(db)
     with transaction(settings) as db:
-        outcome = {"new_revision": bool(change), "changes": summary.changes(db, revision, bool(change))}
-        return summary.figures(db, revision) | outcome
+        changes = summary.changes(db, revision, bool(change))
+        return {**summary.figures(db, revision), "new_revision": bool(change), "changes": changes}
 
 
-def _resolution(conflict: Row, keep: int | None) -> Resolution:
+def _resolution(conflict: Conflict, keep: int | None) -> Resolution:
     variants = conflict["variants"]
     valid = {variant["variant"]: variant["digest"] for variant in variants if variant["valid"]}
     if keep not in valid:
-        raise ConfigError(f"{conflict['id']} has no valid variant {keep}. Keep one of: {', '.join(map(str, valid))}.")
+        choices = ", ".join(map(str, list(valid)[:_CHOICES_NAMED])) + (", ..." if len(valid) > _CHOICES_NAMED else "")
+        raise ConfigError(f"{conflict['id']} has no valid variant {keep}. Keep one of: {choices}.")
     considered = [variant["digest"] for variant in variants]
     return Resolution(kind=conflict["kind"], id=conflict["id"], kept=valid[keep], considered=considered)
 
@@ -96,19 +101,21 @@ def _resolution(conflict: Row, keep: int | None) -> Resolution:
 def _find_file(db: Connection, settings: Settings, given: str, undo: bool) -> WithdrawnFile:
     known = SQL.all(db, "known_files")
     paths = set(matching_paths(settings, given, {row["path"] for row in known}))
-    is_hash = not paths and _HASH_PREFIX.fullmatch(given.lower())
-    rows = [row for row in known if (row["sha256"].startswith(given.lower()) if is_hash else row["path"] in paths)]
+    rows = [row for row in known if row["path"] in paths]
+    if not rows and (sha256 := hash_of(settings, location := locate(settings, given))):
+        rows = [row for row in known if row["sha256"] == sha256]
+        if not rows:
+            return WithdrawnFile(sha256=sha256, path=printable(location))
+    if not rows and _HASH_PREFIX.fullmatch(given.lower()):
+        rows = [row for row in known if row["sha256"].startswith(given.lower())]
+        if not rows and len(given) == 64:
+            return WithdrawnFile(sha256=given.lower(), path=given.lower())
+    if not rows:
+        raise ConfigError(f"No known file has the path or hash {given}. `hippo explain ID` shows a record's files.")
     # Of a path's versions, those that the decision would change.
     rows = [row for row in rows if row["withdrawn"] == undo] or rows
     matches = {row["sha256"]: WithdrawnFile(**row) for row in rows}
     if len(matches) > 1:
-        choices = ", ".join(f"{file.sha256[:12]} ({file.path})" for file in list(matches.values())[:10])
+        choices = ", ".join(f"{file.sha256[:12]} ({file.path})" for file in list(matches.values())[:_CHOICES_NAMED])
         raise ConfigError(f"{given} matches {len(matches)} files: {choices}. Name one by its hash.")
-    if matches:
-        return matches.popitem()[1]
-    if is_hash and len(given) == 64:
-        return WithdrawnFile(sha256=given.lower(), path=given.lower())
-    if not (path := Path(locate(settings, given))).is_file():
-        raise ConfigError(f"No known file has the path or hash {given}. `hippo explain ID` shows a record's files.")
-    with path.open("rb") as stream:
-        return WithdrawnFile(sha256=hashlib.file_digest(stream, "sha256").hexdigest(), path=printable(str(path)))
+    return matches.popitem()[1]

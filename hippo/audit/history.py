@@ -1,44 +1,47 @@
 """Questions about the ledger. None of them changes it."""
 
 from datetime import date, datetime
-from itertools import groupby
+from typing import cast
 from uuid import UUID
 
+from hippo.audit.results import Bridge, Explanation, Metrics, Movement, Occurrence, Revision, Revisions
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
-from hippo.db.statements import Connection, Row, Statements
+from hippo.db.statements import Statements
 from hippo.errors import ConfigError
 from hippo.exports.revision import export_revision
-from hippo.ledger import summary
-from hippo.ledger.tables import EVENT_KINDS, names_for
+from hippo.ledger import journal, summary
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
 CAUSES = ("new_claims", "late_claims", "reverts", "conflicts", "resolutions", "withdrawals", "scope")
 
 
-def metrics(settings: Settings, revision: int | None = None, parquet: bool = False, again: bool = False) -> Row:
+def metrics(settings: Settings, revision: int | None = None, parquet: bool = False, again: bool = False) -> Metrics:
     """The headline figures, with the export verified, or else written."""
     revision = summary.existing_revision(settings, revision)
     path = export_revision(settings, revision, parquet, again)
     with transaction(settings) as db:
-        return summary.figures(db, revision) | {"export_path": path} | SQL.one(db, "publication", revision=revision)
+        publication = SQL.one(db, "publication", revision=revision)
+        return cast(Metrics, {**summary.figures(db, revision), "export_path": path, **publication})
 
 
-def revisions(settings: Settings) -> Row:
+def revisions(settings: Settings) -> Revisions:
+    """Every revision: when, who, why, and its figures."""
     ensure_schema(settings)
     with transaction(settings) as db:
-        return {"revisions": SQL.all(db, "revisions")}
+        journal.require_replayed(db, settings.retained_store())
+        return {"revisions": cast(list[Revision], SQL.all(db, "revisions"))}
 
 
-def diff(settings: Settings, start: int, end: int, month: str | None = None) -> Row:
+def diff(settings: Settings, start: int, end: int, month: str | None = None) -> Bridge:
     """Why non-reversed value moved between two revisions. Revision 0 is the empty ledger."""
     for revision in (start, end):
-        summary.existing_revision(settings, revision or None)
+        summary.existing_revision(settings, revision or 1)
     period = {"month": _first_day(month) if month else None}
     with transaction(settings) as db:
         first, last = (SQL.one(db, "position", revision=revision, **period) for revision in (start, end))
-        causes = SQL.all(db, "causes", start=start, end=end, **period)
+        causes = cast(list[Movement], SQL.all(db, "causes", start=start, end=end, **period))
     return {
         "from_revision": start,
         "to_revision": end,
@@ -51,34 +54,20 @@ def diff(settings: Settings, start: int, end: int, month: str | None = None) -> 
     }
 
 
-def conflicts(settings: Settings) -> Row:
-    revision = summary.existing_revision(settings, None)
-    with transaction(settings, revision=revision) as db:
-        return {"revision": revision, "conflicts": open_conflicts(db)}
-
-
-def open_conflicts(db: Connection, event_id: UUID | None = None) -> list[Row]:
-    variants = SQL.all(db, "variants", id=event_id)
-    by_event = groupby(variants, key=lambda row: (row.pop("kind"), row.pop("id")))
-    return [{"kind": kind, "id": found_id, "variants": list(rows)} for (kind, found_id), rows in by_event]
-
-
-def explain(settings: Settings, event_id: str) -> Row:
+def explain(settings: Settings, event_id: str | UUID) -> Explanation:
     """Everything the ledger knows about a claim or a revert. Where both have this ID, the status is the claim's."""
     wanted = parse_id(event_id)
     revision = summary.existing_revision(settings, None)
     with transaction(settings, revision=revision) as db:
-        found = {
-            kind: SQL.all(db, "occurrences", id=wanted, revision=revision, **names_for(kind)) for kind in EVENT_KINDS
-        }
-        kind = "claims" if found["claims"] else "reverts" if found["reverts"] else None
+        found = cast(list[Occurrence], SQL.all(db, "occurrences", id=wanted, revision=revision))
+        kind = found[0]["kind"] if found else None
         history = SQL.all(db, "statuses", id=wanted, kind=kind, revision=revision)
         return {
             "id": wanted,
             "kind": kind,
             "revision": revision,
             "status": history[-1]["status"] if history else "unknown",
-            "occurrences": found["claims"] + found["reverts"],
+            "occurrences": found,
             "reverts": SQL.all(db, "reverts_of", id=wanted, revision=revision),
             "history": history,
         }

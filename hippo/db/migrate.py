@@ -1,4 +1,4 @@
-"""Bring the schema up to date. A migration is a numbered SQL file; all pending ones commit together."""
+"""Bring the schema up to date. A new database gets `schema.sql`, and an older one is converted in one transaction."""
 
 from pathlib import Path
 from typing import Literal
@@ -11,18 +11,21 @@ from hippo.db.connection import Role, database_url, transaction
 from hippo.db.exclusive import exclusive_transaction
 from hippo.db.server import packaged
 from hippo.db.statements import Connection, Statements
+from hippo.db.tables import DERIVED
 from hippo.errors import ConfigError
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
-MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+SCHEMA_VERSION = 10
+_OLDEST_CONVERTED = 9
 _OLDEST_SERVER = 15
 _ANALYST_PART = "-- Part 3, for analysts: as an administrator, in that database.\nCREATE ROLE hippo_analyst LOGIN;\n"
+_RANGED = sql.SQL(", ").join(sql.SQL(table.name) for table in DERIVED if table.ranged)
 
 
 def ensure_schema(settings: Settings) -> None:
     with transaction(settings) as db:
-        current = _version(db) == len(MIGRATIONS)
+        current = _version(db) == SCHEMA_VERSION
     if not current:
         migrate(settings)
 
@@ -45,39 +48,58 @@ def ready_url(settings: Settings, role: Role | Literal["analyst"]) -> str:
 def migrate(settings: Settings) -> list[str]:
     """Apply what is pending, grant the other roles their rights, and return the names applied."""
     with exclusive_transaction(settings, _is_due) as db:
-        pending = MIGRATIONS[_version(db) :]
-        for path in pending:
-            db.execute(path.read_bytes())
-            SQL.run(db, "record", name=path.stem)
+        applied = _update_schema(db, settings)
         owner = db.info.user
         writer, reader = _user(settings, "writer") or owner, _user(settings, "reader") or owner
         if writer != owner:
-            SQL.run(db, "grant_writer", writer=sql.Identifier(writer))
+            SQL.run(db, "grant_writer", writer=sql.Identifier(writer), ranged=_RANGED)
         if reader not in (owner, writer):
             SQL.run(db, "grant_reader", reader=sql.Identifier(reader))
-    return [path.stem for path in pending]
+    return applied
+
+
+def _update_schema(db: Connection, settings: Settings) -> list[str]:
+    if (version := _version(db)) == SCHEMA_VERSION:
+        return []
+    if 0 < version < _OLDEST_CONVERTED:
+        raise ConfigError(
+            f"The database has schema version {version}, and Hippo converts none before {_OLDEST_CONVERTED}. Run "
+            "`hippo rebuild` on an empty database, which restores the ledger from its retained store."
+        )
+    if version:
+        from hippo.ledger import upgrade  # it replays the ledger, which is built on this package
+
+        upgrade.set_aside_schema_9(db)
+    db.execute(Path(__file__).with_name("schema.sql").read_bytes())
+    SQL.run(db, "record", version=SCHEMA_VERSION)
+    if version:
+        with settings.retained_store().scratch() as scratch:
+            upgrade.convert_schema_9(db, scratch)
+    return [f"schema {SCHEMA_VERSION}"]
 
 
 def grants_script(database: str) -> str:
     """SQL with which an administrator sets up the roles on an existing server."""
     names = {role: sql.Identifier(f"hippo_{role}") for role in ("owner", "writer", "reader")}
     parts = ("create_roles", "grant_writer", "grant_reader")
-    script = "".join(SQL.compose(part, database=sql.Identifier(database), **names).as_string() for part in parts)
+    script = "".join(
+        SQL.compose(part, database=sql.Identifier(database), ranged=_RANGED, **names).as_string() for part in parts
+    )
     return f"{script}\n{_ANALYST_PART}{packaged('analyst.sql')}"
 
 
 def _is_due(db: Connection) -> bool:
     _check_server(db)
     SQL.run(db, "lock")
-    return _version(db) < len(MIGRATIONS)
+    return _version(db) < SCHEMA_VERSION
 
 
 def _version(db: Connection) -> int:
     """Zero also for a role that hasn't been granted its rights yet."""
     version = SQL.one(db, "version")["version"] if SQL.first(db, "readable") else 0
-    if version > len(MIGRATIONS):
+    if version > SCHEMA_VERSION:
         raise ConfigError(
-            f"The database has schema version {version}; this Hippo knows {len(MIGRATIONS)}. Upgrade hippo-pipeline."
+            f"The database has schema version {version}; this Hippo knows {SCHEMA_VERSION}. Upgrade hippo-pipeline."
         )
     return version
 

@@ -1,1 +1,1 @@
-"""What a revision is written out as: CSV, JSON, Parquet and the report page."""
+"""What a revision is written out as: CSV, JSON and Parquet."""

@@ -1,7 +1,9 @@
 """A revision's export: `output/<revision>/`, with `manifest.json` as its commit marker."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+import json
+from collections import Counter
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
@@ -11,9 +13,9 @@ from pydantic import BaseModel, ValidationError
 from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.errors import IntegrityError, file_errors
+from hippo.exports import pieces
 from hippo.exports.catalog import CATALOG
-from hippo.exports.reuse import write_csv_reusing
-from hippo.exports.tables import FORMULA_GUARD, Piece, write_csv
+from hippo.exports.tables import FORMULA_GUARD, CsvWriter
 from hippo.jsonable import json_text, jsonable
 from hippo.ledger import summary
 from hippo.settings import Settings
@@ -22,7 +24,7 @@ from hippo.storage import Store
 
 SQL = Statements(__file__)
 MANIFEST = "manifest.json"
-_QUALITY = "quality.json"
+QUALITY = "quality.json"
 _CSV_VIEWS = ("pharmacy_daily", "ndc_pricing")
 _PARQUET_VIEWS = (*_CSV_VIEWS, "revert_activity", "claims")
 _ENCODING = {
@@ -105,25 +107,49 @@ def damaged_files(store: Store, manifest: Manifest) -> Iterator[str]:
             yield key
 
 
+def same_quality(manifest: Manifest, stored: bytes | None, expected: bytes) -> bool:
+    """Version 0.2.0 listed unknown fields by name. Its exports stand if those add up."""
+    if not str(manifest.versions.get("hippo")).startswith(("0.1.", "0.2.")):
+        return stored == expected
+    try:
+        quality = json.loads(stored or b"")
+        counts: Counter[tuple[str, str, str]] = Counter()
+        for row in quality["findings"]:
+            counts[row["kind"], row["finding"], "" if row["finding"] == "unknown_field" else row["detail"]] += row[
+                "count"
+            ]
+    except (ValueError, KeyError, TypeError):
+        return False
+    findings = [dict(zip(("kind", "finding", "detail", "count"), (*key, n), strict=True)) for key, n in counts.items()]
+    return bool(quality | {"findings": findings} == json.loads(expected))
+
+
 def write_files(
-    settings: Settings, revision: int, folder: Path, parquet: bool = False, reuse: bool = False
+    settings: Settings, revision: int, folder: Path, parquet: bool = False, reuse: bool = False, for_export: bool = True
 ) -> Manifest:
-    writers: dict[str, Callable[[Settings, int, str, Path], list[Piece]]]
-    writers = {f"{view}.csv": write_csv_reusing if reuse else write_csv for view in _CSV_VIEWS}
+    """Unless `for_export`, the database is left as it is."""
+    writer = CsvWriter(settings, revision, reuse=reuse, store_middles=for_export)
+    # Pricing takes longer, so it starts first.
+    written = writer.write({view: folder / f"{view}.csv" for view in reversed(_CSV_VIEWS)})
+    files = {
+        f"{view}.csv": ExportedFile(**written[view].whole._asdict(), sort_keys=CATALOG.views[view].key)
+        for view in _CSV_VIEWS
+    }
+    if for_export:
+        with transaction(settings) as db:
+            for view in _CSV_VIEWS:
+                pieces.remember(db, view, revision, written[view].pieces)
     if parquet:
         from hippo.exports.parquet import write_parquet  # DuckDB is slow to import
 
-        writers |= {f"{view}.parquet": write_parquet for view in _PARQUET_VIEWS}
-    files = {}
-    for name, write in writers.items():
-        view = Path(name).stem
-        rows = sum(piece.rows for piece in write(settings, revision, view, folder / name))
-        files[name] = _describe(folder / name, rows=rows, sort_keys=CATALOG.views[view].key)
+        for view in _PARQUET_VIEWS:
+            rows = write_parquet(settings, revision, view, path := folder / f"{view}.parquet")
+            files[path.name] = _describe(path, rows=rows, sort_keys=CATALOG.views[view].key)
 
     with transaction(settings, revision=revision, snapshot=True) as db:
         identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
         findings = summary.findings(db)
-    (folder / _QUALITY).write_text(json_text(figures | {"findings": findings}))
+    (folder / QUALITY).write_text(json_text({**figures, "findings": findings}))
     manifest = Manifest(
         **jsonable(identity),
         versions={
@@ -133,7 +159,7 @@ def write_files(
             "analytics_catalog": CATALOG.version,
         },
         figures=jsonable(figures),
-        files=files | {_QUALITY: _describe(folder / _QUALITY)},
+        files=files | {QUALITY: _describe(folder / QUALITY)},
         encoding=_ENCODING,
     )
     (folder / MANIFEST).write_text(json_text(manifest))

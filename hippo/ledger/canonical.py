@@ -1,18 +1,11 @@
-"""Store the versions that the judgement left in the `*_opening` and `*_closing` tables."""
+"""Store the versions that judging left in `*_opening` and `*_closing`, and list them in `*_changes`."""
 
 from hippo.db.statements import Connection, Statements
 
 SQL = Statements(__file__)
-LARGE_FIRST_LOAD = 100_000
 
 
-def store_reverts(db: Connection, revision: int) -> None:
-    SQL.run(db, "reverts", revision=revision)
-
-
-def store_claims(db: Connection, revision: int, new_records: int) -> None:
-    SQL.run(db, "close_claims", revision=revision)
-    without_key = new_records > LARGE_FIRST_LOAD and SQL.one(db, "drop_key_if_first")["dropped"]
-    SQL.run(db, "open_claims", revision=revision)
-    if without_key:
-        SQL.run(db, "add_key")
+def store(db: Connection, revision: int) -> None:
+    # Reverts first: a claim's version says when it was reversed.
+    for step in ("store_reverts", "carry_over_claims", "store_claims"):
+        SQL.run(db, step, revision=revision)

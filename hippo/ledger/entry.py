@@ -3,23 +3,30 @@
 import hashlib
 from datetime import datetime
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
-from hippo.ledger.tables import EventKind
 from hippo.request import Kind
+from hippo.sources.rules import DEFAULT_FEED
 
+CONTRACT_1 = "contract-1"  # the rules of format 1, whose entries name none
+
+EventKind = Literal["claims", "reverts"]
 Cause = Literal["run", "withdraw", "undo_withdraw", "resolve", "undo_resolve"]
 
 
 class AdmittedFile(BaseModel):
+    """Admitting it retires any other reading of the same bytes in its feed."""
+
     kind: Kind
     sha256: str
     size: int
     path: str
-    contract_version: int
+    rules: str = CONTRACT_1  # the hash of its contract and mapping, which are retained like a file
+    feed: str = DEFAULT_FEED
+    read_as: str | None = None  # where it was staged under another name, whose ending told its format
 
 
 class WithdrawnFile(BaseModel):
@@ -45,7 +52,12 @@ class Change(BaseModel):
     withdrawn: list[WithdrawnFile] = []
     reinstated: list[str] = []  # hashes no longer withdrawn
     snapshot: list[str] = []  # hashes of the pharmacy files offered as the snapshot
-    resolution: Resolution | None = None
+    resolutions: list[Resolution] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return stored | {"resolutions": [stored["resolution"]]} if stored.get("resolution") else stored
 
 
 class Totals(BaseModel):
@@ -62,7 +74,7 @@ class Totals(BaseModel):
 
 
 class Entry(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     ledger_id: UUID
     revision: int
     previous_fingerprint: str | None

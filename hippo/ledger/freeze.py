@@ -8,11 +8,12 @@ from pathlib import Path
 from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.errors import ConfigError
-from hippo.ledger import journal, runs
+from hippo.ledger import journal, readings, runs
 from hippo.request import KINDS, RunRequest
 from hippo.settings import Settings
 from hippo.sources.discover import Discovery, locate, symlink_error
 from hippo.sources.retain import retain
+from hippo.sources.rules import current_rules
 from hippo.storage import Store
 
 SQL = Statements(__file__)
@@ -25,19 +26,24 @@ def freeze(settings: Settings, run: runs.Run) -> None:
         # Drawn before looking, so that a later number never stands for an earlier look at the folders.
         order = SQL.one(db, "next_order")["freeze_order"]
     with _discover(settings, run.request, store) as found:
-        files = list(found.files.values())
+        files = sorted(found.files.values(), key=lambda file: (file.kind, file.path))
         with transaction(settings) as db:
             seen = SQL.all(db, "seen", paths=[file.path for file in files])
         known = {(row["path"], row["version"]): row["sha256"] for row in seen}
         hashes = retain(store, files, known)
+    rules = current_rules()
+    readings.retain_rules(store, [rules])
+    read_under = {"rules": rules.sha256, "feed": rules.feed_name}
     rows = [
         {"kind": file.kind, "path": file.path, "size": file.size, "version": file.version, "sha256": sha256}
+        | read_under
         for file, sha256 in zip(files, hashes, strict=True)
     ]
     with transaction(settings) as db:
         # Of two attempts at the same run, the first to get here fixes the manifest.
-        if SQL.first(db, "claim_run", run=run.id, order=order, skipped=found.skipped):
-            SQL.run(db, "add_files", run=run.id, ids=runs.register(db, rows), paths=[file.path for file in files])
+        if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped):
+            listing = {"ids": readings.register(db, rows), "paths": [file.path for file in files]}
+            SQL.run(db, "add_files", run=run.id, whole=bool(run.request.replace or run.request.reread), **listing)
             fresh = [row for row, file in zip(rows, files, strict=True) if (file.path, file.version) not in known]
             SQL.run(db, "remember", files=json.dumps(fresh))
 

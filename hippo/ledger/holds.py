@@ -1,56 +1,99 @@
 """Stop a run that looks more like an accident than a delivery."""
 
 from collections.abc import Iterator
+from decimal import Decimal
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from hippo import contracts
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import PublicationHeld
 from hippo.ledger.reconcile import Effect
-from hippo.sources.contract import CONTRACT
+from hippo.sources.rules import DEFAULT_FEED
 
 SQL = Statements(__file__)
-_FILES_NAMED = 5
+_THRESHOLDS = contracts.load("holds.yaml")
+_SAMPLE = list(contracts.load("sample.yaml")["files"].values())
+_HOLDS_NAMED = 8
+
+
+class Hold(NamedTuple):
+    rule: str
+    message: str
+    paths: list[str]  # of the files that it is about
+    counts: dict[str, int]
+
+
+def find(db: Connection, revision: int, effect: Effect) -> list[Hold]:
+    """Call while the revision's change set stands."""
+    return [
+        *_scope_loss(db, revision, effect),
+        *_sample_mix(db, revision),
+        *_untrusted_records(db, revision),
+        *_dropped_records(db, revision),
+    ]
 
 
 def check(db: Connection, revision: int, effect: Effect) -> None:
-    if reasons := [*_scope_loss(effect), *_sample_mix(db, revision), *_untrusted_records(db, revision, effect)]:
-        raise PublicationHeld(
-            f"Publication is held, and nothing changed. {' '.join(reasons)} "
-            "Correct the files, or pass --accept-anomalies to publish them as they are."
+    if not (holds := find(db, revision, effect)):
+        return
+    reasons = [hold.message for hold in holds[:_HOLDS_NAMED]]
+    if holds[_HOLDS_NAMED:]:
+        reasons.append(f"{len(holds) - _HOLDS_NAMED:,} more files are like these.")
+    if invalid := SQL.column(db, "invalid_reasons", revision=revision):
+        reasons.append(f"Invalid records by reason: {', '.join(invalid)}.")
+    raise PublicationHeld(
+        f"Publication is held, and nothing changed. {' '.join(reasons)} "
+        "Correct the files, or pass --accept-anomalies to publish them as they are.",
+        counts={"holds": [{"rule": hold.rule, "paths": hold.paths, **hold.counts} for hold in holds]},
+    )
+
+
+def _exceeded(rule: str, count: int, whole: int) -> bool:
+    return any(count > max(line["more_than"], Decimal(line["share"]) * whole) for line in _THRESHOLDS[rule])
+
+
+def _scope_loss(db: Connection, revision: int, effect: Effect) -> Iterator[Hold]:
+    leaving, in_scope = effect.changes["claims_leaving_scope"], effect.before.in_scope_claims
+    if _exceeded("claims_leaving_scope", leaving, in_scope):
+        yield Hold(
+            "claims_leaving_scope",
+            f"The new pharmacy snapshot takes {leaving:,} of {in_scope:,} claims out of scope.",
+            SQL.column(db, "snapshot_paths", revision=revision),
+            {"leaving": leaving, "in_scope": in_scope},
         )
 
 
-def _scope_loss(effect: Effect) -> Iterator[str]:
-    leaving, in_scope = effect.changes["claims_leaving_scope"], effect.before.in_scope_claims
-    if CONTRACT.holds.claims_leaving_scope.exceeded(leaving, in_scope):
-        yield f"The new pharmacy snapshot takes {leaving:,} of {in_scope:,} claims out of scope."
-
-
-def _sample_mix(db: Connection, revision: int) -> Iterator[str]:
-    sample = list(contracts.load("sample.yaml")["files"].values())
-    before, after = (SQL.one(db, "sample_mix", revision=at, sample=sample) for at in (revision - 1, revision))
+def _sample_mix(db: Connection, revision: int) -> Iterator[Hold]:
+    before, after = (SQL.one(db, "sample_mix", revision=at, sample=_SAMPLE) for at in (revision - 1, revision))
     if all(after.values()) and not all(before.values()):
-        yield (
+        message = (
             f"The ledger would mix {after['sample_files']:,} files of the synthetic sample with "
             f"{after['other_files']:,} others; give the sample a HIPPO_HOME of its own."
         )
+        yield Hold("sample_mix", message, [], after)
 
 
-def _untrusted_records(db: Connection, revision: int, effect: Effect) -> Iterator[str]:
-    together = {key: sum(file[key] for file in effect.new_files) for key in ("records", "invalid", "conflicted")}
-    suspects = [file for file in effect.new_files if _suspect(file)]
-    if not suspects and _suspect(together):
-        suspects = [together | {"path": "the new files together"}]
-    for file in suspects[:_FILES_NAMED]:
-        yield (
-            f"Of {file['records']:,} records in {file['path']}, {file['invalid']:,} are invalid "
-            f"and {file['conflicted']:,} in conflict."
-        )
-    if len(suspects) > _FILES_NAMED:
-        yield f"{len(suspects) - _FILES_NAMED:,} more files are like these."
-    if suspects and (reasons := SQL.column(db, "invalid_reasons", revision=revision)):
-        yield f"Invalid records by reason: {', '.join(reasons)}."
+def _untrusted_records(db: Connection, revision: int) -> Iterator[Hold]:
+    """Judged by file and, where no single file stands out, by feed."""
+    for feed, group in groupby(SQL.all(db, "new_files", revision=revision, sample=_SAMPLE), itemgetter("feed")):
+        files = list(group)
+        together = "the new files together" if feed == DEFAULT_FEED else f"the new files of the feed {feed}"
+        singly = [hold for file in files for hold in _untrusted(file["path"], [file])]
+        yield from singly or _untrusted(together, files)
 
 
-def _suspect(counts: Row) -> bool:
-    return CONTRACT.holds.untrusted_records.exceeded(counts["invalid"] + counts["conflicted"], counts["records"])
+def _untrusted(name: str, files: list[Row]) -> Iterator[Hold]:
+    counts = {key: sum(file[key] for file in files) for key in ("records", "invalid", "conflicted")}
+    if _exceeded("untrusted_records", counts["invalid"] + counts["conflicted"], counts["records"]):
+        message = "Of {records:,} records in {name}, {invalid:,} are invalid and {conflicted:,} in conflict."
+        yield Hold("untrusted_records", message.format(name=name, **counts), [file["path"] for file in files], counts)
+
+
+def _dropped_records(db: Connection, revision: int) -> Iterator[Hold]:
+    for file in SQL.all(db, "replaced_files", revision=revision):
+        path, dropped, records = file["path"], file["dropped"], file["records"]
+        if _exceeded("records_dropped_by_replacement", dropped, records):
+            message = f"The new version of {path} drops {dropped:,} of the {records:,} records that the old one had."
+            yield Hold("records_dropped_by_replacement", message, [path], {"dropped": dropped, "records": records})

@@ -1,7 +1,7 @@
 """The journal in the retained store: one entry a revision, from which `rebuild` restores the ledger.
 
 An entry is written ahead, as `pending.json`, before its transaction commits, and under its final name after. So
-whenever a crash comes, the store holds every committed revision.
+whenever a crash comes, the store holds every committed revision, and a store that doesn't is not the ledger's.
 """
 
 import re
@@ -36,7 +36,41 @@ def discard_uncommitted(db: Connection, store: Store) -> None:
 
 
 def catch_up(db: Connection, store: Store) -> None:
-    """Write the committed entries that the store lacks. Refuse a database that the journal doesn't describe."""
+    """Give a committed entry its final name. Refuse a store and a database that aren't each other's."""
+    if lacking := lost_revisions(db, store, settle=True):
+        raise lost_entries_error(store, lacking)
+
+
+def lost_revisions(db: Connection, store: Store, settle: bool = False) -> list[int]:
+    """The committed revisions that the store doesn't hold, not even as written ahead."""
+    lost = []
+    for revision, named in sorted(_unjournalled(db, store)):
+        pending = store.read(_PENDING) or b""
+        if fingerprint(pending.decode(errors="replace")) == named:
+            if settle:
+                store.write(key(revision, named), pending)
+        elif store.read(key(revision, named)) is None:  # another process may have settled it meanwhile
+            lost.append(revision)
+    return lost
+
+
+def restore(db: Connection, store: Store, revision: int) -> str:
+    """Returns the entry's key."""
+    text = SQL.one(db, "entry", revision=revision)["entry"]
+    store.write(written := key(revision, fingerprint(text)), text.encode())
+    return written
+
+
+def committed_entries(db: Connection) -> list[str]:
+    return SQL.column(db, "entries")
+
+
+def require_replayed(db: Connection, store: Store) -> None:
+    """Refuse to take an old revision for the latest, as after a rebuild that was cut off."""
+    _unjournalled(db, store)
+
+
+def _unjournalled(db: Connection, store: Store) -> set[tuple[int, str]]:
     # List first: whatever was journalled by then had been committed, so the query sees it.
     journalled = _listed(store)
     committed = set(fingerprints(db).items())
@@ -46,10 +80,20 @@ def catch_up(db: Connection, store: Store) -> None:
             raise another_ledger_error(store)
         raise IntegrityError(
             f"The journal in {store.url(_FOLDER)} reaches revision {latest}, and the database only {len(committed)}. "
-            "Run `hippo rebuild` to restore the rest. For a new ledger, use another HIPPO_HOME."
+            "Run `hippo rebuild` to restore the rest. For a new ledger, use another HIPPO_HOME.",
+            counts={"journal_revision": latest, "database_revision": len(committed)},
         )
-    for revision, entry_fingerprint in sorted(committed - journalled):
-        store.write(key(revision, entry_fingerprint), SQL.one(db, "entry", revision=revision)["entry"].encode())
+    return committed - journalled
+
+
+def lost_entries_error(store: Store, revisions: list[int]) -> IntegrityError:
+    which = f"revision {revisions[0]}" + (f" and {len(revisions) - 1:,} more" if revisions[1:] else "")
+    return IntegrityError(
+        f"The journal in {store.url(_FOLDER)} lacks {which} of this database, so that is not this ledger's whole "
+        "retained store. Every home and worker of a ledger needs the same one: set HIPPO_RETAINED_URL. If it is the "
+        "right store and has lost entries, restore them from a backup or with `hippo verify --repair`.",
+        counts={"lost_entries": len(revisions)},
+    )
 
 
 def another_ledger_error(store: Store) -> IntegrityError:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
+from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
 from hippo.errors import ConfigError, DataError, PublicationHeld, SourceError
-from hippo.ledger import revise, runs
-from hippo.ledger.entry import AdmittedFile, Change, WithdrawnFile
+from hippo.ledger import readings, revise, runs, waiting
+from hippo.ledger.entry import Change, WithdrawnFile
 from hippo.ledger.paths import matching_paths
+from hippo.ledger.readings import Reading
 from hippo.ledger.runs import ManifestFile, Run
-from hippo.ledger.stage import File
 from hippo.settings import Settings
-from hippo.sources.contract import CONTRACT
-from hippo.sources.retained import check_name
 
 SQL = Statements(__file__)
 _PATHS_NAMED = 5
@@ -27,8 +26,6 @@ def publish(settings: Settings, run_key: str) -> int:
         wanted = [item for item in manifest if not item.withdrawn]
         if unstaged := [item.file.path for item in wanted if not item.staged]:
             raise DataError(f"{len(unstaged):,} files are not staged, {unstaged[0]} among them. Start a new run.")
-        for item in wanted:  # bytes staged under another name would be journalled under one that `rebuild` can't read
-            check_name(item.file.kind, item.file.path)
 
         notes = list(_notes_on_skipped(run, len(manifest) - len(wanted)))
         events = [item for item in wanted if item.file.kind != "pharmacies"]
@@ -46,7 +43,7 @@ def publish(settings: Settings, run_key: str) -> int:
             cause="run",
             run_key=run.key,
             accepted_anomalies=run.request.accept_anomalies,
-            admitted=[AdmittedFile(**file._asdict(), contract_version=CONTRACT.version) for file in new_files],
+            admitted=readings.for_journal(db, new_files),
             withdrawn=list(replaced.values()),
             snapshot=[file.sha256 for file in snapshot],
         )
@@ -56,7 +53,7 @@ def publish(settings: Settings, run_key: str) -> int:
             try:
                 revision = revise.add_revision(db, settings, change)
             except PublicationHeld as held:
-                raise PublicationHeld(" ".join([str(held), *rewritten])) from None
+                raise PublicationHeld(" ".join([str(held), *rewritten]), counts=held.counts) from None
         SQL.run(
             db,
             "record",
@@ -65,8 +62,12 @@ def publish(settings: Settings, run_key: str) -> int:
             is_new=is_new,
             carried_snapshot=bool(snapshot),
             notes=notes + rewritten,
+            ids=[item.file.id for item in manifest],
+            paths=[item.file.path for item in manifest],
         )
-        return revision
+    with transaction(settings) as db:
+        waiting.discard_admitted(db, settings.retained_store(), [file.id for file in new_files])
+    return revision
 
 
 def _notes_on_skipped(run: Run, withdrawn: int) -> Iterator[str]:
@@ -102,7 +103,7 @@ def _replaced(db: Connection, settings: Settings, run: Run, manifest: list[Manif
 
 def _rewritten_paths(db: Connection, new: list[ManifestFile], replaced: list[str]) -> list[str]:
     paths = [item.file.path for item in new if item.file.kind != "pharmacies"]
-    known = SQL.column(db, "known_paths", paths=paths, replaced=replaced)
+    known = SQL.column(db, "known_paths", paths=paths, accounted_for=replaced + [item.file.sha256 for item in new])
     notes = [
         f"{path} was published before with other bytes. Both versions count, so changed records conflict; "
         f"if this one corrects the other, run with --replace {path}."
@@ -111,7 +112,7 @@ def _rewritten_paths(db: Connection, new: list[ManifestFile], replaced: list[str
     return notes + ([f"So were {len(known) - _PATHS_NAMED:,} more paths."] if len(known) > _PATHS_NAMED else [])
 
 
-def _check_snapshot(db: Connection, run: Run, files: list[File]) -> None:
+def _check_snapshot(db: Connection, run: Run, files: list[Reading]) -> None:
     paths = {file.id: file.path for file in files}
     if not run.request.pharmacy_files and (pair := SQL.first(db, "probable_versions", ids=list(paths))):
         raise SourceError(
@@ -126,5 +127,5 @@ def _check_snapshot(db: Connection, run: Run, files: list[File]) -> None:
         )
 
 
-def _snapshot_differs(db: Connection, files: list[File]) -> bool:
+def _snapshot_differs(db: Connection, files: list[Reading]) -> bool:
     return bool(files) and SQL.one(db, "snapshot_differs", ids=[file.id for file in files])["differs"]

@@ -1,26 +1,18 @@
-"""Apply one change to the canonical state. Runs, decisions, `rebuild` and `verify` all come through here."""
+"""Apply one change to the canonical state. Runs, decisions, `rebuild`, `verify` and upgrades all come through here."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from pathlib import Path
+from typing import get_args
 
-from psycopg import sql
-
-from hippo.db.statements import Connection, Row, Statements, identifiers
-from hippo.errors import DataError, IntegrityError
+from hippo.db.statements import Connection, Row, Statements, identifiers, listed
+from hippo.errors import IntegrityError
 from hippo.jsonable import json_text
-from hippo.ledger import judge, parts, totals
-from hippo.ledger.entry import Change, Entry, Totals, fingerprint
+from hippo.ledger import canonical, change_set, judge, movements, pairing, scope
+from hippo.ledger.entry import Change, Entry, EventKind, Totals, fingerprint
 
 SQL = Statements(__file__)
-
-# What `diff` calls a decision's whole effect. A run's effects have several causes.
-_DECISIONS = {
-    "withdraw": "withdrawals",
-    "undo_withdraw": "withdrawals",
-    "resolve": "resolutions",
-    "undo_resolve": "resolutions",
-}
 
 
 @dataclass(frozen=True)
@@ -28,31 +20,29 @@ class Effect:
     before: Totals
     after: Totals
     changes: Row
-    new_files: list[Row]  # path, records, invalid, conflicted
 
 
-def apply(db: Connection, revision: int, change: Change, published_at: datetime) -> Effect:
+def apply(db: Connection, revision: int, change: Change, published_at: datetime, staged: Path) -> Effect:
+    """The valid records of the files that are admitted for the first time are Parquet files below `staged`."""
     before = Totals(**(SQL.first(db, "totals_at", revision=revision - 1) or {}))
-    removed = _record_inputs(db, revision, change)
-    if not SQL.one(db, "replace_snapshot", revision=revision)["pharmacies"]:
-        raise DataError(
-            "This would leave the ledger without any pharmacy, and an empty snapshot is always refused. "
-            "Run a file with rows of npi and chain first (--pharmacy-dir)."
-        )
-    new_files = judge.judge_events(db, revision, removed, change.resolution)
+    change_set.start(db)
+    files = SQL.one(db, "record_inputs", revision=revision, change=change.model_dump_json())
+    if len(files["new"]) + files["returning"] != len(change.admitted):
+        raise IntegrityError(f"Revision {revision} admits a file that is not staged. Run again.")
+    scope.apply_snapshot(db, revision)
+    _store_events(db, revision, files["new"], files["reopened"], staged)
+    movements.record_claims(db, revision, change.cause, published_at)
 
-    parts.collect_changes(db, revision)
-    standing = {"revision": revision, "daily_totals": parts.daily_totals()}
-    SQL.run(db, "record_movements", **standing, today=published_at, decision=_DECISIONS.get(change.cause))
-    SQL.run(db, "record_changed_months", **standing)
-    changes = SQL.one(db, "changes", revision=revision, admitted=len(change.admitted), withdrawn=len(change.withdrawn))
-    parts.add_changes(db, revision)
-    totals.add_changes(db, revision)
-    after = Totals(**SQL.one(db, "totals", reverts=before.canonical_reverts + _net(changes, "reverts")))
-
-    effect = Effect(before, after, changes, new_files)
-    _assert_balanced(effect, SQL.one(db, "moved", revision=revision))
+    changes = {"admitted_files": len(change.admitted), "withdrawn_files": len(change.withdrawn)}
+    effect = Effect(before, movements.totals(db), changes | movements.changes(db, revision, published_at))
+    _assert_balanced(effect, movements.net_change(db))
     SQL.run(db, "refresh_statistics")
+    return effect
+
+
+def replay(db: Connection, entry: Entry, entry_text: str, staged: Path) -> Effect:
+    effect = apply(db, entry.revision, entry.change, entry.published_at, staged)
+    record_revision(db, entry, entry_text, effect)
     return effect
 
 
@@ -61,42 +51,46 @@ def record_revision(db: Connection, entry: Entry, entry_text: str, effect: Effec
     from_change = entry.change.model_dump(include={"cause", "reason", "accepted_anomalies"})
     row = {**from_entry, **from_change, **effect.after.model_dump(), "entry": entry_text}
     row |= {"fingerprint": fingerprint(entry_text), "changes": json_text(effect.changes)}
-    SQL.run(db, "record_revision", columns=identifiers(row), values=sql.SQL(", ").join(map(sql.Literal, row.values())))
+    SQL.run(db, "record_revision", columns=identifiers(row), values=listed(row.values()))
 
 
-def _record_inputs(db: Connection, revision: int, change: Change) -> list[int]:
-    """Returns the IDs of the files that stop counting."""
-    values: dict[str, Any] = {"revision": revision, "change": change.model_dump_json()}
-    removed = SQL.column(db, "withdraw", **values)
-    admitted = SQL.column(db, "admit", **values)
-    if len(admitted) != len(change.admitted):
-        raise IntegrityError(f"Revision {revision} admits a file that is not staged. Run again.")
-    if change.resolution:
-        SQL.run(db, "resolve", revision=revision, **change.resolution.model_dump())
-    return removed
+def _store_events(db: Connection, revision: int, new: list[int], reopened: list[int], staged: Path) -> None:
+    expected = {row["kind"]: row["records"] for row in SQL.all(db, "valid_records", files=new)}
+    stored = dict.fromkeys(expected, 0)
+    with ExitStack() as stack:
+        if expected:  # DuckDB and Arrow are slow to import
+            from hippo.db.engine import open_engine
+            from hippo.ledger.delivery import Delivery
+
+            engine = stack.enter_context(open_engine(staged))
+        # Reverts first: a claim that one of them mentions is not plain.
+        for kind in reversed(get_args(EventKind)):
+            if kind in expected:
+                delivery = Delivery(db, engine, staged, kind, new)
+                stored[kind] = delivery.set_aside()
+            judge.judge(db, kind, revision, new, reopened)
+        pairing.pair_reversals(db)
+        canonical.store(db, revision)
+        movements.record_reverts(db, revision)
+        if "claims" in expected:
+            stored["claims"] += delivery.store_plain_claims(revision)
+    if stored != expected:
+        raise IntegrityError("Nothing was published: the records stored are not those staged. Run `hippo verify`.")
 
 
 def _net(changes: Row, kind: str) -> int:
     return changes[f"new_{kind}"] - changes[f"retracted_{kind}"]
 
 
-def _claims(ledger: Totals) -> int:
-    return ledger.in_scope_claims + ledger.out_of_scope_claims
-
-
 def _assert_balanced(effect: Effect, moved: Row) -> None:
-    before, after = effect.before, effect.after
+    rise = {name: value - getattr(effect.before, name) for name, value in effect.after}
+    claims = rise["in_scope_claims"] + rise["out_of_scope_claims"]
     assertions = {
-        "claims in the totals equal claims opened less claims closed": (
-            _claims(after) - _claims(before) == _net(effect.changes, "claims")
-        ),
-        "the causes add up to the change in claims": (
-            (after.in_scope_claims - after.reversed_claims) - (before.in_scope_claims - before.reversed_claims)
-            == moved["claims"]
-        ),
-        "the causes add up to the change in value": (
-            after.non_reversed_value - before.non_reversed_value == moved["value"]
-        ),
+        "claims moved by those opened less closed": claims == _net(effect.changes, "claims"),
+        "reverts moved by those opened less closed": rise["canonical_reverts"] == _net(effect.changes, "reverts"),
+        "the causes add up to the change in claims": rise["in_scope_claims"] - rise["reversed_claims"]
+        == moved["claims"],
+        "the causes add up to the change in value": rise["non_reversed_value"] == moved["value"],
     }
     if failed := [claim for claim, holds in assertions.items() if not holds]:
         raise IntegrityError(f"Nothing was published, as an assertion failed: {failed[0]}. Run `hippo verify`.")

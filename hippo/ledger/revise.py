@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
-from hippo.ledger import holds, journal, reconcile
+from hippo.ledger import holds, journal, readings, reconcile, stage, waiting
 from hippo.ledger.entry import Change, Entry
 from hippo.settings import Settings
 
@@ -41,7 +41,14 @@ def publishing(settings: Settings) -> Iterator[Connection]:
 def add_revision(db: Connection, settings: Settings, change: Change) -> int:
     head = SQL.one(db, "head")
     revision = head["revision"] + 1
-    effect = reconcile.apply(db, revision, change, head["now"])
+    store = settings.retained_store()
+    if change.admitted:
+        readings.require_retained(store, change.admitted)
+    with store.scratch() as staged:
+        new = readings.never_admitted(db, readings.of_journal(db, change.admitted))
+        if not waiting.fetch(db, store, [file.id for file in new], staged):
+            stage.read_afresh(db, settings, new, staged)
+        effect = reconcile.apply(db, revision, change, head["now"], staged)
     if change.cause == "run" and not change.accepted_anomalies:
         holds.check(db, revision, effect)
     entry = Entry(
@@ -55,7 +62,7 @@ def add_revision(db: Connection, settings: Settings, change: Change) -> int:
     )
     entry_text = entry.model_dump_json(indent=1) + "\n"
     reconcile.record_revision(db, entry, entry_text, effect)
-    journal.write_ahead(settings.retained_store(), entry_text)
+    journal.write_ahead(store, entry_text)
     return revision
 
 

@@ -1,6 +1,5 @@
 """A run's own record: its request, its frozen manifest and its outcome."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
@@ -8,9 +7,9 @@ from typing import NamedTuple
 
 from hippo import errors
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Row, Statements
+from hippo.db.statements import Connection, Statements
 from hippo.errors import ConfigError, DataError, HippoError, TransientError, safe_errors
-from hippo.ledger.stage import File
+from hippo.ledger.readings import Reading
 from hippo.request import RunRequest
 from hippo.settings import Settings
 
@@ -22,11 +21,12 @@ class Run(NamedTuple):
     key: str
     request: RunRequest
     freeze_order: int | None
+    files: int
     skipped_files: int | None
 
 
 class ManifestFile(NamedTuple):
-    file: File
+    file: Reading
     staged: bool
     admitted: bool
     withdrawn: bool
@@ -47,12 +47,14 @@ def get(db: Connection, key: str) -> Run:
 
 
 def manifest(db: Connection, run: Run) -> list[ManifestFile]:
-    """One item for each path, in order."""
+    """One item for each path, in order. Bytes that are admitted keep their reading, unless the run rereads them."""
     if run.freeze_order is None:
         raise DataError(f"Run {run.key} has no frozen manifest. Start a new run.")
     files = [
-        ManifestFile(File(*(row[name] for name in File._fields)), row["staged"], row["admitted"], row["withdrawn"])
-        for row in SQL.all(db, "manifest", run=run.id)
+        ManifestFile(
+            Reading(*(row[name] for name in Reading._fields)), row["staged"], row["admitted"], row["withdrawn"]
+        )
+        for row in SQL.all(db, "manifest", run=run.id, reread=run.request.reread)
     ]
     lists = [item for item in files if item.file.kind == "pharmacies" and not item.withdrawn]
     if run.request.pharmacy_files != "latest" or not lists:
@@ -61,14 +63,9 @@ def manifest(db: Connection, run: Run) -> list[ManifestFile]:
     return [item for item in files if item not in superseded]
 
 
-def distinct(files: list[ManifestFile]) -> list[File]:
+def distinct(files: list[ManifestFile]) -> list[Reading]:
     """The same bytes under several names are one file, known by the first."""
     return list({item.file.id: item.file for item in reversed(files)}.values())[::-1]
-
-
-def register(db: Connection, files: list[Row]) -> list[int]:
-    """The IDs of files given by kind, sha256 and size, in the same order."""
-    return SQL.column(db, "register", files=json.dumps(files))
 
 
 def published_revision(db: Connection, run: Run) -> int | None:

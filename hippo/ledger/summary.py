@@ -1,6 +1,7 @@
 """What a revision holds and what a run did, in counts and sums that are safe to log."""
 
-from typing import Any
+from decimal import Decimal
+from typing import Any, TypedDict, cast
 
 from pydantic import BaseModel
 
@@ -10,10 +11,44 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
 from hippo.jsonable import jsonable
+from hippo.ledger import journal
 from hippo.ledger.revise import latest_revision
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
+
+
+class Figures(TypedDict):
+    """The whole ledger at a revision. `contracts/analytics.yaml` describes each under `dataset_status`."""
+
+    revision: int
+    in_scope_claims: int
+    out_of_scope_claims: int
+    canonical_reverts: int
+    reversed_claims: int
+    non_reversed_claims: int
+    gross_value: Decimal
+    non_reversed_value: Decimal
+    reversal_rate: Decimal | None
+    invalid_records: int
+    conflicted_ids: int
+
+
+class Changes(TypedDict):
+    """What one revision did. The values are decimal strings."""
+
+    admitted_files: int
+    withdrawn_files: int
+    new_claims: int
+    new_value: str
+    retracted_claims: int
+    retracted_value: str
+    claims_leaving_scope: int
+    value_leaving_scope: str
+    future_claims: int
+    new_reverts: int
+    retracted_reverts: int
+    rejected_records: int
 
 
 class RunSummary(BaseModel):
@@ -31,10 +66,12 @@ class RunSummary(BaseModel):
         return self.figures | self.model_dump(exclude={"figures"})
 
 
-def existing_revision(settings: Settings, revision: int | None) -> int:
+def existing_revision(settings: Settings, revision: int | None, even_if_behind: bool = False) -> int:
     """The revision that a command is about: the one asked for, else the latest."""
     ensure_schema(settings)
     with transaction(settings) as db:
+        if revision is None and not even_if_behind:
+            journal.require_replayed(db, settings.retained_store())
         latest = latest_revision(db)
     if not latest:
         raise ConfigError(
@@ -45,8 +82,8 @@ def existing_revision(settings: Settings, revision: int | None) -> int:
     return revision or latest
 
 
-def figures(db: Connection, revision: int) -> Row:
-    return SQL.one(db, "figures", revision=revision)
+def figures(db: Connection, revision: int) -> Figures:
+    return cast(Figures, SQL.one(db, "figures", revision=revision))
 
 
 def findings(db: Connection) -> list[Row]:
@@ -54,10 +91,11 @@ def findings(db: Connection) -> list[Row]:
     return SQL.all(db, "findings")
 
 
-def changes(db: Connection, revision: int, is_new: bool = True) -> Row:
+def changes(db: Connection, revision: int, is_new: bool = True) -> Changes:
     """Without a new revision, every count and value is zero."""
     stored = SQL.one(db, "changes", revision=revision)["changes"]
-    return {name: value if is_new else 0 if isinstance(value, int) else "0.000000" for name, value in stored.items()}
+    zeros = {name: 0 if isinstance(value, int) else "0.000000" for name, value in stored.items()}
+    return cast(Changes, stored if is_new else zeros)
 
 
 def of_run(db: Connection, run_key: str) -> RunSummary:
@@ -66,6 +104,6 @@ def of_run(db: Connection, run_key: str) -> RunSummary:
     return RunSummary(
         **run,
         figures=jsonable(figures(db, revision)),
-        changes=changes(db, revision, run["new_revision"]),
+        changes=dict(changes(db, revision, run["new_revision"])),
         quality=SQL.all(db, "record_findings", revision=revision),
     )

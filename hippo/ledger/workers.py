@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import TypeVar
 
-import loky  # unlike multiprocessing, it neither forks an orchestrator's threads nor reruns its main module
-
 from hippo.errors import TransientError
 
 Work = TypeVar("Work")
@@ -18,6 +16,11 @@ Result = TypeVar("Result")
 
 
 def map_in_workers(function: Callable[[Work], Result], work: Iterable[Work], workers: int) -> list[Result]:
+    if workers < 2:
+        return [function(each) for each in work]
+
+    import loky  # unlike multiprocessing, it neither forks an orchestrator's threads nor reruns its main module
+
     pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
     try:
         with _children_deaf_to_ctrl_c():

@@ -3,6 +3,8 @@
 from fractions import Fraction
 
 from hippo.db.statements import Statements
+from hippo.exports.queries import query_csv
+from hippo.exports.tables import local_csv
 from hippo.pages.formats import percent
 from qa.claims.revision import Revision
 from qa.results import Result, Row, Section, column
@@ -10,6 +12,7 @@ from qa.subject import NotChecked
 from qa.wording import counted, listed, portion, share
 
 SQL = Statements(__file__)
+_OUTLIERS_LISTED = 1_000
 
 
 def check_reversals(revision: Revision, result: Result) -> None:
@@ -57,29 +60,30 @@ def _rise(row: Row) -> Fraction:
 
 
 def check_prices(revision: Revision, result: Result) -> None:
-    db, thresholds = revision.db, revision.config.claims_thresholds
+    thresholds = revision.config.claims_thresholds
     ratio, most = thresholds.price_ratio, thresholds.price_outlier_share
     result.rules.append(
         f"price_outlier_share: more than {most:%} of monthly prices are over {ratio} times above or below their peers'."
     )
-    rows = SQL.all(db, "price_outliers", ratio=ratio)
-    prices, outliers = rows[0]["prices"], [row for row in rows if row["npi"]]
+    with local_csv(revision.settings, revision.number, "ndc_pricing") as path:
+        rows = query_csv("ndc_pricing", path, SQL.compose("price_outliers", ratio=ratio, most=_OUTLIERS_LISTED))
+    prices, outliers = rows[0]["prices"], rows[0]["outliers"]
     if not prices:
         raise NotChecked("Not compared with peers' prices: no pharmacy's price has enough peers.")
-    finding = f"{portion(len(outliers), prices, 'monthly price')} are over {ratio} times from their peers' median"
-    if len(outliers) > most * prices:
+    finding = f"{portion(outliers, prices, 'monthly price')} are over {ratio} times from their peers' median"
+    if outliers > most * prices:
         query = revision.query(SQL.compose("rows_of_price_outliers", ratio=ratio))
         result.flag("price_outlier_share", f"{finding}, above {most:%}.", query=query)
     result.sections.append(
         Section(
             name="price_outliers",
             title="Price outliers",
-            description=f"{finding}.",
+            description=f"{finding}." + f" The farthest {_OUTLIERS_LISTED:,}:" * (outliers > _OUTLIERS_LISTED),
             columns=[
                 *(column("month", "key"), column("ndc", "key", "NDC"), column("npi", "key", "NPI")),
                 *(column("claim_count", "number", "Claims"), column("price_ratio", "decimal")),
             ],
-            rows=outliers,
+            rows=[row for row in rows if row["npi"]],
             private=True,
         )
     )

@@ -8,15 +8,15 @@ from qa.results import Result, Row, Section, column
 from qa.wording import portion, share
 
 SQL = Statements(__file__)
-_EVIDENCE = {"claims": "claim_records", "reverts": "revert_records"}
+_KINDS = ("claims", "reverts")
 _FATES = ("canonical", "repeated", "in_conflict", "invalid")
 
 
 def check_accounting(revision: Revision, result: Result) -> None:
     rows = []
-    for kind, evidence in _EVIDENCE.items():
-        tables = {"evidence": Identifier("evidence", evidence), "canonical": Identifier("ledger", f"viewed_{kind}")}
-        fates = SQL.one(revision.db, "fates", kind=kind, **tables)
+    for kind in _KINDS:
+        tables = {"versions": Identifier(kind), "further": Identifier(f"further_{kind}")}
+        fates = SQL.one(revision.db, "fates", kind=kind, revision=revision.number, **tables)
         records, accounted = _records(revision.findings, kind), sum(fates[fate] for fate in _FATES)
         rows.append({"kind": kind, "records_in": records, **fates, "unaccounted": records - accounted})
         if records != accounted:
@@ -42,7 +42,7 @@ def check_shares(revision: Revision, result: Result) -> None:
     claims, reverts = published["in_scope_claims"] + published["out_of_scope_claims"], published["canonical_reverts"]
     conflicts = published["conflicted_ids"]
     orphans = _count(findings, finding="revert_targets", detail="orphan")
-    records = sum(_records(findings, kind) for kind in _EVIDENCE)
+    records = sum(_records(findings, kind) for kind in _KINDS)
     shares = {
         "invalid_share": ("Invalid", published["invalid_records"], records, "record"),
         "conflict_share": ("In conflict", conflicts, claims + reverts + conflicts, "ID"),

@@ -4,7 +4,7 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.ledger import summary
 from hippo.settings import Settings
-from qa.claims.exports import check_exports, check_views
+from qa.claims.exports import check_figures
 from qa.claims.pharmacies import check_prices, check_reversals
 from qa.claims.records import check_accounting, check_shares
 from qa.claims.revision import Revision
@@ -14,7 +14,7 @@ from qa.results import Result
 from qa.suite import run_checks
 
 SQL = Statements(__file__)
-CHECKS = (check_accounting, check_views, check_exports, check_shares, check_reversals, check_prices)
+CHECKS = (check_accounting, check_figures, check_shares, check_reversals, check_prices)
 
 
 def run_direct(settings: Settings, revision: int | None = None, strict: bool = False) -> Outcome:
@@ -29,5 +29,7 @@ def check_revision(settings: Settings, revision: int | None) -> Summary:
         ledger = str(identity["ledger_id"])
         header = {"Revision": str(revision), "Ledger": ledger, "Fingerprint": identity["fingerprint"]}
         result = Result(checkpoint=CLAIMS, header=header)
-        run_checks(CHECKS, Revision(settings, config, db, summary.figures(db, revision), summary.findings(db)), result)
+        run_checks(
+            CHECKS, Revision(settings, config, db, dict(summary.figures(db, revision)), summary.findings(db)), result
+        )
     return write_report(report_store(settings), f"claims_{ledger[:8]}_{revision}", result)

@@ -94,20 +94,20 @@ def kill_a_worker(process):
     ("interrupt", "codes"), [(kill, [-signal.SIGKILL]), (press_ctrl_c, INTERRUPTED), (kill_a_worker, [4])]
 )
 def test_an_interruption_while_workers_stage(large_run, interrupt, codes, choose):
-    for nth_copy in choose([1, 2, 3], quick=1):
-        workers, tripwire = [], Tripwire(nth_copy, lambda: workers.extend(workers_of(process)) or interrupt(process))  # noqa: B023
-        with large_run.trial(nth_copy) as trial:
-            with postgres_proxy(trial.urls, partial(on_copy_of_claims, tripwire)) as urls:
+    for nth_batch in choose([1, 2, 3], quick=1):
+        workers, tripwire = [], Tripwire(nth_batch, lambda: workers.extend(workers_of(process)) or interrupt(process))  # noqa: B023
+        with large_run.trial(nth_batch) as trial:
+            with postgres_proxy(trial.urls, partial(on_staging_of_claims, tripwire)) as urls:
                 process = trial.start(urls)
                 assert process.wait(120) in codes
-                large_run.assert_recovers(trial, same_key=nth_copy % 2)
+                large_run.assert_recovers(trial, same_key=nth_batch % 2)
                 stderr = process.communicate(timeout=60)[1]  # which ends once no process holds the pipe
             assert len(workers) == 2
             assert "Traceback" not in stderr, stderr
 
 
-def on_copy_of_claims(tripwire, operation):
-    return operation.startswith('COPY "claim_records"') and tripwire(operation)
+def on_staging_of_claims(tripwire, operation):
+    return "INSERT INTO file_counts" in operation and '"claims"' in operation and tripwire(operation)
 
 
 def test_ctrl_c_while_workers_start(large_run, choose):

@@ -9,7 +9,7 @@ import pytest
 
 from hippo import contracts
 from hippo.db.connection import database_url
-from hippo.db.migrate import MIGRATIONS, migrate
+from hippo.db.migrate import migrate
 from hippo.errors import ConfigError
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert
 
@@ -21,6 +21,7 @@ SQL_TYPES = {
     "count": {"integer", "bigint"},
     "date": {"date"},
     "decimal": {"numeric"},
+    "json": {"jsonb"},
     "rate": {"numeric"},
     "text": {"text"},
     "timestamp": {"timestamp with time zone"},
@@ -138,8 +139,8 @@ def test_the_writer_cannot_rewrite_records(loaded, settings):
         for statement in (
             "UPDATE ledger.claims SET price = 0",
             "UPDATE ledger.revisions SET actor = ''",
-            "UPDATE evidence.claim_records SET price = 0",
-            "DELETE FROM evidence.claim_records",
+            "UPDATE evidence.further_claims SET price = 0",
+            "DELETE FROM evidence.further_claims",
             "DROP VIEW analytics.claims",
         ):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
@@ -147,7 +148,7 @@ def test_the_writer_cannot_rewrite_records(loaded, settings):
 
 
 def test_migrations_run_once_and_a_newer_database_is_refused(ledger, settings):
-    assert migrate(settings) == [path.stem for path in MIGRATIONS]
+    assert migrate(settings) == ["schema 10"]
     assert migrate(settings) == []
 
     ledger.rows("INSERT INTO ledger.migrations VALUES ('9999_future')", role="owner")

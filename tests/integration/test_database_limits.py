@@ -31,10 +31,14 @@ def as_started_with(settings, option):
 
 
 @pytest.fixture
-def pending_migration(settings, tmp_path, monkeypatch):
+def pending_migration(settings, monkeypatch):
+    def update(db, settings):
+        db.execute("ALTER VIEW analytics.claims RENAME COLUMN price TO amount")
+        return ["9999_test"]
+
     migrate.migrate(settings)
-    (tmp_path / "9999_test.sql").write_text("ALTER VIEW analytics.claims RENAME COLUMN price TO amount")
-    monkeypatch.setattr(migrate, "MIGRATIONS", [*migrate.MIGRATIONS, tmp_path / "9999_test.sql"])
+    monkeypatch.setattr(migrate, "SCHEMA_VERSION", migrate.SCHEMA_VERSION + 1)
+    monkeypatch.setattr(migrate, "_update_schema", update)
 
 
 def test_a_migration_names_an_open_reader_and_lets_new_ones_pass(settings, pending_migration, capsys):

@@ -1,43 +1,29 @@
 """What keeps a run's cost with its delivery must change no result."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
-import psycopg
 import pytest
 
 from hippo import audit
-from hippo.db.connection import database_url
-from hippo.db.migrate import migrate
-from hippo.errors import PublicationHeld
-from hippo.exports import tables
-from hippo.ledger import canonical
+from hippo.exports import pieces
+from hippo.exports.tables import CsvWriter
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert, uuid
 
-CLAIMS_KEY = "SELECT pg_get_constraintdef(oid), oid FROM pg_constraint WHERE conname = 'claims_pkey'"
+PEERS = [f"{number:010d}" for number in range(5)]
 
 
-def test_parts_are_merged_and_a_large_one_is_left_alone(ledger, settings):
-    npis = [f"{number:010d}" for number in range(40)]
-    ledger.deliver("npi,chain\n" + "".join(f"{npi},c\n" for npi in npis), [claim(n, npi=npis[n]) for n in range(40)])
-    for number in range(12):
-        ledger.deliver(claims=[claim(100 + number, npi=npis[number], price=1)])
+def test_each_record_is_stored_once(ledger):
+    ledger.deliver(PHARMACIES, [claim(1), claim(2), claim(2), claim(3)], [revert(100, 1)])
+    ledger.deliver(claims=[claim(1), claim(3, price=11), claim(4)], reverts=[revert(101, 2)])
 
-    for table in ("day_parts", "market_parts"):
-        standing = ledger.rows(f"SELECT from_revision FROM {table} WHERE to_revision = open_end() ORDER BY 1")
-        assert standing[0] == (1,)
-        assert len(standing) <= 5
-    for revision in range(1, 14):
-        sums = [(39 + revision, 399 + revision, 40)]
-        assert (
-            ledger.rows("SELECT sum(claim_count), sum(total_price), count(*) FROM analytics.ndc_pricing", revision)
-            == sums
-        )
-        assert (
-            ledger.rows("SELECT sum(claim_count), sum(gross_value), count(*) FROM analytics.pharmacy_daily", revision)
-            == sums
-        )
-    assert audit.verify(settings)["ok"]
+    assert ledger.rows("SELECT count(*), count(DISTINCT (file_id, position)) FROM claim_records") == [(7, 7)]
+    assert ledger.rows("SELECT count(*) FROM further_claims") == [(3,)]
+
+
+def test_staged_records_leave_the_store_once_admitted(ledger, settings):
+    ledger.deliver(PHARMACIES, [claim(1)], [revert(100, 1)])
+    assert list(settings.retained_store().list("staged")) == []
 
 
 def test_totals_that_cancel_leave_no_row(ledger):
@@ -45,8 +31,35 @@ def test_totals_that_cancel_leave_no_row(ledger):
     ledger.deliver(claims=[claim(1, price=11)])
     assert ledger.rows("TABLE analytics.pharmacy_daily") == ledger.rows("TABLE analytics.ndc_pricing") == []
 
-    ledger.deliver(claims=[claim(2, npi=OTHER_NPI)])
-    assert ledger.rows("SELECT npis FROM market_parts WHERE to_revision = open_end()") == [([int(OTHER_NPI)],)]
+
+def test_stored_middle_prices_serve_only_the_month_as_it_was_exported(ledger, settings):
+    def medians(revision):
+        query = f"SELECT peer_median_unit_price FROM analytics.ndc_pricing WHERE npi = '{PEERS[0]}'"
+        return [median for (median,) in ledger.rows(query, revision)]
+
+    listed = "npi,chain\n" + "".join(f"{npi},c\n" for npi in PEERS)
+    ledger.deliver(listed, [claim(n, npi=PEERS[n], price=n + 1, quantity=1) for n in range(4)], export=True)
+    ledger.deliver(claims=[claim(4, npi=PEERS[4], price=9, quantity=1)])
+    assert (medians(1), medians(2)) == ([3], [Decimal("3.5")])
+
+    audit.metrics(settings)
+    assert ledger.rows("SELECT revision FROM market_middles") == [(2,)]
+    assert (medians(1), medians(2)) == ([3], [Decimal("3.5")])
+
+    ledger.rows("UPDATE market_middles SET after_high = 100", role="owner")
+    assert medians(2) != [Decimal("3.5")]
+    assert "market_middles: 2024-03 differs" in audit.verify(settings)["problems"][0]
+    audit.metrics(settings, again=True)
+    assert medians(2) == [Decimal("3.5")]
+
+
+def test_months_with_few_claims_share_a_query(ledger, settings, monkeypatch):
+    computed, compute = [], CsvWriter._compute
+    monkeypatch.setattr(CsvWriter, "_compute", lambda *args: computed.append(args[1]) or compute(*args))
+    ledger.deliver(PHARMACIES, [claim(n, timestamp=f"{1990 + n}-05-01") for n in range(30)], export=True)
+
+    assert sorted(computed) == ["ndc_pricing", "pharmacy_daily"]
+    assert len(ledger.exported(1)["ndc_pricing.csv"].splitlines()) == 31
 
 
 def test_a_day_whose_claims_were_all_retracted_makes_no_claim_late(ledger, settings):
@@ -58,43 +71,10 @@ def test_a_day_whose_claims_were_all_retracted_makes_no_claim_late(ledger, setti
     assert causes == {"new_claims": 10, "late_claims": 1}
 
 
-def test_runs_that_index_evidence_at_once_take_turns(ledger):
-    ledger.deliver(PHARMACIES, [claim(1)], [revert(100, 1)])
-    with ThreadPoolExecutor(4) as threads:
-        assert len(list(threads.map(ledger.rows, ["SELECT index_evidence()"] * 60))) == 60
-
-
-class TestALargeFirstLoad:
-    @pytest.fixture(autouse=True)
-    def key(self, ledger, settings, monkeypatch):
-        monkeypatch.setattr(canonical, "LARGE_FIRST_LOAD", 1)
-        migrate(settings)
-        return ledger.rows(CLAIMS_KEY)[0]
-
-    def test_builds_the_key_last_and_later_loads_keep_it(self, ledger, settings, key):
-        ledger.deliver(PHARMACIES, [claim(1), claim(2)])
-        [rebuilt] = ledger.rows(CLAIMS_KEY)
-        assert (rebuilt[0], rebuilt[1] != key[1]) == (key[0], True)
-
-        ledger.deliver(claims=[claim(3), claim(4)])
-        assert audit.verify(settings)["ok"]
-        assert ledger.rows(CLAIMS_KEY) == [rebuilt]
-
-    def test_keeps_the_key_when_it_is_held(self, ledger, key):
-        with pytest.raises(PublicationHeld):
-            ledger.deliver(PHARMACIES, [claim(number, price="x") for number in range(101)])
-        assert ledger.rows(CLAIMS_KEY) == [key]
-
-    def test_does_not_wait_for_a_reader(self, ledger, settings, key):
-        with psycopg.connect(database_url(settings, "reader")) as reader:
-            reader.execute("TABLE analytics.claims")
-            assert ledger.deliver(PHARMACIES, [claim(1), claim(2)])["in_scope_claims"] == 2
-        assert ledger.rows(CLAIMS_KEY) == [key]
-
-
 class TestAnExport:
     @pytest.fixture(autouse=True)
-    def first(self, ledger):
+    def first(self, ledger, monkeypatch):
+        monkeypatch.setattr(pieces, "FEWEST_CLAIMS", 1)
         claims = [claim(1, timestamp="2024-01-15"), claim(2, timestamp="2024-02-15", npi=OTHER_NPI), claim(3)]
         ledger.deliver(PHARMACIES, claims, export=True)
 
@@ -103,15 +83,15 @@ class TestAnExport:
         """Exports the latest revision, and checks that an export from nothing has the same bytes."""
 
         def export():
-            months, copy = set(), tables._copy
+            months, compute = set(), CsvWriter._compute
             with monkeypatch.context() as patch:
-                patch.setattr(tables, "_copy", lambda *args: months.add(args[-1].suffix[1:8]) or copy(*args))
+                patch.setattr(CsvWriter, "_compute", lambda *args: months.add(str(args[2][0])[:7]) or compute(*args))
                 revision = audit.metrics(settings)["revision"]
             reusing = ledger.exported(revision)
             shutil.rmtree(settings.home / "output")
             audit.metrics(settings)
             assert ledger.exported(revision) == reusing
-            return months - {"0001-01"}
+            return months
 
         return export
 
@@ -121,7 +101,7 @@ class TestAnExport:
         assert months_computed() == {"2024-01", "2024-04"}
 
         ledger.deliver(claims=[claim(3, ndc="9" + NDC[1:])])
-        assert months_computed() == {"2024-03"}
+        assert months_computed() == set()  # March has lost its only claim
         audit.resolve(settings, uuid(3), 2, "confirmed")
         assert months_computed() == {"2024-03"}
 
@@ -129,7 +109,7 @@ class TestAnExport:
         ("pharmacies", "months"),
         [
             (PHARMACIES.replace("health", "renamed"), {"2024-02"}),
-            (f"npi,chain\n{NPI},saint\n", {"2024-02"}),
+            (f"npi,chain\n{NPI},saint\n", set()),
             (PHARMACIES + "2222222222,new\n", set()),
         ],
     )

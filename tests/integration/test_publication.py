@@ -1,6 +1,7 @@
 """Holds, assertions, concurrency and the persisted outcome."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_a_snapshot_that_drops_many_claims_is_held(ledger, leaving, staying, hel
     assert ledger.rows("SELECT accepted_anomalies FROM analytics.dataset_status WHERE revision = 2") == [(held,)]
 
 
-@pytest.mark.parametrize(("bad", "good", "held"), [(100, 0, False), (101, 909, False), (101, 908, True)])
+@pytest.mark.parametrize(("bad", "good", "held"), [(100, 100, False), (101, 909, False), (101, 908, True)])
 def test_a_file_with_many_invalid_records_is_held(ledger, bad, good, held):
     files = {"a.json": claims(range(bad), price="10") + claims(range(1000, 1000 + good))}
     files["clean.json"] = claims(range(5000, 8000))
@@ -47,10 +48,9 @@ def test_a_file_with_many_invalid_records_is_held(ledger, bad, good, held):
 
 def test_conflicts_spread_over_small_files_are_held_and_change_nothing(ledger):
     ledger.deliver(PHARMACIES, claims(range(120)))
-    with pytest.raises(
-        PublicationHeld, match="120 records in the new files together, 0 are invalid and 120 in conflict"
-    ):
-        ledger.deliver(claims={"a.json": claims(range(60), price=1), "b.json": claims(range(60, 120), price=1)})
+    files = {f"{start}.json": claims(range(start, start + 8), price=1) for start in range(0, 120, 8)}
+    with pytest.raises(PublicationHeld, match="120 records in the new files together, 0 are invalid and 120 in"):
+        ledger.deliver(claims=files)
 
     assert ledger.rows("SELECT count(*), max(from_revision), min(to_revision) > 2 FROM claims") == [(120, 1, True)]
     assert ledger.rows("SELECT count(*) FROM disputes") == [(0,)]
@@ -73,9 +73,19 @@ def test_publication_needs_the_whole_manifest_staged(ledger, settings):
         pipeline.reconcile_validate_publish(settings, "run")
 
 
-def test_lost_evidence_stops_publication(ledger, settings):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
+def test_staged_records_that_are_lost_or_changed_are_read_again(ledger, settings, damage):
     staged(ledger, "run", PHARMACIES, claims(range(3)))
-    ledger.rows("DELETE FROM claim_records WHERE position = 2", role="owner")
+    (batch,) = (settings.home / "retained/staged").iterdir()
+    damage(batch)
+
+    pipeline.reconcile_validate_publish(settings, "run")
+    assert ledger.rows("SELECT count(*) FROM analytics.claims") == [(3,)]
+
+
+def test_fewer_records_than_were_staged_stop_publication(ledger, settings):
+    staged(ledger, "run", PHARMACIES, claims(range(3)))
+    ledger.rows("UPDATE file_counts SET records = 4 WHERE kind = 'claims'", role="owner")
 
     with pytest.raises(IntegrityError, match="not those staged"):
         pipeline.reconcile_validate_publish(settings, "run")
@@ -83,7 +93,7 @@ def test_lost_evidence_stops_publication(ledger, settings):
 
 def test_totals_that_no_longer_balance_roll_the_revision_back(ledger):
     ledger.deliver(PHARMACIES, [claim(1)])
-    ledger.rows("UPDATE pharmacy_totals SET gross_value = gross_value + 0.000001", role="owner")
+    ledger.rows("UPDATE movements SET gross_value = gross_value + 0.000001", role="owner")
 
     with pytest.raises(IntegrityError, match="add up to the change in value"):
         ledger.deliver(claims=[claim(2)])

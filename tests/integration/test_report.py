@@ -12,7 +12,7 @@ import pytest
 
 from hippo import audit
 from hippo.errors import ConfigError
-from hippo.exports.report import write_report
+from hippo.report import write_report
 from tests.support.ledger import NPI, PHARMACIES, claim, revert, uuid
 from tests.support.pages import HOSTILE, Page
 

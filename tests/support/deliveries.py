@@ -39,9 +39,10 @@ def fail_staging_of_claims(stack, times):
         CREATE SEQUENCE evidence.attempts;
         CREATE FUNCTION evidence.fail() RETURNS trigger SECURITY DEFINER LANGUAGE plpgsql AS $$ BEGIN
             IF nextval('evidence.attempts') <= {times} THEN RAISE deadlock_detected; END IF;
-            RETURN NULL;
+            RETURN NEW;
         END $$;
-        CREATE TRIGGER fail BEFORE INSERT ON evidence.claim_records EXECUTE FUNCTION evidence.fail()
+        CREATE TRIGGER fail BEFORE INSERT ON evidence.file_counts
+        FOR EACH ROW WHEN (NEW.kind = 'claims' AND NEW.code = 'valid_records') EXECUTE FUNCTION evidence.fail()
     """)
     return lambda: stack.sql("SELECT last_value FROM evidence.attempts")[0][0]
 
@@ -50,7 +51,7 @@ def fail_staging_of_claims(stack, times):
 def run_held_in_staging(stack, parameters, **variables):
     """A `hippo run` that waits in the middle of its flow until the block ends."""
     with stack.admin() as db, db.transaction():
-        db.execute("LOCK evidence.claim_records IN SHARE MODE")
+        db.execute("LOCK evidence.file_counts IN SHARE MODE")
         process = stack.popen(*run_arguments(parameters), **variables)
         wait_until(lambda: stack.sql("SELECT pid FROM pg_locks WHERE NOT granted") or process.poll() is not None)
         assert process.poll() is None, process.stderr.read()

@@ -4,7 +4,6 @@ from collections import Counter
 import pytest
 
 from hippo.sample import write_sample
-from hippo.sources.contract import CONTRACT
 from tests.support.oracle import Oracle
 
 pytestmark = pytest.mark.xdist_group("sample")
@@ -30,7 +29,7 @@ def test_it_shows_every_rule_at_work_and_stays_under_the_holds(sample):
     assert 39_000 < len(state.in_scope) < len(state.claims) < 41_000
     assert Counter(kind for kind, _ in state.conflicts) == {"claims": 17, "reverts": 3}
     assert state.invalid_records == 39
-    assert state.invalid_records + 2 * len(state.conflicts) < CONTRACT.holds.untrusted_records.more_than
+    assert state.invalid_records + 2 * len(state.conflicts) < 100
 
     reverts = [(revert, state.claims.get(revert.claim_id)) for revert in state.reverts.values()]
     assert len(state.reversed) < len(reverts)

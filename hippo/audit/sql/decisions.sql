@@ -5,10 +5,11 @@ SELECT kind, array_position(considered, kept) AS kept_variant FROM resolutions W
 SELECT sha256 FROM withdrawals WHERE sha256 = {sha256} AND to_revision = open_end();
 
 -- name: once_admitted
-SELECT DISTINCT ON (file_id) kind, sha256, size, path, contract_version
+-- The last reading of these bytes in each feed.
+SELECT DISTINCT ON (kind, feed) kind, sha256, size, path, rules, feed, nullif(read_as, path) AS read_as
 FROM admissions JOIN files ON files.id = file_id
 WHERE sha256 = {sha256}
-ORDER BY file_id, from_revision DESC;
+ORDER BY kind, feed, from_revision DESC;
 
 -- name: known_files
 -- What was published under each path, what the path held when a run last saw it, and what is withdrawn.

@@ -7,48 +7,37 @@ FROM analytics.dataset_status AS status JOIN revisions USING (revision)
 ORDER BY revision;
 
 -- name: position
--- From the totals, not from the movements, so that the causes are checked against something.
-SELECT set_config('hippo.revision', greatest({revision}, 1)::text, true);
-SELECT coalesce(sum(non_reversed_count), 0)::bigint AS claims, coalesce(sum(non_reversed_value), 0.000000) AS value
-FROM analytics.pharmacy_daily
-WHERE {revision} > 0
-  AND claim_date >= coalesce({month}::date, '-infinity')
-  AND claim_date < coalesce(({month}::date + interval '1 month')::date, 'infinity');
+SELECT
+    coalesce(sum(claims - reversed_claims), 0)::bigint AS claims, coalesce(sum(gross_value - reversed_value), 0.000000) AS value
+FROM movements
+WHERE in_scope AND revision <= {revision} AND ({month}::date IS NULL OR month_of(claim_date) = {month});
 
 -- name: causes
-SELECT cause, (direction * sum(claims))::bigint AS claims, direction * sum(value) AS value
+SELECT cause, (direction * sum(claims - reversed_claims))::bigint AS claims, direction * sum(gross_value - reversed_value) AS value
 FROM movements, LATERAL (SELECT sign({end} - {start})::integer AS direction) AS bridge
-WHERE revision > least({start}, {end}) AND revision <= greatest({start}, {end})
-  AND month = coalesce({month}::date, month)
+WHERE in_scope AND revision > least({start}, {end}) AND revision <= greatest({start}, {end})
+  AND ({month}::date IS NULL OR month_of(claim_date) = {month})
 GROUP BY cause, direction
-HAVING sum(claims) <> 0 OR sum(value) <> 0;
-
--- name: variants
-SELECT
-    kind, id, variant, valid, reason, digest, since_revision,
-    (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(fields - 'id')) AS fields
-FROM quality.conflicts
-WHERE {id}::uuid IS NULL OR id = {id}
-ORDER BY kind, id, variant;
+HAVING sum(claims - reversed_claims) <> 0 OR sum(gross_value - reversed_value) <> 0;
 
 -- name: occurrences
--- In every file that was ever admitted. Evidence is indexed by file only, so this scans it.
+-- In every file that was ever admitted, the claims first.
+WITH found AS MATERIALIZED (SELECT * FROM occurrences WHERE id = {id}),
+sources AS MATERIALIZED (
+    SELECT
+        file_id, feed, path, sha256, from_revision AS admitted_in, to_revision <= {revision} AS withdrawn,
+        ARRAY(SELECT path FROM paths WHERE file_id = files.id AND path <> admission.path ORDER BY path) AS other_paths
+    FROM files,
+    LATERAL (
+        SELECT * FROM admissions WHERE file_id = files.id AND from_revision <= {revision} ORDER BY from_revision DESC LIMIT 1
+    ) AS admission
+    WHERE files.id IN (SELECT file_id FROM found)
+)
 SELECT
-    {kind} AS kind, admission.path, sha256, position, admission.from_revision AS admitted_in,
-    admission.to_revision <= {revision} AS withdrawn, reason,
-    (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(fields - 'id')) AS fields,
-    ARRAY(SELECT path FROM paths WHERE file_id = files.id AND path <> admission.path ORDER BY path) AS other_paths
-FROM (
-    SELECT file_id, position, to_jsonb(record) - 'file_id' - 'position' AS fields, NULL AS reason
-    FROM {records} AS record WHERE id = {id}
-    UNION ALL
-    SELECT file_id, position, fields, reason FROM invalid_records WHERE id = {id}
-) AS occurrence
-JOIN files ON files.id = file_id AND files.kind = {kind},
-LATERAL (
-    SELECT * FROM admissions WHERE file_id = files.id AND from_revision <= {revision} ORDER BY from_revision DESC LIMIT 1
-) AS admission
-ORDER BY admitted_in, path, position;
+    kind, feed, partner_id, path, sha256, position, line, admitted_in, withdrawn, reason,
+    (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(fields - 'id')) AS fields, other_paths
+FROM found JOIN sources USING (file_id)
+ORDER BY kind, admitted_in, path, position;
 
 -- name: statuses
 -- The revisions at which the status changed.
@@ -59,10 +48,11 @@ WITH by_revision AS (
             WHEN revert.id IS NOT NULL THEN 'active'
             WHEN claim.id IS NULL THEN coalesce(dispute.status, 'unknown')
             WHEN pharmacy.npi IS NULL THEN 'out_of_scope'
-            WHEN claim.reversed THEN 'reversed'
+            WHEN claim.reversed_at IS NOT NULL THEN 'reversed'
             ELSE 'active'
         END AS status,
-        coalesce(claim.from_revision, revert.from_revision) AS version
+        concat_ws(' ', claim.npi, claim.ndc, claim.price, claim.quantity, claim.timestamp, claim.attributes, revert.claim_id, revert.timestamp)
+            AS version
     FROM revisions
     LEFT JOIN claims AS claim
         ON {kind} = 'claims' AND claim.id = {id} AND int4range(claim.from_revision, claim.to_revision) @> revision
@@ -78,21 +68,26 @@ SELECT revision, status, published_at, actor, cause, reason
 FROM (
     SELECT
         *, lag(status, 1, 'unknown') OVER (ORDER BY revision) AS earlier_status,
-        lag(version) OVER (ORDER BY revision) AS earlier_version
+        lag(version, 1, '') OVER (ORDER BY revision) AS earlier_version
     FROM by_revision
 ) AS steps
 WHERE (status, version) IS DISTINCT FROM (earlier_status, earlier_version)
 ORDER BY revision;
 
 -- name: reverts_of
--- Every admitted revert that names the claim, and whether it counts.
+-- Every admitted revert that names the claim or is paired with it, and whether it counts.
 SELECT
-    record.id, record.timestamp, path, sha256, position,
-    CASE WHEN revert.claim_id = {id} THEN 'active' ELSE dispute.status END AS status
-FROM revert_records AS record
+    named.id, timestamp, path, sha256, position, line, partner_id,
+    CASE
+        WHEN EXISTS (SELECT FROM viewed_reverts WHERE id = named.id AND target_id = {id} OFFSET 0) THEN 'active'
+        ELSE (SELECT status FROM viewed_disputes WHERE (kind, id) = ('reverts', named.id))
+    END AS status
+FROM (
+    SELECT id FROM reverts WHERE target_id = {id} AND (claim_id IS NOT NULL OR to_revision > {revision})
+    UNION
+    SELECT id FROM further_reverts WHERE claim_id = {id}
+) AS named,
+LATERAL (SELECT * FROM revert_records WHERE id = named.id AND coalesce(claim_id, {id}) = {id} OFFSET 0) AS record
 JOIN viewed_admissions USING (file_id)
 JOIN files ON files.id = file_id
-LEFT JOIN viewed_reverts AS revert ON revert.id = record.id
-LEFT JOIN viewed_disputes AS dispute ON (dispute.kind, dispute.id) = ('reverts', record.id)
-WHERE record.claim_id = {id}
-ORDER BY record.timestamp, record.id, path, position;
+ORDER BY timestamp, named.id, path, position;

@@ -9,7 +9,7 @@ WHERE nspname = 'ledger' AND relname = 'migrations' AND has_table_privilege(pg_c
 SELECT count(*) AS version FROM ledger.migrations;
 
 -- name: record
-INSERT INTO ledger.migrations (name) VALUES ({name});
+INSERT INTO ledger.migrations (name) SELECT 'schema ' || version FROM generate_series(1, {version}) AS version;
 
 -- name: create_roles
 -- Part 1, as an administrator. Then give each role a password, and run `hippo db migrate` with
@@ -33,15 +33,10 @@ GRANT SELECT ON ALL TABLES IN SCHEMA evidence, ledger, analytics, quality TO {wr
 GRANT INSERT ON ALL TABLES IN SCHEMA evidence, ledger TO {writer};
 GRANT USAGE ON SEQUENCE ledger.freeze_order TO {writer};
 GRANT UPDATE ON ledger.runs, ledger.seen_sources TO {writer};
-GRANT UPDATE (contract_version, valid_records, invalid_records) ON evidence.files TO {writer};
-GRANT UPDATE (to_revision) ON
-    ledger.admissions, ledger.withdrawals, ledger.resolutions, ledger.pharmacies, ledger.claims, ledger.reverts,
-    ledger.disputes, ledger.variants, ledger.pharmacy_totals, ledger.day_parts, ledger.market_parts,
-    ledger.revert_totals
-TO {writer};
-GRANT EXECUTE ON FUNCTION
-    ledger.refresh_statistics(), ledger.index_evidence(), ledger.drop_claims_key(), ledger.add_claims_key()
-TO {writer};
+GRANT UPDATE (valid_records, invalid_records, read_as, batches) ON evidence.files TO {writer};
+GRANT UPDATE (to_revision) ON {ranged} TO {writer};
+GRANT DELETE ON ledger.market_middles TO {writer};
+GRANT EXECUTE ON FUNCTION ledger.refresh_statistics() TO {writer};
 
 -- name: grant_reader
 -- The reader sees analytics and the two quality views that hold only counts.

@@ -1,49 +1,91 @@
--- name: reverts
-ANALYZE reverts_opening, reverts_closing;
+-- name: store_reverts
+ANALYZE reverts_closing;
 
-UPDATE reverts SET to_revision = {revision} WHERE to_revision = open_end() AND id IN (SELECT id FROM reverts_closing);
+WITH closed AS (
+    UPDATE reverts SET to_revision = {revision}
+    FROM reverts_closing AS closing WHERE reverts.id = closing.id AND to_revision = open_end()
+    RETURNING closing.*, feed, target_id
+)
+INSERT INTO revert_changes SELECT *, -1 FROM closed;
 
-INSERT INTO reverts (id, claim_id, timestamp, from_revision)
-SELECT id, claim_id, timestamp, {revision} FROM reverts_opening;
-
-SELECT refresh_statistics() WHERE EXISTS (SELECT FROM reverts_opening);
-
--- name: close_claims
-ANALYZE claims_closing;
-
-UPDATE claims_closing AS closing SET reversed = true
-FROM claims WHERE claims.id = closing.id AND claims.to_revision = open_end() AND claims.reversed;
-
--- The claims that stand, but gained their first revert or lost their last.
-WITH targets AS (
-    SELECT claim_id AS id, true AS gained, coalesce(nullif(cause, ''), 'reverts') AS cause FROM reverts_opening
-    UNION ALL
-    SELECT claim_id, false, cause FROM reverts_closing
+WITH opening AS (
+    SELECT *, coalesce(claim_id, paired_id) AS target_id FROM reverts_opening LEFT JOIN pairs USING (id)
 ),
-flips AS (
-    SELECT DISTINCT ON (id) id, npi, ndc, price, quantity, timestamp, reversed, cause
-    FROM targets JOIN claims USING (id)
-    WHERE to_revision = open_end() AND gained <> reversed
-      AND NOT EXISTS (SELECT FROM claims_closing WHERE id = claims.id)
-      AND (gained OR NOT EXISTS (SELECT FROM reverts WHERE claim_id = claims.id AND to_revision = open_end() OFFSET 0))
-    ORDER BY id, cause
+opened AS (
+    INSERT INTO reverts (
+        id, timestamp, from_revision, file_id, position, line, target_id, claim_id, feed, partner_id, match_key, amount
+    )
+    SELECT id, timestamp, {revision}, file_id, position, line, target_id, claim_id, feed, partner_id, match_key, amount
+    FROM opening
+)
+INSERT INTO revert_changes
+SELECT id, coalesce(cause, 'reverts'), coalesce(cause_file, file_id), carried_over, feed, target_id, 1 FROM opening;
+ANALYZE revert_changes;
+
+-- name: carry_over_claims
+-- The claims that stand, but whose earliest revert is another one now, or none.
+WITH targets AS (
+    SELECT DISTINCT target_id AS id FROM revert_changes AS change
+    WHERE NOT EXISTS (SELECT FROM claims_opening WHERE id = change.target_id)
+      AND NOT EXISTS (SELECT FROM claims_closing WHERE id = change.target_id)
+),
+moved AS MATERIALIZED (
+    SELECT claim.*, earliest IS NOT NULL AS reversed
+    FROM targets,
+    LATERAL (SELECT * FROM claims WHERE id = targets.id AND to_revision = open_end() OFFSET 0) AS claim,
+    LATERAL (SELECT min(timestamp) AS earliest FROM reverts WHERE target_id = claim.id AND to_revision = open_end()) AS revert
+    WHERE reversed_at IS DISTINCT FROM earliest
+),
+explained AS (
+    SELECT DISTINCT ON (moved.id) moved.*, cause, cause_file
+    FROM moved JOIN revert_changes ON target_id = moved.id
+    ORDER BY moved.id, (reverts > 0) = reversed DESC, cause, cause_file
 ),
 closed AS (
-    INSERT INTO claims_closing (id, npi, ndc, price, quantity, timestamp, reversed, flipped, cause)
-    SELECT id, npi, ndc, price, quantity, timestamp, reversed, true, cause FROM flips
+    INSERT INTO claims_closing (id, cause, cause_file, carried_over) SELECT id, cause, cause_file, true FROM explained
 )
-INSERT INTO claims_opening (id, npi, ndc, price, quantity, timestamp, reversed, flipped, cause)
-SELECT id, npi, ndc, price, quantity, timestamp, NOT reversed, true, cause FROM flips;
+INSERT INTO claims_opening (
+    id, timestamp, file_id, line, feed, npi, ndc, price, quantity, attributes, partner_id, match_key, ordered_at,
+    cause, cause_file, carried_over
+)
+SELECT
+    id, timestamp, file_id, line, feed, npi, ndc, price, quantity, attributes, partner_id, match_key, ordered_at,
+    cause, cause_file, true
+FROM explained;
 ANALYZE claims_opening, claims_closing;
 
-UPDATE claims SET to_revision = {revision} WHERE to_revision = open_end() AND id IN (SELECT id FROM claims_closing);
+-- name: store_claims
+WITH closed AS (
+    UPDATE claims SET to_revision = {revision}
+    FROM claims_closing AS closing WHERE claims.id = closing.id AND to_revision = open_end()
+    RETURNING closing.*, feed, claim_date, npi, reversed_at, price
+)
+INSERT INTO claim_changes
+SELECT
+    id, cause, cause_file, carried_over, feed, claim_date, CASE WHEN chain IS NULL THEN closed.npi END,
+    reversed_at IS NOT NULL, -1, -price
+FROM closed LEFT JOIN pharmacies ON pharmacies.npi = closed.npi AND to_revision = open_end();
 
--- name: open_claims
-INSERT INTO claims (id, npi, ndc, price, quantity, timestamp, reversed, from_revision)
-SELECT id, npi, ndc, price, quantity, timestamp, reversed, {revision} FROM claims_opening;
-
--- name: drop_key_if_first
-SELECT drop_claims_key() AS dropped;
-
--- name: add_key
-SELECT add_claims_key();
+-- A claim is reversed while any canonical revert points at it.
+WITH opening AS (
+    SELECT *, timestamp::date AS claim_date, (
+        SELECT min(timestamp) FROM reverts WHERE target_id = claim.id AND to_revision = open_end()
+    ) AS reversed_at
+    FROM claims_opening AS claim
+    ORDER BY month_of(timestamp::date), id
+),
+opened AS (
+    INSERT INTO claims (
+        id, timestamp, claim_date, from_revision, file_id, position, line, reversed_at, npi, ndc, price, quantity,
+        feed, attributes, partner_id, match_key, ordered_at
+    )
+    SELECT
+        id, timestamp, claim_date, {revision}, file_id, position, line, reversed_at, npi, ndc, price, quantity,
+        feed, attributes, partner_id, match_key, ordered_at
+    FROM opening
+)
+INSERT INTO claim_changes
+SELECT
+    id, cause, coalesce(cause_file, file_id), carried_over, feed, claim_date, CASE WHEN chain IS NULL THEN opening.npi END,
+    reversed_at IS NOT NULL, 1, price
+FROM opening LEFT JOIN pharmacies ON pharmacies.npi = opening.npi AND to_revision = open_end();

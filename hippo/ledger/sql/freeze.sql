@@ -5,10 +5,20 @@ SELECT nextval('freeze_order') AS freeze_order;
 SELECT path, version, sha256 FROM seen_sources WHERE path IN (SELECT unnest({paths}::text[]));
 
 -- name: claim_run
-UPDATE runs SET freeze_order = {order}, skipped_files = {skipped} WHERE id = {run} AND freeze_order IS NULL RETURNING id;
+UPDATE runs SET freeze_order = {order}, files = {files}, skipped_files = {skipped}
+WHERE id = {run} AND freeze_order IS NULL RETURNING id;
 
 -- name: add_files
-INSERT INTO run_files (run_id, file_id, path) SELECT {run}, * FROM unnest({ids}::integer[], {paths}::text[]);
+-- A folder is mostly files that are published already, and a run has nothing to do with those.
+INSERT INTO run_files (run_id, file_id, path)
+SELECT {run}, file_id, path
+FROM unnest({ids}::integer[], {paths}::text[]) AS listed (file_id, path) JOIN files AS file ON file.id = file_id
+WHERE {whole} OR kind = 'pharmacies' OR NOT EXISTS (
+    SELECT FROM paths JOIN files AS reading ON reading.id = paths.file_id JOIN admissions USING (file_id)
+    WHERE paths.path = listed.path AND to_revision = open_end()
+      AND (reading.sha256, reading.kind, reading.feed) = (file.sha256, file.kind, file.feed)
+    OFFSET 0
+);
 
 -- name: remember
 INSERT INTO seen_sources (path, version, sha256)

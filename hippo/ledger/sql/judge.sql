@@ -1,191 +1,128 @@
--- The event rules, once for claims and reverts.
+-- The event rules, once for claims and reverts. `LATERAL (... OFFSET 0)` is a look-up by index, whatever the statistics.
 
--- name: create_scratch
-SET LOCAL default_statistics_target = 10;
+-- name: has_events
+SELECT EXISTS (SELECT FROM {canonical}) AS any;
 
--- opening, closing: the canonical versions that start and end. `cause` is empty for a plain new event, and `flipped`
--- marks a claim that changes only in `reversed`; reverts use neither.
-CREATE TEMPORARY TABLE IF NOT EXISTS {opening} ON COMMIT DROP AS
-SELECT false AS reversed, false AS flipped, '' AS cause, {fields} FROM {records} WITH NO DATA;
-CREATE TEMPORARY TABLE IF NOT EXISTS {closing} (LIKE {opening}) ON COMMIT DROP;
--- contested: the IDs that need a judgement. candidates: their variants. verdicts: the outcome.
-CREATE TEMPORARY TABLE IF NOT EXISTS {contested} (id uuid, lost_evidence boolean) ON COMMIT DROP;
-CREATE TEMPORARY TABLE IF NOT EXISTS {candidates} (id uuid, fields jsonb, reason text) ON COMMIT DROP;
-CREATE TEMPORARY TABLE IF NOT EXISTS {verdicts} (id uuid, dispute text, trusted jsonb, cause text) ON COMMIT DROP;
-TRUNCATE {opening}, {closing}, {contested}, {candidates}, {verdicts};
+-- name: prepare_mentions
+ANALYZE offered, reverts_opening;
 
--- name: invalid_events
-(SELECT * FROM invalid_records WHERE id IS NOT NULL AND file_id IN (SELECT id FROM files WHERE kind = {kind})) AS invalid
-
--- name: allow_scans_and_loops
-SET LOCAL enable_seqscan = {allowed};
-SET LOCAL enable_nestloop = {allowed};
-
--- name: admitted_files
--- The block-range index serves the range. `coalesce` keeps it from being searched once for each file of the list.
-file_id BETWEEN {first} AND {last} AND coalesce(file_id = ANY({admitted}::integer[]), false)
-
--- name: is_reversed
--- A claim is reversed while any canonical revert points at it.
-{kind} = 'claims' AND EXISTS (SELECT FROM reverts WHERE claim_id = version.id AND to_revision = open_end())
-
--- name: collect_new_records
--- One record of each ID, in the order in which the canonical table's index fills fastest.
-INSERT INTO {opening} (reversed, flipped, cause, {fields})
-SELECT DISTINCT ON (id) {is_reversed}, false, '', {fields} FROM {records} AS version WHERE {admitted_files} ORDER BY id;
-
--- name: collect_repeats
--- An ID's further records add nothing, unless they differ. Returns how many there are.
--- The planner takes an array for short, and so hashes it and not the evidence.
-WITH repeated AS (
-    SELECT id, count(*) - 1 AS repeats FROM (SELECT id FROM {records} WHERE {admitted_files} ORDER BY id) AS sorted
-    GROUP BY id HAVING count(*) > 1
-),
-variant AS (
-    SELECT DISTINCT {fields} FROM {records} JOIN unnest(ARRAY(SELECT id FROM repeated)) AS id USING (id)
-    WHERE {admitted_files}
-),
-differing AS (
-    INSERT INTO {candidates}
-    SELECT id, to_jsonb(variant), NULL FROM variant WHERE id IN (SELECT id FROM variant GROUP BY id HAVING count(*) > 1)
-)
-SELECT coalesce(sum(repeats), 0) AS repeats FROM repeated;
-
--- name: take_known
--- A record of a canonical ID adds nothing, unless it differs.
-ANALYZE {opening};
-
-WITH known AS (
-    DELETE FROM {opening} AS new USING {canonical} AS old
-    WHERE old.id = new.id AND old.to_revision = open_end()
-    RETURNING new.id, CASE WHEN ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
-        THEN (SELECT to_jsonb(variant) FROM (SELECT {new_fields}) AS variant)
-    END AS differing
-)
-INSERT INTO {candidates} SELECT id, differing, NULL FROM known WHERE differing IS NOT NULL;
+-- name: mentions
+SELECT id, 'record' FROM {canonical} WHERE {only_offered} AND id IN (SELECT id FROM offered)
+UNION ALL
+SELECT id, 'record' FROM {further} WHERE NOT {only_offered} OR id IN (SELECT id FROM offered)
+UNION ALL
+SELECT id, 'record' FROM invalid_records
+WHERE kind = {kind} AND id IS NOT NULL AND file_id IN (SELECT file_id FROM admissions)
+  AND (NOT {only_offered} OR id IN (SELECT id FROM offered))
+UNION ALL
+SELECT target_id, 'revert' FROM reverts
+WHERE {kind} = 'claims' AND target_id IS NOT NULL AND (NOT {only_offered} OR target_id IN (SELECT id FROM offered))
+UNION ALL
+SELECT match_key, 'key' FROM reverts
+WHERE {kind} = 'claims' AND match_key IS NOT NULL
+  AND (NOT {only_offered} OR match_key IN (SELECT match_key FROM offered WHERE match_key IS NOT NULL))
+UNION ALL
+SELECT coalesce(claim_id, match_key), CASE WHEN claim_id IS NULL THEN 'key' ELSE 'revert' END FROM reverts_opening
+WHERE {kind} = 'claims'
 
 -- name: find_contested
--- Any other ID in `opening` has one valid variant and no past, so it is canonical as it stands.
-INSERT INTO {contested}
-SELECT id, bool_or(lost_evidence)
+-- A further record changes nothing while it equals the version that stands or is about to.
+TRUNCATE offered;
+ANALYZE {again}, {opening};
+INSERT INTO {further} TABLE {again};
+
+INSERT INTO contested (kind, id, reopened, cause_file)
+SELECT {kind}, id, bool_or(reopened), coalesce(min(file_id) FILTER (WHERE reopened), min(file_id))
 FROM (
-    SELECT id, false AS lost_evidence FROM {candidates}
+    SELECT id, false AS reopened, file_id FROM {again} AS new
+    WHERE NOT EXISTS (SELECT FROM {opening} AS old WHERE old.id = new.id AND ROW({old_values}) IS NOT DISTINCT FROM ROW({new_values}))
+      AND NOT EXISTS (
+        SELECT FROM {canonical} AS old
+        WHERE old.id = new.id AND to_revision = open_end() AND ROW({old_values}) IS NOT DISTINCT FROM ROW({new_values})
+        OFFSET 0
+      )
     UNION ALL
-    SELECT id, false FROM {opening} JOIN disputes USING (id) WHERE kind = {kind} AND to_revision = open_end()
+    SELECT id, false, file_id FROM invalid_records WHERE kind = {kind} AND file_id = ANY({admitted}::integer[])
     UNION ALL
-    SELECT id, false FROM {invalid_events} WHERE file_id = ANY({admitted}::integer[])
+    SELECT id, false, NULL FROM resolutions WHERE kind = {kind} AND {revision} IN (from_revision, to_revision)
     UNION ALL
-    SELECT unnest({decided}::uuid[]), false
-    UNION ALL
-    SELECT id, true FROM {invalid_events} WHERE file_id = ANY({removed}::integer[])
-    UNION ALL
-    SELECT id, true FROM {records} WHERE cardinality({removed}::integer[]) > 0 AND file_id = ANY({removed}::integer[])
+    SELECT id, true, file_id FROM occurrences
+    WHERE cardinality({reopened}::integer[]) > 0 AND kind = {kind} AND file_id = ANY({reopened}::integer[])
 ) AS reasons
-GROUP BY id;
-ANALYZE {contested};
+WHERE id IS NOT NULL
+GROUP BY id
+ORDER BY id;
+ANALYZE contested;
 
-SELECT EXISTS (SELECT FROM {contested}) AS contested;
+SELECT EXISTS (SELECT FROM contested WHERE kind = {kind}) AS any;
 
--- name: reread_evidence
--- Only the evidence can tell whether another file backs a withdrawn record. This is the one step that scans history.
-WITH standing AS (SELECT file_id FROM admissions WHERE to_revision = open_end()),
-lost AS (SELECT id FROM {contested} WHERE lost_evidence)
-INSERT INTO {candidates}
-SELECT id, to_jsonb(variant), NULL
-FROM (SELECT DISTINCT {fields} FROM {records} JOIN lost USING (id) JOIN standing USING (file_id)) AS variant
-UNION ALL
-SELECT id, fields, reason FROM {invalid_events} JOIN lost USING (id) JOIN standing USING (file_id);
-
--- name: judge_contested
--- An ID's variants are the new ones, and those it had: its canonical version, or the variants of its dispute.
-WITH taken AS (DELETE FROM {opening} WHERE id IN (SELECT id FROM {contested}) RETURNING {fields}),
-intact AS (SELECT id FROM {contested} WHERE NOT lost_evidence)
-INSERT INTO {candidates}
-SELECT id, to_jsonb(variant), NULL
-FROM (
-    SELECT * FROM taken
-    UNION ALL
-    SELECT {fields} FROM {canonical} JOIN intact USING (id) WHERE to_revision = open_end()
-) AS variant
-UNION ALL
-SELECT id, fields, reason FROM {invalid_events} WHERE file_id = ANY({admitted}::integer[])
-UNION ALL
-SELECT id, fields, reason FROM variants JOIN intact USING (id) WHERE kind = {kind} AND to_revision = open_end();
-ANALYZE {candidates};
+-- name: reach_verdicts
+-- A contested ID's first record can't stand as its canonical row yet.
+WITH taken AS (DELETE FROM {opening} WHERE id IN (SELECT id FROM contested WHERE kind = {kind}) RETURNING *)
+INSERT INTO {further} (position, {columns}) SELECT position, {columns} FROM taken;
 
 -- An ID is canonical when its only variant is valid, or while an operator has seen all its variants and kept one.
-WITH digested AS (
-    SELECT DISTINCT ON (id, digest) *
-    FROM {candidates}, encode(sha256(convert_to(concat(reason, fields), 'UTF8')), 'hex') AS digest
-),
-tallies AS (
+TRUNCATE verdicts;
+INSERT INTO verdicts
+SELECT
+    contested.*,
+    CASE
+        WHEN agreed OR digests IS NULL THEN NULL
+        WHEN resolved THEN 'resolved'
+        WHEN any_valid THEN 'conflicted'
+        ELSE 'invalid'
+    END,
+    feed, CASE WHEN agreed OR resolved THEN favoured[1] END, favoured[2]
+FROM contested
+LEFT JOIN resolutions ON (resolutions.id, resolutions.kind, to_revision) = (contested.id, {kind}, open_end()),
+LATERAL (
     SELECT
-        digested.id,
-        count(*) = 1 AND bool_and(reason IS NULL) AS agreed,
-        bool_and(digest = ANY(considered)) AND bool_or(digest = kept) AS resolved,
-        bool_or(reason IS NULL) AS any_valid,
-        (array_agg(fields ORDER BY digest = kept DESC))[1] AS favoured
-    FROM digested
-    LEFT JOIN resolutions ON (resolutions.id, kind, to_revision) = (digested.id, {kind}, open_end())
-    GROUP BY digested.id
-),
-judged AS (
-    INSERT INTO {verdicts} (id, dispute, trusted, cause)
+        array_agg(digest) AS digests, min(digest) = max(digest) AND bool_and(reason IS NULL) AS agreed,
+        bool_or(reason IS NULL) AS any_valid, min(feed) AS feed,
+        min(ARRAY[file_id, position]) FILTER (WHERE digest = kept OR kept IS NULL) AS kept_place,
+        min(ARRAY[file_id, position]) AS first_place
+    FROM (
+        SELECT file_id, position, reason, digest(reason, fields) COLLATE "C" AS digest FROM occurrences
+        WHERE kind = {kind} AND id = contested.id
+        OFFSET 0
+    ) AS occurrence,
+    LATERAL (
+        SELECT feed FROM admissions JOIN files ON files.id = file_id
+        WHERE file_id = occurrence.file_id AND to_revision = open_end()
+        OFFSET 0
+    ) AS standing
+) AS variants,
+LATERAL (
     SELECT
-        id,
-        CASE
-            WHEN agreed OR tallies.id IS NULL THEN NULL
-            WHEN resolved THEN 'resolved'
-            WHEN any_valid THEN 'conflicted'
-            ELSE 'invalid'
-        END,
-        CASE WHEN agreed OR resolved THEN favoured END,
-        CASE WHEN lost_evidence THEN 'withdrawals' ELSE 'conflicts' END
-    FROM {contested} LEFT JOIN tallies USING (id)
-    RETURNING id, dispute
-),
-disputed AS (SELECT digested.* FROM digested JOIN judged USING (id) WHERE dispute IS NOT NULL),
-gone AS (
-    UPDATE variants AS old SET to_revision = {revision}
-    WHERE kind = {kind} AND to_revision = open_end() AND id IN (SELECT id FROM {contested})
-      AND NOT EXISTS (SELECT FROM disputed WHERE (id, digest) = (old.id, old.digest))
-)
-INSERT INTO variants (kind, id, digest, fields, reason, from_revision)
-SELECT {kind}, id, digest, fields, reason, {revision} FROM disputed
-ON CONFLICT DO NOTHING;
-ANALYZE {verdicts};
+        coalesce(kept_place, first_place) AS favoured,
+        kept IS NOT NULL AND kept_place IS NOT NULL
+            AND NOT EXISTS (SELECT unnest(digests) EXCEPT SELECT unnest(considered)) AS resolved
+    OFFSET 0
+) AS decision
+WHERE contested.kind = {kind};
+ANALYZE verdicts;
 
+-- name: apply_verdicts
 UPDATE disputes AS old SET to_revision = {revision}
-FROM {verdicts} AS verdict
-WHERE (old.id, kind, to_revision) = (verdict.id, {kind}, open_end()) AND status IS DISTINCT FROM dispute;
+FROM verdicts
+WHERE (old.id, old.kind, to_revision) = (verdicts.id, {kind}, open_end()) AND status IS DISTINCT FROM dispute;
 
-INSERT INTO disputes (kind, id, status, from_revision)
-SELECT {kind}, id, dispute, {revision} FROM {verdicts} WHERE dispute IS NOT NULL
+INSERT INTO disputes (kind, id, feed, status, from_revision)
+SELECT kind, id, feed, dispute, {revision} FROM verdicts WHERE dispute IS NOT NULL
 ON CONFLICT DO NOTHING;
 
-WITH changed AS (
-    SELECT old, new, cause
-    FROM {verdicts} AS verdict
-    CROSS JOIN jsonb_populate_record(NULL::{records}, trusted) AS new
-    LEFT JOIN {canonical} AS old ON old.id = verdict.id AND old.to_revision = open_end()
-    WHERE ROW({old_fields}) IS DISTINCT FROM ROW({new_fields})
+WITH changed AS MATERIALIZED (
+    SELECT old.id AS old_id, new.*, reopened, cause_file
+    FROM verdicts
+    LEFT JOIN LATERAL (
+        SELECT * FROM {records} WHERE (id, file_id, position) = (verdicts.id, trusted_file, trusted_position) LIMIT 1
+    ) AS new ON true
+    LEFT JOIN LATERAL (SELECT * FROM {canonical} WHERE id = verdicts.id AND to_revision = open_end() OFFSET 0) AS old ON true
+    WHERE ROW({old_values}) IS DISTINCT FROM ROW({new_values})
 ),
 opened AS (
-    INSERT INTO {opening} ({fields}, reversed, flipped, cause)
-    SELECT {fields}, {is_reversed}, false, cause
-    FROM (SELECT (new).*, cause FROM changed) AS version WHERE id IS NOT NULL
+    INSERT INTO {opening} ({columns}, cause, cause_file)
+    SELECT {columns}, CASE WHEN reopened THEN 'withdrawals' END, cause_file FROM changed WHERE id IS NOT NULL
 )
-INSERT INTO {closing} ({fields}, reversed, flipped, cause)
-SELECT {fields}, false, false, cause FROM (SELECT (old).*, cause FROM changed) AS version WHERE id IS NOT NULL;
-
--- name: new_files
-SELECT id, path, valid_records + invalid_records AS records, invalid_records AS invalid, 0 AS conflicted
-FROM files JOIN admissions ON file_id = files.id AND from_revision = {revision}
-WHERE kind = {kind}
-ORDER BY path COLLATE "C";
-
--- name: records_in_conflict
-SELECT file_id, count(*) AS records
-FROM {records} JOIN unnest(ARRAY(SELECT id FROM {verdicts} WHERE dispute = 'conflicted')) AS id USING (id)
-WHERE {admitted_files}
-GROUP BY file_id;
+INSERT INTO {closing} (id, cause, cause_file)
+SELECT old_id, CASE WHEN reopened THEN 'withdrawals' ELSE 'conflicts' END, cause_file FROM changed WHERE old_id IS NOT NULL;

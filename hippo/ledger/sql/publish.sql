@@ -10,7 +10,7 @@ ORDER BY sha256;
 -- name: known_paths
 SELECT DISTINCT paths.path
 FROM paths JOIN admissions USING (file_id) JOIN files ON files.id = file_id
-WHERE paths.path IN (SELECT unnest({paths}::text[])) AND to_revision = open_end() AND sha256 <> ALL({replaced}::text[])
+WHERE paths.path IN (SELECT unnest({paths}::text[])) AND to_revision = open_end() AND sha256 <> ALL({accounted_for}::text[])
 ORDER BY 1;
 
 -- name: probable_versions
@@ -51,6 +51,6 @@ INSERT INTO publications (run_id, revision, new_revision, carried_snapshot, note
 VALUES ({run}, {revision}, {is_new}, {carried_snapshot}, {notes}::text[]);
 
 INSERT INTO paths (path, file_id)
-SELECT run_files.path, file_id FROM run_files JOIN admissions USING (file_id)
-WHERE run_id = {run} AND to_revision = open_end()
+SELECT listed.path, file_id FROM unnest({ids}::integer[], {paths}::text[]) AS listed (file_id, path) JOIN admissions USING (file_id)
+WHERE to_revision = open_end()
 ON CONFLICT DO NOTHING;

@@ -2,30 +2,24 @@
 INSERT INTO runs (key, request) VALUES ({key}, {request}) ON CONFLICT (key) DO NOTHING;
 
 -- name: get
-SELECT id, key, request, freeze_order, skipped_files FROM runs WHERE key = {key};
+SELECT id, key, request, freeze_order, files, skipped_files FROM runs WHERE key = {key};
 
 -- name: manifest
 SELECT
-    files.id, kind, sha256, size, path,
-    contract_version IS NOT NULL AS staged,
-    EXISTS (SELECT FROM admissions WHERE file_id = files.id AND to_revision = open_end()) AS admitted,
-    EXISTS (SELECT FROM withdrawals WHERE sha256 = files.sha256 AND to_revision = open_end()) AS withdrawn
-FROM run_files JOIN files ON files.id = file_id
+    coalesce(standing.id, file.id) AS id, kind, sha256, size, path, coalesce(standing.rules, file.rules) AS rules, feed,
+    standing.id IS NOT NULL OR valid_records IS NOT NULL AS staged, standing.id IS NOT NULL AS admitted,
+    EXISTS (SELECT FROM withdrawals WHERE sha256 = file.sha256 AND to_revision = open_end()) AS withdrawn
+FROM run_files
+JOIN files AS file ON file.id = file_id
+LEFT JOIN LATERAL (
+    SELECT id, rules FROM files AS reading
+    WHERE (sha256, kind, feed) = (file.sha256, file.kind, file.feed)
+      AND EXISTS (SELECT FROM admissions WHERE file_id = reading.id AND to_revision = open_end())
+      AND (id = file.id OR feed = 'default' OR NOT {reread})
+    LIMIT 1
+) AS standing ON true
 WHERE run_id = {run}
-ORDER BY path, kind;
-
--- name: register
--- In a fixed order, so that two runs can't deadlock; known files first drop out, so that they use up no IDs.
-INSERT INTO files (kind, sha256, size)
-SELECT DISTINCT kind, sha256, size
-FROM jsonb_to_recordset({files}::jsonb) AS file (kind text, sha256 text, size bigint)
-WHERE NOT EXISTS (SELECT FROM files WHERE (kind, sha256) = (file.kind, file.sha256))
-ORDER BY kind, sha256
-ON CONFLICT DO NOTHING;
-
-SELECT (SELECT id FROM files WHERE (kind, sha256) = (file ->> 'kind', file ->> 'sha256')) AS id
-FROM jsonb_array_elements({files}::jsonb) WITH ORDINALITY AS given (file, place)
-ORDER BY place;
+ORDER BY path, kind, feed;
 
 -- name: published_revision
 SELECT revision FROM publications WHERE run_id = {run};

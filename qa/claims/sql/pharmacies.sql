@@ -1,9 +1,14 @@
 -- name: reversals
 -- Each pharmacy's latest month with enough claims to judge, beside all of its earlier months.
 WITH monthly AS (
-    SELECT npi, to_char(claim_date, 'YYYY-MM') AS month, sum(claim_count) AS claims, sum(reversed_count) AS reversed
-    FROM analytics.pharmacy_daily
-    GROUP BY 1, 2
+    SELECT to_char(month, 'YYYY-MM') AS month, totals.*
+    FROM viewed_months,
+    LATERAL (
+        SELECT npi, count(*) AS claims, count(reversed_at) AS reversed FROM viewed_claims
+        WHERE claim_date >= month AND claim_date < month_after(month)
+        GROUP BY npi
+    ) AS totals
+    JOIN viewed_pharmacies USING (npi)
 ), with_past AS (
     SELECT *, sum(claims) OVER past AS past_claims, sum(reversed) OVER past AS past_reversed
     FROM monthly
@@ -15,16 +20,18 @@ WHERE claims >= {min_claims} AND past_claims >= {min_claims}
 ORDER BY npi, month DESC;
 
 -- name: price_outliers
--- One row for each outlier, the farthest first, or one row of nulls. Each carries the number of prices compared.
+-- In DuckDB. The farthest outliers, or one row of nulls. Each row carries the number of prices compared, and of outliers.
 WITH compared AS MATERIALIZED (
     SELECT month, ndc, npi, claim_count, price_ratio, avg_unit_price AS own, peer_median_unit_price AS peers
-    FROM analytics.ndc_pricing
+    FROM ndc_pricing
     WHERE status = 'ok'
-)
-SELECT prices, to_char(month, 'YYYY-MM') AS month, ndc, npi, claim_count, price_ratio::text
-FROM (SELECT count(*) AS prices FROM compared) AS counted
-LEFT JOIN compared ON own > {ratio} * peers OR peers > {ratio} * own
-ORDER BY greatest(own / peers, peers / own) DESC, month, ndc, npi;
+),
+outliers AS MATERIALIZED (SELECT * FROM compared WHERE own > {ratio} * peers OR peers > {ratio} * own),
+farthest AS (SELECT *, greatest(own / peers, peers / own) AS distance FROM outliers ORDER BY distance DESC, month, ndc, npi LIMIT {most})
+SELECT prices, outliers, strftime(month, '%Y-%m') AS month, ndc, npi, claim_count, price_ratio::VARCHAR AS price_ratio
+FROM (SELECT (SELECT count(*) FROM compared) AS prices, (SELECT count(*) FROM outliers) AS outliers)
+LEFT JOIN farthest ON true
+ORDER BY distance DESC, farthest.month, ndc, npi;
 
 -- name: rows_of_reversals
 SELECT * FROM analytics.claims WHERE reversed AND npi || ' ' || to_char(claim_date, 'YYYY-MM') = ANY({months});

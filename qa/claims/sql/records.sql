@@ -1,15 +1,28 @@
 -- name: fates
--- Where each admitted record of one kind went. Counted from the evidence, so that a record in no fate shows.
+-- Where each admitted record of one kind went. Counted from the stored records, so that one in no fate shows.
+WITH standing AS (
+    SELECT count(*) AS canonical, count(position) FILTER (WHERE file_id IN (SELECT file_id FROM viewed_admissions)) AS records
+    FROM {versions} WHERE from_revision <= {revision} AND to_revision > {revision}
+),
+others AS (
+    SELECT
+        count(*) FILTER (WHERE EXISTS (
+            SELECT FROM {versions} WHERE id = record.id AND from_revision <= {revision} AND to_revision > {revision} OFFSET 0
+        )) AS of_canonical_ids,
+        count(dispute.id) AS in_conflict
+    FROM (
+        SELECT id, file_id FROM {versions} WHERE position IS NOT NULL AND to_revision <= {revision}
+        UNION ALL
+        SELECT id, file_id FROM {further}
+    ) AS record
+    JOIN viewed_admissions USING (file_id)
+    LEFT JOIN viewed_disputes AS dispute ON (dispute.kind, dispute.id, dispute.status) = ({kind}, record.id, 'conflicted')
+)
 SELECT
-    coalesce(sum(records - 1) FILTER (WHERE canonical.id IS NOT NULL), 0)::bigint AS repeated,
-    coalesce(sum(records) FILTER (WHERE dispute.status = 'conflicted'), 0)::bigint AS in_conflict,
-    (SELECT count(*) FROM {canonical}) AS canonical,
+    greatest(records + of_canonical_ids - canonical, 0) AS repeated, in_conflict,
+    least(canonical, records + of_canonical_ids) AS canonical,
     (SELECT count(*) FROM quality.record_issues WHERE kind = {kind}) AS invalid
-FROM (
-    SELECT id, count(*) AS records FROM {evidence} JOIN ledger.viewed_admissions USING (file_id) GROUP BY id
-) AS received
-LEFT JOIN {canonical} AS canonical USING (id)
-LEFT JOIN ledger.viewed_disputes AS dispute ON dispute.kind = {kind} AND dispute.id = received.id;
+FROM standing, others;
 
 -- name: rows_of_invalid_share
 SELECT * FROM quality.record_issues;

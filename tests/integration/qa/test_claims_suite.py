@@ -85,7 +85,7 @@ def test_a_lost_claim_fails_the_run(ledger):
 
     messages = [flag.message for flag in raised.value.outcome.summaries[0].flags]
     assert messages[0].startswith("2 records of claims came in, and 1 are accounted for.")
-    assert "in_scope_claims; gross_value" in messages[1]
+    assert "in_scope_claims; non_reversed_claims; gross_value" in messages[1]
 
 
 def test_a_changed_export_fails_even_with_a_manifest_to_match(ledger):

@@ -1,28 +1,28 @@
-"""One revision as a self-contained HTML page, for the people who close the books."""
+"""Gather the report's figures, and render them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from functools import partial
 
 from markupsafe import Markup
-from psycopg.sql import Identifier
 
 from hippo import audit
+from hippo.audit.results import Movement
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Row, Statements
+from hippo.db.statements import Row, Statements
 from hippo.errors import file_errors
 from hippo.ledger.summary import existing_revision
 from hippo.pages import bar_chart, column_chart, line_chart, render_page
 from hippo.pages.formats import money, percent
+from hippo.report.outliers import OUTLIER_FACTOR, price_outliers
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
-OUTLIER_FACTOR = 2
-_MOST_OUTLIERS = 8
 _MOST_DAYS_CHARTED = 62
 _MOST_MONTHS_CHARTED = 60
 
 
-def write_report(settings: Settings, revision: int | None) -> str:
+def write_report(settings: Settings, revision: int | None = None) -> str:
     """Returns the page's path or URL."""
     revision = existing_revision(settings, revision)
     page = render_page(__package__, "report.html", **_contents(settings, revision))
@@ -33,39 +33,35 @@ def write_report(settings: Settings, revision: int | None) -> str:
 
 
 def _contents(settings: Settings, revision: int) -> Row:
-    with transaction(settings, revision=revision) as db:
-        days, months, chains = (_totals(db, key) for key in ("claim_date", "month", "chain"))
-        outliers = SQL.all(db, "outliers", factor=OUTLIER_FACTOR, most=_MOST_OUTLIERS)
-        findings = SQL.all(db, "findings")
+    with ThreadPoolExecutor(1) as thread, transaction(settings, revision=revision) as db:
+        outliers = thread.submit(price_outliers, settings, revision)
+        status, days, findings = SQL.one(db, "status"), SQL.all(db, "days"), SQL.all(db, "findings")
+        totals, moves = SQL.all(db, "totals"), {row["key"]: row["change"] for row in SQL.all(db, "month_changes")}
+    months, chains = ([row for row in totals if row["by_month"] == wanted] for wanted in (True, False))
     bridge = audit.diff(settings, revision - 1, revision) if revision > 1 else None
     by_day = len(days) <= _MOST_DAYS_CHARTED and len(months) <= 3
     charted = days if by_day else months[-_MOST_MONTHS_CHARTED:]
     return {
-        "status": next(row for row in audit.revisions(settings)["revisions"] if row["revision"] == revision),
+        "status": status,
         "days": days,
-        "months": _with_changes(settings, revision, months) if bridge else months,
+        "months": _with_changes(months, moves) if bridge else months,
         "chains": sorted(chains, key=lambda row: row["non_reversed_value"], reverse=True),
         "period": "day" if by_day else "month",
         **_period_charts(charted),
         "bridge": bridge,
         "bridge_chart": bridge and _bridge_chart(bridge["causes"]),
         "outlier_factor": OUTLIER_FACTOR,
-        "outliers": outliers,
+        "outliers": outliers.result(),
         "findings": findings,
     }
 
 
-def _totals(db: Connection, key: str) -> list[Row]:
-    return SQL.all(db, "totals", key=Identifier(key))
-
-
-def _with_changes(settings: Settings, revision: int, months: list[Row]) -> list[Row]:
+def _with_changes(months: list[Row], moves: dict[str, Decimal]) -> list[Row]:
     """Each month with its move since the revision before, also a month that has lost all its claims."""
-    with transaction(settings, revision=revision - 1) as db:
-        before = {row["key"]: row for row in _totals(db, "month")}
-    emptied = {key: dict.fromkeys(row, 0) | {"key": key, "reversal_rate": None} for key, row in before.items()}
+    nothing = dict.fromkeys(("pharmacies", "claims", "gross_value", "reversed_value", "non_reversed_value"), 0)
+    emptied = {key: nothing | {"key": key, "reversal_rate": None} for key, move in moves.items() if move}
     return [
-        row | {"change": row["non_reversed_value"] - before.get(key, {}).get("non_reversed_value", Decimal(0))}
+        row | {"change": moves.get(key, Decimal(0))}
         for key, row in sorted((emptied | {row["key"]: row for row in months}).items())
     ]
 
@@ -82,7 +78,7 @@ def _period_charts(periods: list[Row]) -> Row:
     }
 
 
-def _bridge_chart(causes: list[Row]) -> Markup:
+def _bridge_chart(causes: list[Movement]) -> Markup:
     labels = [row["cause"].replace("_", " ").capitalize() for row in causes]
     moves = {
         "Increase": [row["value"] if row["value"] > 0 else None for row in causes],

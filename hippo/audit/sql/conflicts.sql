@@ -1,0 +1,12 @@
+-- name: variants
+SELECT
+    page.kind, page.id, variant, valid, reason, digest, since_revision, paths,
+    (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(fields - 'id')) AS fields
+FROM (
+    SELECT kind, id FROM viewed_disputes
+    WHERE status = 'conflicted' AND ({id}::uuid IS NULL OR id = {id})
+    ORDER BY kind, id
+    LIMIT {limit}
+) AS page,
+LATERAL (SELECT * FROM quality.conflicts WHERE (kind, id) = (page.kind, page.id) OFFSET 0) AS variant
+ORDER BY page.kind, page.id, variant

@@ -1,0 +1,32 @@
+"""The tables that follow from the journal and the retained bytes. They drive `verify` and the grants."""
+
+from typing import NamedTuple
+
+
+class Derived(NamedTuple):
+    name: str
+    key: tuple[str, ...]  # what names a row in a message
+    ranged: bool = False  # has from_revision and to_revision
+
+
+DERIVED = (
+    Derived("evidence.files", ("sha256",)),
+    Derived("evidence.file_counts", ("file_id", "code")),
+    Derived("evidence.pharmacy_records", ("file_id", "position")),
+    Derived("evidence.invalid_records", ("file_id", "position")),
+    Derived("evidence.further_claims", ("id", "file_id", "position")),
+    Derived("evidence.further_reverts", ("id", "file_id", "position")),
+    Derived("ledger.revisions", ("revision",)),
+    Derived("ledger.admissions", ("file_id",), ranged=True),
+    Derived("ledger.withdrawals", ("sha256",), ranged=True),
+    Derived("ledger.resolutions", ("id",), ranged=True),
+    Derived("ledger.snapshots", ("revision", "file_id")),
+    Derived("ledger.pharmacies", ("npi",), ranged=True),
+    Derived("ledger.claims", ("id",), ranged=True),
+    Derived("ledger.reverts", ("id",), ranged=True),
+    Derived("ledger.disputes", ("id",), ranged=True),
+    Derived("ledger.movements", ("revision", "claim_date", "cause")),
+    Derived("ledger.restatements", ("revision", "id")),
+    Derived("ledger.unlisted_movements", ("revision", "npi")),
+    Derived("ledger.revert_movements", ("revision", "target")),
+)

@@ -1,0 +1,2 @@
+-- name: no_rows
+SELECT * FROM ({records}) AS records LIMIT 0;

@@ -1,0 +1,55 @@
+"""Staged claims and reverts, which wait in the retained store until a revision admits them.
+
+They are named by their hash, and follow from the retained bytes: one that is lost or changed is only read again.
+"""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from hippo.db.statements import Connection, Statements
+from hippo.errors import HippoError
+from hippo.ledger.entry import EventKind
+from hippo.storage import Store
+
+SQL = Statements(__file__)
+FOLDER = "staged"
+
+
+def put(store: Store, folder: Path) -> list[str]:
+    """Returns the keys."""
+    files = {}
+    for kind in get_args(EventKind):
+        if (path := folder / f"{kind}.parquet").exists():
+            with path.open("rb") as file:
+                files[f"{FOLDER}/{hashlib.file_digest(file, 'sha256').hexdigest()}.{path.name}"] = path
+    if files:
+        store.move_in(files)
+    return list(files)
+
+
+def fetch(db: Connection, store: Store, file_ids: list[int], folder: Path) -> bool:
+    """Copy the files' records into `folder`, if all are there and intact."""
+    keys = SQL.column(db, "of_files", ids=file_ids)
+    if None not in keys and all(_copy(store, key, folder) for key in keys):
+        return True
+    for path in folder.glob("*.parquet"):
+        path.unlink()
+    return False
+
+
+def discard_admitted(db: Connection, store: Store, file_ids: list[int]) -> None:
+    """Call after the commit. A bucket's policy may forbid deleting, and what stays behind does no harm."""
+    with suppress(HippoError):
+        for key in SQL.column(db, "used_up", ids=file_ids):
+            store.delete(key)
+
+
+def _copy(store: Store, key: str, folder: Path) -> bool:
+    name, digest = key.removeprefix(f"{FOLDER}/"), hashlib.sha256()
+    with suppress(KeyError), store.open(key) as stream, (folder / name).open("wb") as copy:
+        while chunk := stream.read(2**20):
+            digest.update(chunk)
+            copy.write(chunk)
+    return name.startswith(digest.hexdigest())
