@@ -34,8 +34,15 @@ reading:
   refuse_other_shapes: true    # a file fails if none of its records has even half of its fields valid
   all_workbook_dialects: true  # strict OOXML, odd styles; a number of over 15 digits is not exact
 
-# Names that are passed over and counted. Any other file must be readable. The last three are hidden files on Windows.
-skipped_names: [".*", _SUCCESS, "*.md", "*.crc", "*.tmp", "*.part", "~$*", Thumbs.db, desktop.ini]
+# Files and folders that are passed over and counted. Any other file must be readable.
+skipped_names: [
+  ".*", "*.md", "*.crc", "*.tmp", "*.part", "*.filepart",
+  # Hidden on Windows
+  "~$*", Thumbs.db, desktop.ini,
+  # Markers and uncommitted work of Spark, Hadoop, Hive, Glue and Databricks
+  _SUCCESS, _SUCCESS.*, _temporary, _temporary_*, _committed_*, _started_*, "*_$folder$", "*._COPYING_", _logs,
+  _spark_metadata, _metadata, _common_metadata, __magic, __magic_job-*, _tmp.*, _task_tmp.*, _SCRATCH*,
+]
 
 limits:
   record_characters: 1048576

@@ -18,8 +18,7 @@ def write_sample(folder: Path) -> None:
     market = Market()
     claims = market.claims()
     reverts = market.reverts(claims)
-    rows = [f"{pharmacy.npi},{pharmacy.chain}" for pharmacy in market.pharmacies if pharmacy.listed]
-    contents = {"pharmacies/pharmacies.csv": _lines(["npi,chain", *rows])}
+    contents = pharmacy_list(market)
     for month, records in groupby(claims, key=lambda claim: claim["timestamp"][1:8]):
         contents[f"claims/{month}.json"] = "[\n" + ",\n".join(map(_json, records)) + "\n]\n"
     contents |= {
@@ -30,6 +29,15 @@ def write_sample(folder: Path) -> None:
         "reverts/reverts.jsonl": _lines(map(_json, reverts)),
         "reverts/odd.ndjson": _lines(map(_json, dirt.odd_reverts(market, claims, reverts))),
     }
+    write_files(folder, contents)
+
+
+def pharmacy_list(market: Market) -> dict[str, str]:
+    rows = [f"{pharmacy.npi},{pharmacy.chain}" for pharmacy in market.pharmacies if pharmacy.listed]
+    return {"pharmacies/pharmacies.csv": _lines(["npi,chain", *rows])}
+
+
+def write_files(folder: Path, contents: dict[str, str]) -> None:
     with file_errors():
         for name, content in contents.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -33,11 +33,8 @@ _MARK_OF_JOINED_FILE = re.compile("(?<![^\r\n])\ufeff")
 
 
 def read_delimited(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells]:
-    lines = _Lines(Text(stream, layout.encoding), name, contract)
-    separators = (layout.delimiter or "") + SEPARATORS
-    if declared := _DECLARED_SEPARATOR.match(lines.rest()):
-        separators = declared[1] + separators
-        next(lines)
+    lines = Lines(Text(stream, layout.encoding), name, contract)
+    separators = lines.declared_separator() + (layout.delimiter or "") + SEPARATORS
     for _ in islice(lines, layout.skip_rows):
         pass
     separator = _separator(lines.rest(), separators, name, layout)
@@ -64,7 +61,7 @@ def _separator(top: str, separators: str, name: str, layout: Layout) -> str:
     raise layout.no_header(name, (row for separator in separators for row in top_rows(top, separator)))
 
 
-class _Lines:
+class Lines:
     """The text's lines, held a piece at a time. A piece ends with a line."""
 
     def __init__(self, text: Text, name: str, contract: Contract) -> None:
@@ -75,7 +72,7 @@ class _Lines:
         self._padding: re.Pattern[str] | None = None
         self._in_quotes = False
 
-    def __iter__(self) -> "_Lines":
+    def __iter__(self) -> "Lines":
         return self
 
     def __next__(self) -> str:
@@ -90,6 +87,11 @@ class _Lines:
         """Of this piece."""
         self._load()
         return self._piece[self._offset :]
+
+    def declared_separator(self) -> str:
+        if declared := _DECLARED_SEPARATOR.match(self.rest()):
+            next(self)
+        return declared[1] if declared else ""
 
     def at_new_piece(self, last: int) -> bool:
         self._load()
@@ -132,7 +134,7 @@ class _Lines:
             raise SourceError(f"{self._name}, line {self.number + 1} {problem}")
 
 
-def _rows(lines: _Lines, separator: str, table: Table) -> Iterator[Row | pa.Table]:
+def _rows(lines: Lines, separator: str, table: Table) -> Iterator[Row | pa.Table]:
     lines.drop_spaces_after_quotes(separator)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     tried = 0
@@ -165,7 +167,7 @@ def _swallowed_a_row(cell: str, separator: str, table: Table) -> bool:
     return bool(table.header) and cell.count(separator) >= len(table.header) - 1 and bool(re.search(r"\d{4}", cell))
 
 
-def _plain_records(lines: _Lines, separator: str, table: Table) -> pa.Table | None:
+def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | None:
     """The rest of the piece, if every line is a record. The last may be a trailer, so it is left."""
     text = lines.rest()
     last = len(text.rstrip(f' \t\r\n"{END_OF_FILE}{separator}'))

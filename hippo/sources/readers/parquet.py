@@ -1,7 +1,8 @@
 """The wanted columns of a Parquet file, as text, so that the same rules judge them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import IO
 from uuid import UUID
 
@@ -24,7 +25,7 @@ _EXACT_FLOATS = {32: 2**24, 64: 10**15}
 
 def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
     with _reading(name):
-        source = open_parquet(file)
+        source = _open(file)
         names = source.schema_arrow.names
         header = list(map(trim_cell, names))
         if layout.missing(header):
@@ -38,7 +39,7 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
             columns = {column: pa.repeat("", count) for column in layout.columns}
             for column, place in places.items():
                 where = f"{name}, column {header[place]}"
-                columns[column] = as_text(batch[names[place]], where, column in layout.decimal_commas)
+                columns[column] = _as_text(batch[names[place]], where, column in layout.decimal_commas)
             noted = [OtherNames(position, others, count)] if others else []
             yield Cells(counting(position, count), pa.nulls(count, pa.int32()), columns, noted)
             position += count
@@ -46,7 +47,18 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
             raise pa.ArrowInvalid
 
 
-def open_parquet(file: IO[bytes]) -> pq.ParquetFile:
+def first_rows(file: IO[bytes], name: str, count: int) -> dict[str, list[str]]:
+    """Of every column that has plain values."""
+    columns = {}
+    with _reading(name):
+        for batch in islice(_open(file).iter_batches(count, use_threads=False), 1):
+            for heading, values in zip(batch.schema.names, batch.columns, strict=True):
+                with suppress(SourceError, pa.ArrowException):
+                    columns[trim_cell(heading)] = _as_text(values, name).to_pylist()
+    return columns
+
+
+def _open(file: IO[bytes]) -> pq.ParquetFile:
     """Text stays in its dictionary until its length is checked: a long value in every row packs into very little."""
     schema = pq.read_metadata(file).schema
     texts = [column.path for column in schema if column.physical_type == "BYTE_ARRAY"]
@@ -60,10 +72,10 @@ def open_parquet(file: IO[bytes]) -> pq.ParquetFile:
     )
 
 
-def as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Array:
+def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Array:
     kind = values.type
     if pa.types.is_dictionary(kind):
-        text = as_text(values.dictionary, where, decimal_comma)
+        text = _as_text(values.dictionary, where, decimal_comma)
         if (pc.max(pc.binary_length(text)).as_py() or 0) > LONGEST_VALUE:
             raise SourceError(f"{where}: a value is over {LONGEST_VALUE:,} bytes. Check that it is the right column.")
         return text.take(values.indices).fill_null("")

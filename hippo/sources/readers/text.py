@@ -12,6 +12,10 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _UTF8_LETTER = re.compile(rb"\xc3[\x80-\x91\xa0-\xbf]")
 
 
+class WrongEncoding(SourceError):
+    pass
+
+
 class Undecodable(Exception):
     """Only the caller knows how many lines came before the piece."""
 
@@ -19,7 +23,7 @@ class Undecodable(Exception):
         self.lines, self.problem = len((before + b".").splitlines()) - 1, problem
 
     def after(self, lines: int, name: str) -> SourceError:
-        return SourceError(f"{name}, line {lines + self.lines + 1}: {self.problem}.")
+        return WrongEncoding(f"{name}, line {lines + self.lines + 1}: {self.problem}.")
 
 
 class Text:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hippo.sources.columns import change, each, join, may_hold, only, strings, trim
-from hippo.sources.contract import Reading
+from hippo.sources.contract import CONTRACT, Reading
 from hippo.sources.feed import KEY_SEPARATOR, Amount, Code, Feed, Moment, Status, Value
 from hippo.sources.readers.json_cells import NOT_AN_OBJECT, REPEAT
 from hippo.sources.validation import codes, numbers, times, values
@@ -29,6 +29,16 @@ def judge_feed(batch: Batch, feed: Feed, reading: Reading) -> tuple[list[Judged]
     judged = [Rows(batch.filter(paid), feed, reading).claims()] if paid.true_count else []
     judged += [Rows(batch.filter(reversal), feed, reading).reverts()] if reversal.true_count else []
     return judged, batch.places["file_id"].filter(ignored)
+
+
+def problem_of(feed: Feed, field: str, text: str) -> str | None:
+    """Why a default or a constant can't stand for a cell of the field, if it can't."""
+    value = getattr(feed.fields, field)
+    rows = Rows(Batch(pa.record_batch({"position": [1]}), {}, is_json=False), feed, CONTRACT.reading)
+    alone = value.model_copy(update={"column": None, "sum": [], "constant": text, "default": None})
+    # A term of a sum may be zero or less.
+    checked = rows._exact(alone) if value.columns[1:] else rows.field(field, alone).checked
+    return None if checked.reasons is None else checked.reasons[0].as_py()
 
 
 class Rows:

@@ -1,0 +1,58 @@
+"""Commands for partners' feeds."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hippo.errors import ConfigError
+from hippo_cli.output import plain, stderr
+
+app = typer.Typer()
+feed_app = typer.Typer(no_args_is_help=True, help="Set up a partner's feed.")
+app.add_typer(feed_app, name="feed")
+
+
+@feed_app.command()
+def init(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="One of the partner's files.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="YAML", help="Write this new file instead of printing.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The feed's permanent name.")] = None,
+) -> None:
+    """Draft a feed file from a sample file, with each guess marked."""
+    from hippo.feeds.draft import draft_feed
+
+    if output and output.exists():
+        raise ConfigError(f"{output} exists. Name a new file, or leave out --output to print the draft.")
+    # The working folder will hold more than the partner's files.
+    files = file.resolve() if Path.cwd().is_relative_to(file.resolve().parent) else file.resolve().parent
+    draft = draft_feed(file, os.path.relpath(files, output.resolve().parent) if output else str(files), name)
+    if not output:
+        print(draft, end="")
+        return
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(draft, encoding="utf-8")
+    stderr.print(plain(f"Wrote {output}. Check its guesses, then run `hippo run --feed {output}`."))
+
+
+@feed_app.command()
+def schema() -> None:
+    """Print the JSON Schema of a feed file, for an editor."""
+    from hippo.feeds.definition import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+@feed_app.command()
+def sample(folder: Annotated[Path, typer.Argument(file_okay=False, metavar="FOLDER", help="A new folder.")]) -> None:
+    """Write a synthetic partner's files and a pharmacy list, to try feeds on."""
+    from hippo.sample.partner import write_partner
+
+    if folder.exists() and any(folder.iterdir()):
+        raise ConfigError(f"{folder} is not empty. Name a new folder.")
+    first = write_partner(folder)[0]
+    stderr.print(plain(f"Wrote {folder}. Next: `hippo feed init {first} --output {folder / 'acme.yaml'}`."))
