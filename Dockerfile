@@ -1,3 +1,9 @@
+# Copied and not mounted, because the server's user may not be able to read the checkout.
+FROM postgres:17.6-bookworm AS postgres
+COPY deployments/compose/databases.sql /docker-entrypoint-initdb.d/
+COPY hippo/db/private /docker-entrypoint-initdb.d/private
+RUN chmod -R a+rX /docker-entrypoint-initdb.d
+
 FROM python:3.11.13-slim-bookworm AS dependencies
 # The client is for `hippo db psql`.
 RUN apt-get update && apt-get install --yes --no-install-recommends postgresql-client && rm -rf /var/lib/apt/lists/*
@@ -7,11 +13,11 @@ COPY requirements.lock .
 RUN python -m venv .venv && .venv/bin/pip install --no-cache-dir --requirement requirements.lock
 ENV PATH=/app/.venv/bin:$PATH
 
-# For `make test` and `make lint`. The tests start a PostgreSQL of their own.
+# For `make lint` and the test targets. The tests start a PostgreSQL of their own.
 FROM dependencies AS tools
 RUN apt-get update && apt-get install --yes --no-install-recommends make postgresql && rm -rf /var/lib/apt/lists/*
 COPY --chown=hippo . .
-RUN pip install --no-cache-dir --no-deps --editable . && chown hippo /app
+RUN pip install --no-cache-dir --no-deps --editable . uv && mkdir .tools && chown hippo /app .tools
 USER hippo
 
 FROM dependencies AS runtime

@@ -3,24 +3,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ARCHIVE := $(wildcard sample-data.tar.gz)
+CHECKOUT := $(firstword $(shell pwd -P | cksum))
 PYTEST := $(BIN)/python -m pytest
 
 # Root's PostgreSQL runs as another user, who may not be able to reach the checkout.
 ifeq ($(shell id -u),0)
-DEMO_HOME := /var/lib/hippo-make-$(firstword $(shell pwd -P | cksum))
+DEMO_HOME := /var/lib/hippo-make-$(CHECKOUT)
 else
 DEMO_HOME := $(CURDIR)/.hippo
 endif
 
 HONOURED := HIPPO_INPUT_DIR HIPPO_PREFECT_PORT HIPPO_AIRFLOW_PORT HIPPO_WORKERS HIPPO_RETRY_DELAY_SECONDS HIPPO_TEST_%
+FOR_CONTAINERS := AWS_% HIPPO_CONN_% HIPPO_QA_% HIPPO_NOTIFY_URLS HIPPO_LEDGER_NAME
+HONOURED += $(if $(COMPOSE),$(FOR_CONTAINERS))
 unexport $(filter-out $(HONOURED),$(filter HIPPO_% PREFECT_% AIRFLOW%,$(.VARIABLES)))
 
 ifdef COMPOSE
-INSTALLED := .env
+INSTALLED := .env .env.passed
 HIPPO := docker compose run --rm $(if $(ARCHIVE),--volume "$(CURDIR)/$(ARCHIVE):/$(ARCHIVE):ro") pipeline
 ARCHIVE_OPTION := $(if $(ARCHIVE),--archive /$(ARCHIVE))
 INPUT_ROOT :=
-TOOLS := docker compose run --rm --build tools
+TOOLS := docker compose run --rm --build $(if $(ARCHIVE),--volume "$(CURDIR)/$(ARCHIVE):/app/$(ARCHIVE):ro") tools
 UP := docker compose up --build --detach --wait
 STATUS := docker compose ps
 DOWN := docker compose down
@@ -39,13 +42,15 @@ endif
 
 FOLDERS := --pharmacy-dir pharmacies --claim-dir claims --revert-dir reverts
 UV = $$(command -v uv || echo $(BIN)/uv)
+# A .venv that uv made has no pip.
+PIP = { $(BIN)/python -m pip --version || $(BIN)/python -m ensurepip; } >/dev/null 2>&1; $(BIN)/python -m pip
 # uv is many times quicker, but only pip reads pip's settings for a company's mirror.
-install = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode $(1) || $(BIN)/python -m pip install $(1)
+install = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode $(1) || { $(PIP) install $(1); }
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help setup demo up status input pipeline pipeline-cli metrics psql airflow-login env down reset
-.PHONY: test sweep lint benchmark lock
+.PHONY: .env.passed cli-reference test test-versions sweep lint benchmark lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -91,6 +96,9 @@ reset: setup ## Delete this home's ledger, exports and passwords. Asks first, un
 test: setup ## Run the tests, on real PostgreSQL, Prefect and Airflow
 	$(TOOLS) $(PYTEST) -n 2 --dist loadgroup $(ARGS)
 
+test-versions: setup ## Run the main job from a wheel, on the oldest and newest Prefect and Airflow
+	$(TOOLS) $(PYTEST) -m versions tests/versions $(ARGS)
+
 sweep: setup ## Run the long fault sweep
 	$(TOOLS) $(PYTEST) -m sweep $(ARGS)
 
@@ -102,6 +110,9 @@ lint: setup ## Check style, formatting, types and import layers
 
 benchmark: .venv/.benchmark ## Time 1M claims beside dlt and DuckDB. ARGS=--help lists more
 	$(BIN)/python -m benchmarks.claims $(ARGS)
+
+cli-reference: .venv/.installed ## Write docs/cli-reference.md from the commands' help
+	$(BIN)/python scripts/cli_reference.py
 
 lock: .venv/.installed ## Resolve requirements.lock again from pyproject.toml
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -118,7 +129,7 @@ endif
 		{ echo 'Hippo needs Python 3.11, 3.12 or 3.13. Name one: make PYTHON=python3.12'; exit 2; }
 	@echo 'Installing into .venv' >&2
 	@[ -x $(BIN)/python ] || $(PYTHON) -m venv .venv || { rm -rf .venv; exit 2; }
-	@[ -x "$(UV)" ] || $(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	@[ -x "$(UV)" ] || { $(PIP) install --quiet --disable-pip-version-check uv; }
 	@$(call install,--requirement requirements.lock --editable .)
 	@touch $@
 
@@ -126,9 +137,14 @@ endif
 	@$(call install,--requirement benchmarks/requirements.lock)
 	@touch $@
 
-# Compose's database passwords. Without Compose, each home generates its own.
+# Compose's name for this checkout, and its database passwords. Without Compose, each home generates its own.
 .env:
 	@umask 077; for role in ADMIN OWNER WRITER READER PREFECT AIRFLOW; do \
 		echo "POSTGRES_$${role}_PASSWORD=$$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	@echo "HIPPO_COMPOSE_PROJECT=hippo-$(CHECKOUT)" >> $@
+
+# Compose has no wildcard. Given a name with no value, it passes on the shell's. Those that name the host's files stay.
+.env.passed:
+	@printf '%s\n' $(sort $(filter-out AWS_PROFILE AWS_CA_BUNDLE AWS_%_FILE,$(filter $(FOR_CONTAINERS),$(.VARIABLES)))) > $@
 
 -include make/*.mk

@@ -1,10 +1,13 @@
 # The services of `hippo up`, a container each. `make COMPOSE=1 up` generates the passwords in .env and starts them.
-name: hippo
+# Each checkout has volumes of its own, so that one's reset spares another's data.
+name: ${HIPPO_COMPOSE_PROJECT:?run make setup, or see the upgrade steps of 0.3.0 in CHANGELOG.md}
 
 x-hippo: &hippo
-  image: hippo-pipeline:local
+  image: ${HIPPO_COMPOSE_PROJECT}-pipeline:local
   pull_policy: never
   init: true
+  # Make lists there the shell's AWS_*, HIPPO_CONN_* and HIPPO_QA_* variables, by name.
+  env_file: [{ path: .env.passed, required: false }]
   environment:
     HIPPO_MIGRATION_URL: postgresql://hippo_owner:${POSTGRES_OWNER_PASSWORD:?run make setup}@postgres/hippo
     HIPPO_DATABASE_URL: postgresql://hippo_writer:${POSTGRES_WRITER_PASSWORD:?run make setup}@postgres/hippo
@@ -37,7 +40,7 @@ x-health: &health
 
 services:
   postgres:
-    image: postgres:17.6-bookworm
+    build: { context: ., target: postgres }
     restart: unless-stopped
     # The private cluster's tuning, and its log, which never quotes a value.
     command: >-
@@ -49,12 +52,10 @@ services:
       POSTGRES_INITDB_ARGS: --auth=scram-sha-256 --data-checksums
     volumes:
       - postgres:/var/lib/postgresql/data
-      - ./deployments/compose/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
-      - ./hippo/db/private:/docker-entrypoint-initdb.d/private:ro
     healthcheck:
       <<: *health
-      # Over TCP, because the temporary server that runs the script above has only a socket.
-      test: [CMD, pg_isready, --host, 127.0.0.1]
+      # As the writer, whom the set-up admits last. Over TCP, which the temporary server that runs it lacks.
+      test: [CMD-SHELL, "PGPASSWORD=$$POSTGRES_WRITER_PASSWORD psql -h 127.0.0.1 -U hippo_writer -c 'SELECT 1' hippo"]
 
   prefect:
     <<: *service
@@ -112,8 +113,10 @@ services:
     build: { context: ., target: tools }
     profiles: [commands]
     init: true
+    volumes: ["tools:/app/.tools"]
 
 volumes:
   data:
   input:
   postgres:
+  tools:

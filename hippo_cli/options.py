@@ -37,7 +37,8 @@ def _parameter(option: Option) -> inspect.Parameter:
         text, default = f"Don't {text[0].lower()}{text[1:]}", False
     elif option.choices:
         kind = StrEnum(option.name, {choice: choice for choice in option.choices}) | None  # type: ignore[operator]
-    annotation = Annotated[kind, typer.Option(option.flag, metavar=option.metavar, help=text)]  # type: ignore[valid-type]
+    metavar = option.metavar or "|".join(option.choices) or None
+    annotation = Annotated[kind, typer.Option(option.flag, metavar=metavar, help=text)]  # type: ignore[valid-type]
     return inspect.Parameter(
         option.name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=annotation
     )

@@ -1,10 +1,10 @@
 .PHONY: trino test-trino benchmark-qa
 
 trino: setup ## Install a Trino server and its Java into .tools/ (750 MB)
-	$(BIN)/python -m tests.support.trino_server
+	$(TOOLS) $(BIN)/python -m tests.support.trino_server
 
 test-trino: trino ## Check that QA gives the same results on a real Trino server
-	REQUIRE_TRINO=1 $(BIN)/pytest -m trino
+	$(TOOLS) env REQUIRE_TRINO=1 $(PYTEST) -m trino
 
 benchmark-qa: trino ## Time the QA checkpoints against a plain scan, and measure their memory
-	$(BIN)/python -m benchmarks.qa_checkpoints
+	$(TOOLS) $(BIN)/python -m benchmarks.qa_checkpoints

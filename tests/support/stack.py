@@ -61,6 +61,8 @@ def stack_environment(home, s3_endpoint):
 
 
 class Stack:
+    program = HIPPO
+
     def __init__(self, home, s3_endpoint, hook):
         self.home, self.input = home, home / "input"
         self.settings = Settings(home=home)
@@ -74,8 +76,10 @@ class Stack:
     def start(self):
         self.json("up")
         self.logins = self.json("login")
-        prefect, airflow = self.logins["prefect"], self.logins["airflow"]
+        prefect = self.logins["prefect"]
         self.prefect = _client(f"{prefect['url']}/api", auth=(prefect["user"], prefect["password"]))
+        if not (airflow := self.logins.get("airflow")):
+            return
         self.airflow = _client(f"{airflow['url']}/api/v2")
         credentials = {"username": airflow["user"], "password": airflow["password"]}
         token = self.airflow.post(f"{airflow['url']}/auth/token", json=credentials).json()["access_token"]
@@ -83,7 +87,7 @@ class Stack:
 
     def popen(self, *arguments, **variables):
         return subprocess.Popen(
-            [HIPPO, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             env=self.environment | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

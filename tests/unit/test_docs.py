@@ -5,34 +5,21 @@ import re
 from pathlib import Path
 
 import pytest
-import typer
 
 from hippo.settings import EnvironmentSettings
-from hippo_cli.main import app
+from scripts.cli_reference import PAGE, reference
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
-def commands(command, path):
-    if not hasattr(command, "commands"):
-        yield path, command
-    for name, child in getattr(command, "commands", {}).items():
-        if not child.hidden:
-            yield from commands(child, f"{path} {name}")
-
-
 def undocumented(names):
     return sorted({name for name in names if not re.search(rf"{re.escape(name)}(?![\w-])", MANUAL)})
 
 
-def test_every_command_and_option_is_documented():
-    found = dict(commands(typer.main.get_command(app), "hippo"))
-    options = [name for command in found.values() for p in command.params for name in p.opts if name.startswith("--")]
-
-    assert "hippo db grants" in found
-    assert undocumented([*found, *options]) == []
+def test_the_command_reference_is_current():
+    assert PAGE.read_text() == reference(), "Run `make cli-reference`."
 
 
 def test_every_setting_is_documented():

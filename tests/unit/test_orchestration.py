@@ -166,3 +166,16 @@ def test_make_hides_the_settings_of_a_real_ledger():
 
     names = {line.partition("=")[0] for line in shown.splitlines()}
     assert names & {*real, "HIPPO_INPUT_DIR"} == {"HIPPO_INPUT_DIR"}
+
+
+def test_each_checkout_has_its_own_compose_project_and_passes_on_names_only(tmp_path):
+    secrets = {"AWS_SECRET_ACCESS_KEY": "secret", "HIPPO_CONN_MY_TRINO": "secret", "HIPPO_DATABASE_URL": "secret"}
+    projects = set()
+    for checkout in (tmp_path / "a" / "hippo", tmp_path / "b" / "hippo"):
+        write(checkout / "Makefile", (REPOSITORY / "Makefile").read_text())
+        variables = {"PATH": os.environ["PATH"], **secrets}
+        subprocess.run(["make", "COMPOSE=1", "setup"], cwd=checkout, env=variables, check=True)
+        projects.add((checkout / ".env").read_text().partition("HIPPO_COMPOSE_PROJECT=")[2])
+
+        assert (checkout / ".env.passed").read_text().split() == ["AWS_SECRET_ACCESS_KEY", "HIPPO_CONN_MY_TRINO"]
+    assert len(projects) == 2
