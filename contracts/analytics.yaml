@@ -58,6 +58,55 @@ views:
       price_ratio: {type: decimal, description: avg_unit_price / peer_median_unit_price. Null unless ok.}
       status: {type: code, description: "zero_price, else insufficient_peers (fewer than 3), else ok."}
 
+  drugs:
+    description: Each NDC that a NADAC file lists, as its latest row describes it.
+    key: [ndc]
+    columns:
+      ndc: *ndc
+      description: {type: text, description: "The drug's name, strength and form."}
+      pricing_unit: {type: text, description: "The unit of its rate: EA, GM or ML."}
+      classification: {type: text, description: "CMS's class for rate setting: G, B, B-ANDA or B-BIO."}
+      brand: {type: boolean, description: "Whether its class is a brand's, not a generic's."}
+      over_the_counter: {type: boolean, description: Whether it is sold without a prescription.}
+
+  claim_margins:
+    description: Each non-reversed claim in scope, against the NADAC rate for its day.
+    key: [id]
+    columns:
+      id: {type: uuid, description: The claim's ID.}
+      claim_date: {type: date, description: The day of the fill.}
+      npi: *npi
+      chain: *chain
+      ndc: *ndc
+      feed: *feed
+      price: {type: decimal, description: The price of the whole fill.}
+      quantity: {type: decimal, description: The units filled. They are taken to be NADAC's pricing unit.}
+      nadac_status: {type: code, description: "ok, no_rate_for_date (listed, but no row covers the day) or not_listed."}
+      nadac_per_unit: {type: decimal, description: The rate. Null unless ok.}
+      nadac_cost: {type: decimal, description: quantity * nadac_per_unit. Null unless ok.}
+      margin: {type: decimal, description: "price - nadac_cost, so it includes any dispensing fee. Null unless ok."}
+      nadac_effective_date: {type: date, description: The rate's effective date. Null unless ok.}
+      nadac_as_of_date: {type: date, description: The week of the row that gave the rate. Null unless ok.}
+      generic_per_unit: {type: decimal, description: "For a brand, its generic's rate for the day. Null without one."}
+      generic_cost: {type: decimal, description: quantity * generic_per_unit.}
+
+  nadac_margins:
+    description: Margin over NADAC by month, drug and chain, over non-reversed claims. A claim with a rate is matched.
+    key: [month, ndc, chain]
+    columns:
+      month: {type: date, description: The month's first day.}
+      ndc: *ndc
+      chain: *chain
+      claim_count: {type: count, description: "Non-reversed claims, matched or not."}
+      total_price: {type: decimal, description: Their price.}
+      matched_count: {type: count, description: Matched claims.}
+      matched_quantity: {type: decimal, description: Their units. Null without any.}
+      matched_price: {type: decimal, description: Their price. Null without any.}
+      nadac_cost: {type: decimal, description: Their cost at NADAC. Null without any.}
+      margin: {type: decimal, description: matched_price - nadac_cost.}
+      matched_claim_share: {type: rate, description: "matched_count / claim_count. To combine rows, add the counts."}
+      matched_value_share: {type: rate, description: matched_price / total_price. Null where that is zero.}
+
   revert_activity:
     description: Canonical reverts by the day of the revert.
     key: [revert_date]
@@ -85,7 +134,7 @@ views:
       gross_value: {type: decimal, description: The price of the in-scope claims.}
       non_reversed_value: {type: decimal, description: The price of those not reversed.}
       reversal_rate: {type: rate, description: reversed_claims / in_scope_claims. Null without claims.}
-      invalid_records: {type: count, description: Invalid records in admitted files.}
+      invalid_records: {type: count, description: Invalid claims and reverts in admitted files.}
       conflicted_ids: {type: count, description: Claim and revert IDs in an open conflict.}
 
   feeds:
@@ -114,3 +163,7 @@ queries:
   reversal_rates: Each pharmacy's reversal rate, highest first.
   price_outliers: The hundred monthly prices furthest above their peers' median.
   revert_activity: Reverts by day.
+  nadac_outliers: "Drugs paid over 10% above or below NADAC, by chain, largest dollars first."
+  generic_savings: "Brand fills that have a generic, and the difference at NADAC's two rates."
+  spend_drivers: "Why spend moved from the period before: volume, mix, unit price, new and dropped drugs."
+  reversal_lag: "How many days reversals take, and how much of each month's value is likely still to go."

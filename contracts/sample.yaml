@@ -9,6 +9,7 @@ files:
   claims/partner/damaged.jsonl: 646b57c7a492c3b375b526b7ff288b05997feaf4faaf7eedf0766e0dade1d202
   claims/partner/late.json: ef5eb70965b1e3edd6707d1957c780e79764eda57387f4403a6cac84b9dfec27
   claims/partner/resent.jsonl: 1e37fb76906d701f7d6b4dc797e2aa2861b69fd4f00bb4fcd1b89c4b0d85f80b
+  nadac/synthetic-price-list.csv: ceee95cd4db829e79d6b5583286fbbdd3aabb5f0f62c002713d51b68d9c7c04e
   pharmacies/pharmacies.csv: d2f2fe1751d0bdcb4d687c2dbdd735cd6680f68ca592706d5495a0592bda25c1
   reverts/odd.ndjson: c7b09c900f5f4774a80546b8ac19f503bf15d90ed4a755d7bfff58dfc52da046
   reverts/reverts.jsonl: ce9998d8e7bffa913d94eeabb730f81d7c947343c47b949e9d8de326bfdc971e

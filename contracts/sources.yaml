@@ -25,6 +25,28 @@ sources:
       id: uuid
       claim_id: uuid
       timestamp: timestamp
+  nadac:
+    suffixes: [.csv, .tsv, .txt, .xlsx, .parquet]
+    # CMS's headings. Only their letters and digits count.
+    aliases:
+      NADAC Per Unit: per_unit
+      Effective Date: effective_date
+      As of Date: as_of_date
+      NDC Description: description
+      Classification for Rate Setting: classification
+      Corresponding Generic Drug NADAC Per Unit: generic_per_unit
+      Corresponding Generic Drug Effective Date: generic_effective_date
+    fields:
+      ndc: ndc
+      per_unit: positive_decimal
+      effective_date: date
+      as_of_date: date  # or in a title above the header
+      description: optional_text
+      pricing_unit: optional_text
+      classification: optional_text
+      otc: optional_flag
+      generic_per_unit: optional_positive_decimal
+      generic_effective_date: optional_date
 
 reading:
   years: [1990, 2099]          # in UTC; any other is out of range

@@ -36,13 +36,13 @@ def freeze_manifest(settings: Settings, run_key: str, request: RunRequest) -> in
 def stage_source(settings: Settings, run_key: str, kind: Kind) -> int:
     """Stage one kind on this machine's cores. Returns the number of records."""
     with runs.step(settings, run_key, f"stage_{kind}"):
-        return _records(stage.stage_all(settings, [file for file in _unstaged(settings, run_key) if file.kind == kind]))
+        return _records(stage.stage_all(settings, _unstaged_for(settings, run_key, kind)))
 
 
 def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[int]]:
     """The work of `stage_source` as lists of file IDs, for `stage_batch` on any number of machines."""
     with runs.step(settings, run_key, f"stage_{kind}"):
-        files = [file for file in _unstaged(settings, run_key) if file.kind == kind]
+        files = _unstaged_for(settings, run_key, kind)
         return [[file.id for file in batch] for batch in stage.batches(files)]
 
 
@@ -108,6 +108,11 @@ def _unstaged(settings: Settings, run_key: str) -> list[Reading]:
     with transaction(settings) as db:
         manifest = runs.manifest(db, runs.get(db, run_key))
     return runs.distinct([item for item in manifest if not item.staged and not item.withdrawn])
+
+
+def _unstaged_for(settings: Settings, run_key: str, kind: Kind) -> list[Reading]:
+    kinds = (kind, "nadac") if kind == "pharmacies" else (kind,)  # reference data shares a step
+    return [file for file in _unstaged(settings, run_key) if file.kind in kinds]
 
 
 def _records(staged: stage.Staged) -> int:

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from hippo.errors import ConfigError
 from hippo.options import Option, options_of, tidy
 
-Kind = Literal["pharmacies", "claims", "reverts"]
-KINDS: tuple[Kind, ...] = ("pharmacies", "claims", "reverts")
+Kind = Literal["pharmacies", "claims", "reverts", "nadac"]
+KINDS: tuple[Kind, ...] = ("pharmacies", "claims", "reverts")  # those with a default folder and a staging step
 _UNDECODED = re.compile("[\ud800-\udfff]")  # how Python passes on the bytes of an argument that it can't decode
 
 
@@ -23,6 +23,7 @@ class RunRequest(BaseModel):
     pharmacy_dirs: Annotated[list[str], _folders("pharmacies", "Together they are one complete snapshot.")] = []
     claim_dirs: Annotated[list[str], _folders("claims")] = []
     revert_dirs: Annotated[list[str], _folders("reverts")] = []
+    nadac_dirs: Annotated[list[str], _folders("CMS's NADAC price lists")] = []
     sample: Annotated[bool, Option("Load the synthetic sample.", source=True)] = False
     archive: Annotated[str | None, Option("A .tar.gz that holds the three folders.", "FILE", source=True)] = None
     export: Annotated[bool, Option("Write the revision's CSV and JSON files.")] = True
@@ -51,7 +52,12 @@ class RunRequest(BaseModel):
 
     @property
     def directories(self) -> dict[Kind, list[str]]:
-        return {"pharmacies": self.pharmacy_dirs, "claims": self.claim_dirs, "reverts": self.revert_dirs}
+        return {
+            "pharmacies": self.pharmacy_dirs,
+            "claims": self.claim_dirs,
+            "reverts": self.revert_dirs,
+            "nadac": self.nadac_dirs,
+        }
 
     def check_source(self) -> None:
         whole = [option for option in self._sources() if not option.repeatable]

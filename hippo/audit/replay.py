@@ -77,8 +77,8 @@ def _borrow(db: Connection, file: Reading, folder: Path) -> None:
 
     folder.mkdir()
     SQL.run(db, "borrow_evidence", file=file.id)
-    as_staged(db, "claims", SQL.compose("stored_claims", file=file.id), folder)
-    as_staged(db, "reverts", SQL.compose("stored_reverts", file=file.id), folder)
+    for kind in ("claims", "reverts", "nadac"):
+        as_staged(db, kind, SQL.compose(f"stored_{kind}", file=file.id), folder)
 
 
 def _differences(db: Connection, revision: int, table: Derived) -> Iterator[str]:

@@ -101,6 +101,23 @@ CREATE TABLE evidence.further_reverts (
 CREATE INDEX ON evidence.further_reverts (id);
 CREATE INDEX ON evidence.further_reverts (claim_id);
 
+-- The valid rows of the NADAC files that a revision first admitted. Those that differ only in file and week are one record.
+CREATE TABLE evidence.nadac_records (
+    revision integer NOT NULL,
+    effective_date date NOT NULL,
+    latest_as_of_date date NOT NULL,
+    generic_effective_date date,
+    ndc text COLLATE "C" NOT NULL,
+    per_unit numeric(20, 6) NOT NULL,
+    generic_per_unit numeric(20, 6),
+    description text COLLATE "C",
+    pricing_unit text COLLATE "C",
+    classification text COLLATE "C",
+    otc boolean,
+    file_ids integer[] NOT NULL,
+    as_of_dates date[] NOT NULL  -- one for each of `file_ids`
+);
+
 ------------------------------------------------------------------------------------------------------------------------
 -- The ledger. A row holds for the revisions from_revision <= r < to_revision, so it is closed, never changed.
 
@@ -238,6 +255,31 @@ CREATE TABLE ledger.disputes (
     PRIMARY KEY (id, kind, to_revision)
 );
 
+-- What NADAC's files say of each NDC, and which rate holds from its effective date to its last day.
+CREATE TABLE ledger.drugs (
+    ndc text COLLATE "C" NOT NULL,
+    description text COLLATE "C",
+    pricing_unit text COLLATE "C",
+    classification text COLLATE "C",
+    otc boolean,
+    from_revision integer NOT NULL,
+    to_revision integer NOT NULL DEFAULT ledger.open_end(),
+    PRIMARY KEY (ndc, to_revision)
+);
+
+CREATE TABLE ledger.nadac_rates (
+    ndc text COLLATE "C" NOT NULL,
+    effective_date date NOT NULL,
+    last_day date NOT NULL,
+    as_of_date date NOT NULL,
+    from_revision integer NOT NULL,
+    to_revision integer NOT NULL DEFAULT ledger.open_end(),
+    generic boolean NOT NULL,  -- the rate of a brand's corresponding generic, which has dates of its own
+    per_unit numeric(20, 6) NOT NULL,
+    PRIMARY KEY (ndc, generic, to_revision, last_day)
+);
+CREATE INDEX ON ledger.nadac_rates (to_revision, last_day);
+
 -- What each revision changed. Summed up to a revision, these give its figures.
 
 -- A new claim that is already reversed counts under its own cause, and as reversed under `reverts`. A row of zeros still
@@ -262,6 +304,13 @@ CREATE TABLE ledger.restatements (
     cause text NOT NULL,
     file_id integer,
     PRIMARY KEY (revision, id)
+);
+
+-- The months in which a NADAC rate came, went or changed.
+CREATE TABLE ledger.nadac_movements (
+    revision integer NOT NULL,
+    month date NOT NULL,
+    PRIMARY KEY (revision, month)
 );
 
 CREATE TABLE ledger.unlisted_movements (
@@ -457,7 +506,7 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY ARRAY['admissions', 'pharmacies', 'claims', 'reverts', 'disputes'] LOOP
+    FOREACH name IN ARRAY ARRAY['admissions', 'pharmacies', 'claims', 'reverts', 'disputes', 'drugs', 'nadac_rates'] LOOP
         EXECUTE format(
             'CREATE VIEW ledger.%I AS SELECT * FROM ledger.%I
              WHERE from_revision <= (SELECT analytics.viewed_revision())
@@ -613,6 +662,57 @@ SELECT
     month, ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,
     peer_count, peer_median_unit_price, price_ratio, status
 FROM ledger.compared_prices;
+
+CREATE OR REPLACE VIEW analytics.drugs AS
+SELECT ndc, description, pricing_unit, classification, classification LIKE 'B%' AS brand, otc AS over_the_counter
+FROM ledger.viewed_drugs;
+
+CREATE FUNCTION ledger.cost(quantity numeric, per_unit numeric) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN round(quantity * per_unit, 6);
+
+-- As analytics.rate, but quick for all or nothing.
+CREATE FUNCTION ledger.share(part numeric, whole numeric) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN whole = 0 THEN NULL WHEN part = whole THEN 1.000000000 WHEN part = 0 THEN 0.000000000 ELSE analytics.rate(part, whole) END;
+
+CREATE OR REPLACE VIEW analytics.claim_margins AS
+SELECT
+    id, claim_date, npi, chain, claim.ndc, feed, price, quantity,
+    CASE WHEN rate.ndc IS NOT NULL THEN 'ok' WHEN drug.ndc IS NOT NULL THEN 'no_rate_for_date' ELSE 'not_listed' END AS nadac_status,
+    rate.per_unit AS nadac_per_unit, ledger.cost(quantity, rate.per_unit) AS nadac_cost,
+    price - ledger.cost(quantity, rate.per_unit) AS margin,
+    rate.effective_date AS nadac_effective_date, rate.as_of_date AS nadac_as_of_date,
+    generic.per_unit AS generic_per_unit, ledger.cost(quantity, generic.per_unit) AS generic_cost
+FROM ledger.viewed_claims AS claim
+JOIN ledger.viewed_pharmacies USING (npi)
+LEFT JOIN ledger.viewed_drugs AS drug ON drug.ndc = claim.ndc
+LEFT JOIN ledger.viewed_nadac_rates AS rate
+    ON rate.ndc = claim.ndc AND NOT rate.generic AND claim_date BETWEEN rate.effective_date AND rate.last_day
+LEFT JOIN ledger.viewed_nadac_rates AS generic
+    ON generic.ndc = claim.ndc AND generic.generic AND claim_date BETWEEN generic.effective_date AND generic.last_day
+WHERE reversed_at IS NULL;
+
+-- Month by month, as monthly_prices, and against that month's rates alone.
+CREATE OR REPLACE VIEW analytics.nadac_margins AS
+SELECT
+    month, ndc, chain, claim_count, total_price, matched_count, matched_quantity, matched_price, nadac_cost,
+    matched_price - nadac_cost AS margin,
+    ledger.share(matched_count, claim_count) AS matched_claim_share,
+    ledger.share(coalesce(matched_price, 0), total_price) AS matched_value_share
+FROM ledger.viewed_months,
+LATERAL (
+    SELECT
+        claim.ndc, chain, count(*) AS claim_count, ledger.add_up(price) AS total_price, count(per_unit) AS matched_count,
+        ledger.add_up(quantity) FILTER (WHERE per_unit IS NOT NULL) AS matched_quantity,
+        ledger.add_up(price) FILTER (WHERE per_unit IS NOT NULL) AS matched_price,
+        ledger.add_up(ledger.cost(quantity, per_unit)) AS nadac_cost
+    FROM ledger.viewed_claims AS claim
+    JOIN ledger.viewed_pharmacies USING (npi)
+    LEFT JOIN ledger.viewed_nadac_rates AS rate
+        ON rate.ndc = claim.ndc AND NOT generic AND claim_date BETWEEN effective_date AND last_day
+        AND last_day >= month AND effective_date < ledger.month_after(month)
+    WHERE claim_date >= month AND claim_date < ledger.month_after(month) AND reversed_at IS NULL
+    GROUP BY claim.ndc, chain
+) AS totals;
 
 -- Each canonical revert, and what it points at.
 CREATE VIEW ledger.revert_targets AS

@@ -18,6 +18,7 @@ from hippo.exports.catalog import CATALOG
 from hippo.exports.tables import FORMULA_GUARD, CsvWriter
 from hippo.jsonable import json_text, jsonable
 from hippo.ledger import summary
+from hippo.prices import rates
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
 from hippo.storage import Store
@@ -26,7 +27,7 @@ SQL = Statements(__file__)
 MANIFEST = "manifest.json"
 QUALITY = "quality.json"
 _CSV_VIEWS = ("pharmacy_daily", "ndc_pricing")
-_PARQUET_VIEWS = (*_CSV_VIEWS, "revert_activity", "claims")
+_PARQUET_ONLY_VIEWS = ("revert_activity", "claims")
 _ENCODING = {
     "csv": "UTF-8, LF, a header row, fields quoted only where needed",
     "nulls": "An empty CSV field is null.",
@@ -128,21 +129,23 @@ def write_files(
     settings: Settings, revision: int, folder: Path, parquet: bool = False, reuse: bool = False, for_export: bool = True
 ) -> Manifest:
     """Unless `for_export`, the database is left as it is."""
+    with transaction(settings, revision=revision) as db:
+        views = (*_CSV_VIEWS, "nadac_margins") if rates.is_loaded(db) else _CSV_VIEWS
     writer = CsvWriter(settings, revision, reuse=reuse, store_middles=for_export)
     # Pricing takes longer, so it starts first.
-    written = writer.write({view: folder / f"{view}.csv" for view in reversed(_CSV_VIEWS)})
+    written = writer.write({view: folder / f"{view}.csv" for view in reversed(views)})
     files = {
         f"{view}.csv": ExportedFile(**written[view].whole._asdict(), sort_keys=CATALOG.views[view].key)
-        for view in _CSV_VIEWS
+        for view in views
     }
     if for_export:
         with transaction(settings) as db:
-            for view in _CSV_VIEWS:
+            for view in views:
                 pieces.remember(db, view, revision, written[view].pieces)
     if parquet:
         from hippo.exports.parquet import write_parquet  # DuckDB is slow to import
 
-        for view in _PARQUET_VIEWS:
+        for view in (*views, *_PARQUET_ONLY_VIEWS):
             rows = write_parquet(settings, revision, view, path := folder / f"{view}.parquet")
             files[path.name] = _describe(path, rows=rows, sort_keys=CATALOG.views[view].key)
 

@@ -20,7 +20,7 @@ from hippo.settings import Settings
 
 SQL = Statements(__file__)
 FORMULA_GUARD = "Text that starts with =, +, - or @ is preceded by an apostrophe, so that spreadsheets don't run it."
-_BY_CLAIM_MONTH = {"pharmacy_daily", "ndc_pricing"}
+_BY_CLAIM_MONTH = {"pharmacy_daily", "ndc_pricing", "nadac_margins"}
 _CHUNK = 2**20
 
 
@@ -77,9 +77,7 @@ class CsvWriter:
     def _compute(self, view: str, period: Period | None, target: Path) -> tuple[Path, int]:
         described = CATALOG.views[view]
         columns = sql.SQL(", ").join(
-            SQL.compose("guarded", column=sql.Identifier(name))
-            if self.guard_formulas and column.type == "text"
-            else sql.Identifier(name)
+            guarded(name) if self.guard_formulas and column.type == "text" else sql.Identifier(name)
             for name, column in described.columns.items()
         )
         values = {"view": sql.Identifier("analytics", view), "columns": columns, "key": identifiers(described.key)}
@@ -92,6 +90,10 @@ class CsvWriter:
                 SQL.run(db, "forget_middles", **bounds)
                 query = "pricing_storing_middles"
             return path, copy_out(db, SQL.compose(query, **values, **bounds), path)
+
+
+def guarded(column: str) -> sql.Composed:
+    return SQL.compose("guarded", column=sql.Identifier(column))
 
 
 @contextmanager

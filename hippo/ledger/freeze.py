@@ -9,7 +9,7 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.errors import ConfigError
 from hippo.ledger import journal, readings, runs
-from hippo.request import KINDS, RunRequest
+from hippo.request import RunRequest
 from hippo.settings import Settings
 from hippo.sources.discover import Discovery, locate, symlink_error
 from hippo.sources.retain import retain
@@ -60,7 +60,7 @@ def _discover(settings: Settings, request: RunRequest, store: Store) -> Iterator
             from hippo.sample import write_sample
 
             write_sample(scratch)
-            for kind in KINDS:
+            for kind in request.directories:
                 found.add_folder(kind, scratch / kind, f"sample/{kind}")
         if request.archive:
             from hippo.sources.archive import extract_archive

@@ -11,6 +11,7 @@ from hippo.errors import IntegrityError
 from hippo.jsonable import json_text
 from hippo.ledger import canonical, change_set, judge, movements, pairing, scope
 from hippo.ledger.entry import Change, Entry, EventKind, Totals, fingerprint
+from hippo.prices import rates
 
 SQL = Statements(__file__)
 
@@ -30,6 +31,7 @@ def apply(db: Connection, revision: int, change: Change, published_at: datetime,
     if len(files["new"]) + files["returning"] != len(change.admitted):
         raise IntegrityError(f"Revision {revision} admits a file that is not staged. Run again.")
     scope.apply_snapshot(db, revision)
+    rates.apply(db, revision, staged)
     _store_events(db, revision, files["new"], files["reopened"], staged)
     movements.record_claims(db, revision, change.cause, published_at)
 

@@ -10,7 +10,7 @@ SQL = Statements(__file__)
 
 def apply_snapshot(db: Connection, revision: int) -> None:
     files = SQL.one(db, "snapshot_files", revision=revision)
-    if files["now"] and files["now"] == files["before"]:
+    if files["only_nadac"] or (files["now"] and files["now"] == files["before"]):
         return
     if not SQL.one(db, "replace_pharmacies", revision=revision, files=files["now"])["any"]:
         raise DataError(

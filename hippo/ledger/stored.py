@@ -7,14 +7,15 @@ from psycopg import sql
 
 from hippo.db.engine import open_engine
 from hippo.db.statements import Connection, Statements, copy_out
-from hippo.ledger.entry import EventKind
+from hippo.request import Kind
 from hippo.sources.schemas import DECIMAL, MOMENT, SCHEMAS
 
 SQL = Statements(__file__)
 _TYPES = {pa.int32(): "INTEGER", pa.string(): "VARCHAR", DECIMAL: "DECIMAL(20,6)", MOMENT: "TIMESTAMPTZ"}
+_TYPES |= {pa.date32(): "DATE", pa.bool_(): "BOOLEAN"}
 
 
-def as_staged(db: Connection, kind: EventKind, records: sql.Composable, folder: Path) -> None:
+def as_staged(db: Connection, kind: Kind, records: sql.Composable, folder: Path) -> None:
     """Columns that the query `records` lacks are null."""
     present = [column.name for column in SQL.run(db, "no_rows", records=records).description or ()]
     types = {field.name: "UUID" if field.type == pa.uuid() else _TYPES[field.type] for field in SCHEMAS[kind]}

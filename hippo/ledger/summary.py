@@ -13,6 +13,7 @@ from hippo.errors import ConfigError
 from hippo.jsonable import jsonable
 from hippo.ledger import journal
 from hippo.ledger.revise import latest_revision
+from hippo.prices import rates
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
@@ -101,6 +102,7 @@ def changes(db: Connection, revision: int, is_new: bool = True) -> Changes:
 def of_run(db: Connection, run_key: str) -> RunSummary:
     run = SQL.one(db, "run", key=run_key)
     revision = run["revision"]
+    run["notes"] += rates.notes(db, revision) if run["new_revision"] else []
     return RunSummary(
         **run,
         figures=jsonable(figures(db, revision)),

@@ -1,4 +1,4 @@
-"""Staged claims and reverts, which wait in the retained store until a revision admits them.
+"""Staged claims, reverts and NADAC rows, which wait in the retained store until a revision admits them.
 
 They are named by their hash, and follow from the retained bytes: one that is lost or changed is only read again.
 """
@@ -20,7 +20,7 @@ FOLDER = "staged"
 def put(store: Store, folder: Path) -> list[str]:
     """Returns the keys."""
     files = {}
-    for kind in get_args(EventKind):
+    for kind in (*get_args(EventKind), "nadac"):
         if (path := folder / f"{kind}.parquet").exists():
             with path.open("rb") as file:
                 files[f"{FOLDER}/{hashlib.file_digest(file, 'sha256').hexdigest()}.{path.name}"] = path

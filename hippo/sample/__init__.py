@@ -11,10 +11,11 @@ from pathlib import Path
 from hippo.errors import file_errors
 from hippo.sample import dirt
 from hippo.sample.market import Market, Record
+from hippo.sample.price_list import price_list
 
 
 def write_sample(folder: Path) -> None:
-    """Write `pharmacies`, `claims` and `reverts` into the folder."""
+    """Write `pharmacies`, `claims`, `reverts` and `nadac` into the folder."""
     market = Market()
     claims = market.claims()
     reverts = market.reverts(claims)
@@ -28,6 +29,7 @@ def write_sample(folder: Path) -> None:
         "claims/partner/_SUCCESS": "",
         "reverts/reverts.jsonl": _lines(map(_json, reverts)),
         "reverts/odd.ndjson": _lines(map(_json, dirt.odd_reverts(market, claims, reverts))),
+        "nadac/synthetic-price-list.csv": _lines(price_list(market.drugs)),
     }
     write_files(folder, contents)
 

@@ -34,14 +34,14 @@ class Market:
     def __init__(self) -> None:
         self._random = Random(_SEED)
         self.pharmacies = [self._pharmacy(number) for number in range(26)]
-        self._drugs = [
+        self.drugs = [
             # Every part starts with a zero, so each hyphenated form of the code exists.
             Drug(f"0{self._digits(4)}0{self._digits(3)}0{self._digits(1)}", quantities, self._between(low, high))
             for count, quantities, low, high in _DRUG_SORTS
             for _ in range(count)
         ]
         self._outliers = {
-            (self._pick(self.pharmacies).npi, self._pick(self._drugs).ndc): factor for factor in (0, 0.3, 2.6, 3.4, 5)
+            (self._pick(self.pharmacies).npi, self._pick(self.drugs).ndc): factor for factor in (0, 0.3, 2.6, 3.4, 5)
         }
         self._outlets = [pharmacy for pharmacy in self.pharmacies for _ in range(5 if pharmacy.listed else 1)]
         self._dates = [day.isoformat() for day in _DATES]
@@ -54,7 +54,7 @@ class Market:
         ]
 
     def claim(self, day: int) -> Record:
-        pharmacy, drug = self._pick(self._outlets), self._pick(self._drugs)
+        pharmacy, drug = self._pick(self._outlets), self._pick(self.drugs)
         quantity = self._pick(drug.quantities)
         markup = pharmacy.markup * self._outliers.get((pharmacy.npi, drug.ndc), 1) * self._between(0.95, 1.05)
         cents = int(drug.unit_cents * quantity * markup)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hippo.errors import SourceError
-from hippo.sources import refusals, retained
+from hippo.sources import nadac, refusals, retained
 from hippo.sources.batch import File, FileResult
 from hippo.sources.feed import Feed
 from hippo.sources.readers.cells import Cells
@@ -75,6 +75,9 @@ def _is_json(file: File) -> bool:
 
 
 def _cells(store: Store, file: File, stream: IO[bytes]) -> Iterator[Cells]:
+    if file.kind == "nadac":
+        yield from nadac.read_nadac(stream, file.path, file.rules.contract)
+        return
     contract, layout = file.rules.contract, layout_of(file)
     with ExitStack() as stack:
         if file.kind == "pharmacies":
@@ -142,6 +145,8 @@ class _Judging:
             kinds, ignored = judge_feed(batch, file.rules.feed, file.rules.contract.reading)
             for file_id, records in _per_file(ignored):
                 self.tallies[file_id].ignored += records
+        elif file.kind == "nadac":
+            kinds = [nadac.judge_nadac(batch, file.rules.contract)]
         else:
             kinds = [judge(batch, file.kind, file.rules)]
         for judged in kinds:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
-from hippo.sources import shapes
+from hippo.sources import nadac, shapes
 from hippo.sources.readers.json_stream import JsonObject
 from hippo.sources.readers.layout import Layout
 from hippo.sources.tally import Tally
@@ -20,6 +20,8 @@ def refusal(tally: Tally, records: Records) -> str | None:
     contract, feed = file.rules.contract, file.rules.feed
     if not invalid:
         return None
+    if file.kind == "nadac":
+        return nadac.refusal(tally)
     # A dropped pharmacy would silently take its claims out of scope.
     if file.kind == "pharmacies":
         problem = shapes.misplaced(islice(records(), 1), file.kind, contract) if invalid["position"] == 1 else None

@@ -30,6 +30,18 @@ _COLUMNS = {
         "amount": DECIMAL,
     },
     "pharmacies": {"npi": pa.string(), "chain": pa.string()},
+    "nadac": {
+        "ndc": pa.string(),
+        "per_unit": DECIMAL,
+        "effective_date": pa.date32(),
+        "as_of_date": pa.date32(),
+        "description": pa.string(),
+        "pricing_unit": pa.string(),
+        "classification": pa.string(),
+        "otc": pa.bool_(),
+        "generic_per_unit": DECIMAL,
+        "generic_effective_date": pa.date32(),
+    },
     "invalid": {
         "kind": pa.string(),
         "id": pa.uuid(),

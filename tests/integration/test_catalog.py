@@ -12,6 +12,7 @@ from hippo.db.connection import database_url
 from hippo.db.migrate import migrate
 from hippo.errors import ConfigError
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert
+from tests.support.nadac import price_list, rate
 
 ROOT = Path(__file__).parents[2]
 CATALOG = contracts.load("analytics.yaml")
@@ -40,7 +41,8 @@ def loaded(ledger):
         claim(6, npi="3333333333", price=90, quantity=1),
         claim(7, timestamp="2024-04-01"),
     ]
-    ledger.deliver(PHARMACIES + "2222222222,doctor\n3333333333,doctor\n", claims, [revert(100, 3)])
+    nadac = price_list(rate("2024-03-01", "2024-03-06", 4, generic_per_unit=1, classification="B"))
+    ledger.deliver(PHARMACIES + "2222222222,doctor\n3333333333,doctor\n", claims, [revert(100, 3)], nadac=nadac)
     return ledger
 
 
@@ -88,11 +90,16 @@ def test_the_example_queries_answer_for_their_period(loaded, hippo):
     assert answers.pop("common_quantities") == [f"{NDC}|1|1.000000|2", f"{NDC}|2|2.000000|2", f"{NDC}|3|3.000000|1"]
     assert answers.pop("reversal_rates")[0] == f"{NPI}|saint|3|1|30.000000|0.333333333"
     assert answers.pop("price_outliers")[0].endswith("3333333333|doctor|1|90.000000|3|7.500000|12.000000")
+    assert answers.pop("nadac_outliers")[0].startswith(f"{NDC}|A DRUG|doctor|2|85.000000|4.000000|EA|162.000000|")
+    assert answers.pop("generic_savings") == [f"{NDC}|A DRUG|5|209.000000|36.000000|9.000000|27.000000"]
+    assert answers.pop("spend_drivers")[0].startswith("|All drugs|0.000000|209.000000|209.000000|")
+    assert answers.pop("reversal_lag")[0].startswith("2024-03-01|308.000000|1|99.000000|4|4|4|2024-03-05|")
     assert answers == {"revert_activity": ["2024-03-05|1|1|0|0"]}
 
 
 def test_the_reader_travels_in_time(loaded, settings):
-    loaded.deliver(claims=[claim(1, price=1)], reverts=[revert(101, 2)])
+    later = price_list(rate("2024-03-01", "2024-03-13", 5, description="RENAMED"))
+    loaded.deliver(claims=[claim(1, price=1)], reverts=[revert(101, 2)], nadac=later)
     queries = [f"SELECT * FROM analytics.{name} ORDER BY {', '.join(v['key'])}" for name, v in CATALOG["views"].items()]
 
     with connect(settings, "reader") as reader:

@@ -28,9 +28,7 @@ def revisions(stack):
 
 
 def csvs(folder):
-    files = {path.name: path.read_bytes() for path in Path(folder).glob("*.csv")}
-    assert len(files) == 2
-    return files
+    return {name: Path(folder, name).read_bytes() for name in ("pharmacy_daily.csv", "ndc_pricing.csv")}
 
 
 def fail_staging_of_claims(stack, times):

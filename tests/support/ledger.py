@@ -14,7 +14,7 @@ from hippo.request import RunRequest
 NPI, OTHER_NPI, UNKNOWN_NPI = "0123456789", "1111111111", "9999999999"
 NDC = "00002323401"
 PHARMACIES = f"npi,chain\n{NPI},saint\n{OTHER_NPI},health\n"
-_OPTION = {"pharmacies": "pharmacy_dirs", "claims": "claim_dirs", "reverts": "revert_dirs"}
+_OPTION = {"pharmacies": "pharmacy_dirs", "claims": "claim_dirs", "reverts": "revert_dirs", "nadac": "nadac_dirs"}
 
 
 def uuid(number):
@@ -43,12 +43,12 @@ class Ledger:
         self.settings, self.folder = settings, folder
         self._deliveries = count(1)
 
-    def request(self, pharmacies=None, claims=None, reverts=None, into=None, **options):
+    def request(self, pharmacies=None, claims=None, reverts=None, into=None, nadac=None, **options):
         """Writes a delivery, by default to a new folder. Each kind is one file's content, or {name: content}."""
         folder = self.folder / (into or f"delivery-{next(self._deliveries)}")
-        for kind, content in {"pharmacies": pharmacies, "claims": claims, "reverts": reverts}.items():
+        for kind, content in {"pharmacies": pharmacies, "claims": claims, "reverts": reverts, "nadac": nadac}.items():
             if content is not None:
-                usual_name = "pharmacies.csv" if kind == "pharmacies" else f"{kind}.json"
+                usual_name = f"{kind}.csv" if kind in ("pharmacies", "nadac") else f"{kind}.json"
                 for name, file in (content if isinstance(content, dict) else {usual_name: content}).items():
                     write(folder / kind / name, file)
                 options[_OPTION[kind]] = [str(folder / kind)]

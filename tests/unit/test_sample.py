@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 
+from hippo import contracts
 from hippo.sample import write_sample
 from tests.support.oracle import Oracle
 
@@ -18,8 +19,10 @@ def sample(tmp_path_factory):
 
 def test_the_bytes_never_change(sample):
     # A ledger knows the sample by its hashes, so it would take a changed sample for real data.
-    content = b"".join(path.read_bytes() for path in sorted(sample.rglob("*")) if path.is_file())
+    content = b"".join(path.read_bytes() for path in sorted(sample.glob("[cpr]*/**/*")) if path.is_file())
     assert hashlib.sha256(content).hexdigest() == "d13067b79f9de6e02ff4ecbf37179bb4b7607697bc1b676374a82a4099ea7ace"
+    prices = "nadac/synthetic-price-list.csv"
+    assert hashlib.sha256((sample / prices).read_bytes()).hexdigest() == contracts.load("sample.yaml")["files"][prices]
 
 
 def test_it_shows_every_rule_at_work_and_stays_under_the_holds(sample):

@@ -35,6 +35,12 @@ SELECT * FROM ledger.claim_records WHERE file_id = {file}
 -- name: stored_reverts
 SELECT * FROM ledger.revert_records WHERE file_id = {file}
 
+-- name: stored_nadac
+SELECT
+    listing.*, ndc, per_unit, effective_date, description, pricing_unit, classification, otc, generic_per_unit, generic_effective_date
+FROM evidence.nadac_records, unnest(file_ids, as_of_dates) AS listing (file_id, as_of_date)
+WHERE file_id = {file}
+
 -- name: grown_tables
 SELECT relname::text FROM pg_class
 WHERE relnamespace = pg_my_temp_schema() AND relkind = 'r' AND relhasindex

@@ -16,6 +16,10 @@ WHERE NOT EXISTS (
     SELECT FROM movements
     WHERE in_scope AND revision BETWEEN latest.revision + 1 AND {revision}
       AND month_of(claim_date) BETWEEN first_month AND last_month
+) AND NOT EXISTS (
+    SELECT FROM nadac_movements
+    WHERE {view} = 'nadac_margins' AND revision BETWEEN latest.revision + 1 AND {revision}
+      AND month BETWEEN first_month AND last_month
 );
 
 -- name: remember

@@ -50,6 +50,6 @@ ORDER BY path COLLATE "C";
 -- name: invalid_reasons
 SELECT concat_ws(' ', sum(records), code, '(' || nullif(field, '') || ')')
 FROM admissions JOIN file_counts USING (file_id)
-WHERE from_revision = {revision} AND invalid
+WHERE from_revision = {revision} AND invalid AND kind <> 'nadac'
 GROUP BY code, field
 ORDER BY sum(records) DESC, code, field;

@@ -91,7 +91,7 @@ HAVING sum(claims) <> 0;
 -- name: changes
 SELECT claims.*, reverts.*, (
     SELECT coalesce(sum(invalid_records), 0)::bigint FROM admissions JOIN files ON files.id = file_id
-    WHERE from_revision = {revision}
+    WHERE from_revision = {revision} AND kind <> 'nadac'
 ) AS rejected_records
 FROM (
     SELECT
@@ -124,7 +124,7 @@ SELECT
     (SELECT coalesce(sum(reverts), 0) FROM revert_movements) AS canonical_reverts,
     (
         SELECT coalesce(sum(invalid_records), 0) FROM admissions JOIN files ON files.id = file_id
-        WHERE to_revision = open_end()
+        WHERE to_revision = open_end() AND kind <> 'nadac'
     ) AS invalid_records,
     (SELECT count(*) FROM disputes WHERE status = 'conflicted' AND to_revision = open_end()) AS conflicted_ids
 FROM movements;

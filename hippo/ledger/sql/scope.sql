@@ -9,7 +9,8 @@ WITH standing AS (
 )
 SELECT
     ARRAY(SELECT file_id FROM standing WHERE revision = latest AND side < {revision} ORDER BY 1) AS before,
-    ARRAY(SELECT file_id FROM standing WHERE revision = latest AND side = {revision} ORDER BY 1) AS now;
+    ARRAY(SELECT file_id FROM standing WHERE revision = latest AND side = {revision} ORDER BY 1) AS now,
+    (SELECT bool_and(kind = 'nadac') FROM admissions JOIN files ON id = file_id) AS only_nadac;
 
 -- name: replace_pharmacies
 UPDATE pharmacies SET to_revision = {revision}

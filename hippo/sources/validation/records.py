@@ -125,9 +125,9 @@ def _shown(field: Field, indices: pa.Array) -> list[tuple[str, str | None]]:
     ]
 
 
-def _normal_form(value: bytes | datetime | Decimal | str) -> str:
+def _normal_form(value: object) -> str:
     if isinstance(value, bytes):
         return str(UUID(bytes=value))
     if isinstance(value, datetime):
         return value.replace(tzinfo=UTC).isoformat()
-    return format(value, "f") if isinstance(value, Decimal) else value
+    return format(value, "f") if isinstance(value, Decimal) else "" if value is None else str(value)

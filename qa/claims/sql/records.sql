@@ -25,7 +25,7 @@ SELECT
 FROM standing, others;
 
 -- name: rows_of_invalid_share
-SELECT * FROM quality.record_issues;
+SELECT * FROM quality.record_issues WHERE kind <> 'nadac';
 
 -- name: rows_of_conflict_share
 SELECT * FROM quality.conflicts;

@@ -1,0 +1,77 @@
+"""Run the queries of `queries/`. They are written for psql, whose two variables are filled in here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from typing import IO
+
+from psycopg import postgres, sql
+
+from hippo import contracts
+from hippo.db.connection import transaction
+from hippo.db.statements import Connection, Row
+from hippo.errors import ConfigError
+from hippo.exports.tables import guarded
+from hippo.installation import ROOT
+from hippo.ledger.summary import existing_revision
+from hippo.prices import rates
+from hippo.settings import Settings
+
+QUERIES: dict[str, str] = contracts.load("analytics.yaml")["queries"]
+_NEED_NADAC = ("nadac_outliers", "generic_savings")
+_ROWS_AT_ONCE = 10_000
+
+
+def statement(name: str, start: date, end: date) -> sql.Composed:
+    """For the days from `start` up to, not including, `end`."""
+    if name not in QUERIES:
+        raise ConfigError(f"There is no query {name}. Choose one of: {', '.join(QUERIES)}.")
+    if start >= end:
+        raise ConfigError("The period is empty. It runs from --from up to, not including, --to.")
+    text = (ROOT / "queries" / f"{name}.sql").read_text("utf-8").rstrip().removesuffix(";")
+    text = text.replace(":'start_date'", "{start}").replace(":'end_date'", "{end}")
+    return sql.SQL(text).format(start=start.isoformat(), end=end.isoformat())  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Reading it runs the query."""
+
+    revision: int
+    _db: Connection
+    _query: sql.Composed
+
+    def rows(self) -> Iterator[Row]:
+        return self._db.cursor().stream(self._query, size=_ROWS_AT_ONCE)
+
+    def first_rows(self, count: int) -> list[Row]:
+        return self._db.execute(sql.SQL("{} LIMIT {}").format(self._wrapped(sql.SQL("*")), count)).fetchall()
+
+    def write_csv(self, file: IO[bytes]) -> int:
+        """As an export is written, with text guarded against formulas. Returns the number of rows."""
+        described = self._db.execute(self._wrapped(sql.SQL("*")) + sql.SQL(" LIMIT 0")).description or ()
+        columns = sql.SQL(", ").join(
+            sql.SQL("{} AS {}").format(guarded(column.name), sql.Identifier(column.name))
+            if column.type_code == postgres.types["text"].oid
+            else sql.Identifier(column.name)
+            for column in described
+        )
+        cursor = self._db.cursor()
+        with cursor.copy(sql.SQL("COPY ({}) TO STDOUT (FORMAT csv, HEADER)").format(self._wrapped(columns))) as copy:
+            file.writelines(copy)
+        return cursor.rowcount
+
+    def _wrapped(self, columns: sql.Composable) -> sql.Composed:
+        return sql.SQL("SELECT {} FROM ({}) AS answer").format(columns, self._query)
+
+
+@contextmanager
+def ask(settings: Settings, name: str, start: date, end: date, revision: int | None = None) -> Iterator[Answer]:
+    """As the reader."""
+    query = statement(name, start, end)
+    revision = existing_revision(settings, revision)
+    with transaction(settings, "reader", revision) as db:
+        if name in _NEED_NADAC and not rates.is_loaded(db):
+            raise ConfigError(f"Revision {revision} has no NADAC rates. Load them with `hippo run --nadac-dir DIR`.")
+        yield Answer(revision, db, query)

@@ -1,0 +1,103 @@
+"""The command that runs the shipped queries."""
+
+import shutil
+import sys
+import tempfile
+from datetime import datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hippo.errors import ConfigError
+from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stderr, stdout
+
+if TYPE_CHECKING:
+    from hippo.queries import Answer
+
+app = typer.Typer()
+_ROWS_SHOWN = 50
+# By the end of a column's name. Other decimals are money, and show cents.
+_PERCENT = ("_rate", "_share")
+_EVERY_DIGIT = ("_per_unit", "_unit_price", "_ratio", "quantity")
+
+
+def _day(flag: str, meaning: str) -> Any:
+    return typer.Option(flag, formats=["%Y-%m-%d"], metavar="DATE", help=meaning)
+
+
+@app.command()
+def query(
+    name: Annotated[str | None, typer.Argument(help="Leave it out to list the queries.")] = None,
+    start: Annotated[datetime | None, _day("--from", "The period's first day, as 2025-04-01.")] = None,
+    end: Annotated[datetime | None, _day("--to", "The day after its last.")] = None,
+    revision: Annotated[int | None, typer.Option(metavar="N", help="By default the latest.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every row here; - is standard output.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Answer a question about a period, as the read-only role."""
+    from hippo.queries import QUERIES, ask
+
+    if name is None:
+        show({"queries": QUERIES}, as_json, lambda _: print_table("Queries", ["Name", "Answers"], QUERIES.items()))
+        return
+    if not (start and end):
+        raise ConfigError("Give the period: --from DATE --to DATE. It ends before the second day.")
+    if as_json and str(csv) == "-":
+        raise ConfigError("--json and --csv - both want standard output. Give --csv a file's name.")
+    with ask(load_settings(), name, start.date(), end.date(), revision) as answer:
+        head = {"query": name, "revision": answer.revision, "from": start.date(), "to": end.date()}
+        title = f"{name}, {start:%Y-%m-%d} through {end - timedelta(days=1):%Y-%m-%d}, revision {answer.revision}"
+        if str(csv) == "-":
+            answer.write_csv(sys.stdout.buffer)
+        elif csv:
+            written = head | {"csv_path": str(csv.absolute()), "row_count": _write(answer, csv)}
+            show(written, as_json, lambda it: print(plain(f"{title}: {it['row_count']:,} rows in {csv}")))
+        elif as_json:
+            print_json_stream(head, "rows", answer.rows())
+        else:
+            _print(title, answer.first_rows(_ROWS_SHOWN + 1))
+
+
+def _write(answer: "Answer", path: Path) -> int:
+    """A query that fails leaves an earlier file as it was."""
+    try:
+        with tempfile.TemporaryFile() as whole:
+            rows = answer.write_csv(whole)
+            whole.seek(0)
+            with path.open("wb") as file:
+                shutil.copyfileobj(whole, file)
+    except OSError as error:
+        raise ConfigError(f"Can't write {path}: {error.strerror}. Give --csv another path.") from None
+    return rows
+
+
+def _print(title: str, rows: list[dict[str, Any]]) -> None:
+    """A table where the terminal is wide enough, else one row below the other. No number is cut or folded."""
+    if not rows:
+        print(f"{title}: no rows.")
+        return
+    names = list(rows[0])
+    lines = [[_cell(name, value) for name, value in row.items()] for row in rows[:_ROWS_SHOWN]]
+    widths = [max(map(len, column)) for column in zip(names, *lines, strict=True)]
+    sides = [">" if any(isinstance(row[name], int | Decimal) for row in rows) else "<" for name in names]
+    table = ["  ".join(map("{:{}{}}".format, line, sides, widths)) for line in (names, *lines)]
+    stdout.print(title, style="bold", soft_wrap=True)
+    if stdout.is_terminal and len(table[0]) > stdout.width:
+        labels = [name.ljust(max(map(len, names)) + 2) for name in names]
+        table = [text for line in lines for text in ("", *map(str.__add__, labels, line))]
+    print(*map(str.rstrip, table), sep="\n")
+    if rows[_ROWS_SHOWN:]:
+        stderr.print(f"These are the first {_ROWS_SHOWN} rows. --csv FILE and --json give all, with every digit.")
+
+
+def _cell(name: str, value: object) -> str:
+    if not isinstance(value, int | Decimal):
+        return plain(value).replace("\n", " ")
+    if isinstance(value, int) or name.endswith(_EVERY_DIGIT):
+        return f"{value:,}"
+    with localcontext(rounding=ROUND_HALF_UP):
+        return format(value, "z,.2%" if name.endswith(_PERCENT) else "z,.2f")
