@@ -71,8 +71,3 @@ limits:
   nesting: 64
   gzip_ratio: 200
   pharmacy_file_bytes: 268435456
-
-# A publication is held when a count is above both `more_than` and that `share` of its whole.
-holds:
-  claims_leaving_scope: {more_than: 100, share: "0.2"}
-  untrusted_records: {more_than: 100, share: "0.1"}

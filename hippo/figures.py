@@ -39,7 +39,9 @@ def number(value: int | str | Decimal, signed: bool = False) -> str:
 
 
 def heading(result: Mapping[str, Any]) -> str:
-    return f"Revision {result['revision']}{' (nothing new to publish)' if result.get('new_revision') is False else ''}"
+    feed = f", feed {result['feed']}" if "feed" in result else ""
+    nothing_new = " (nothing new to publish)" if result.get("new_revision") is False else ""
+    return f"Revision {result['revision']}{feed}{nothing_new}"
 
 
 def figure_rows(figures: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -23,6 +23,7 @@ class RunRequest(BaseModel):
     pharmacy_dirs: Annotated[list[str], _folders("pharmacies", "Together they are one complete snapshot.")] = []
     claim_dirs: Annotated[list[str], _folders("claims")] = []
     revert_dirs: Annotated[list[str], _folders("reverts")] = []
+    feeds: Annotated[list[str], Option("Feed files: the YAML of each partner to load.", "FILE", source=True)] = []
     nadac_dirs: Annotated[list[str], _folders("CMS's NADAC price lists")] = []
     sample: Annotated[bool, Option("Load the synthetic sample.", source=True)] = False
     archive: Annotated[str | None, Option("A .tar.gz that holds the three folders.", "FILE", source=True)] = None
@@ -64,6 +65,8 @@ class RunRequest(BaseModel):
         if not self._sources() or (whole and len(self._sources()) > 1):
             lists = ", ".join(option.flag for option in OPTIONS if option.source and option.repeatable)
             raise ConfigError(f"Name one source: files ({lists}), --sample or --archive.")
+        if self.reread and (self.replace or not self.feeds):
+            raise ConfigError("--reread needs the --feed whose files it reads again, and a run without --replace.")
         for _, value in self:
             for path in value if isinstance(value, list) else [value]:
                 if isinstance(path, str) and _UNDECODED.search(path):

@@ -35,11 +35,18 @@ def revisions(as_json: JsonOption = False) -> None:
 
 
 @app.command()
-def explain(event_id: IdArgument, as_json: JsonOption = False) -> None:
+def explain(
+    values: Annotated[
+        list[str],
+        typer.Argument(metavar="ID...", help="A UUID or, with --feed, the values of the partner's ID columns."),
+    ],
+    feed: Annotated[str, typer.Option(metavar="NAME", help="The feed whose own ID this is.")] = "default",
+    as_json: JsonOption = False,
+) -> None:
     """Show every occurrence of a claim or revert, and its status by revision."""
     from hippo import audit
 
-    show(audit.explain(load_settings(), event_id), as_json, _print_explanation)
+    show(audit.explain_in_feed(load_settings(), feed, values), as_json, _print_explanation)
 
 
 @app.command()

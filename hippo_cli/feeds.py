@@ -2,22 +2,34 @@
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from hippo.errors import ConfigError
-from hippo_cli.output import plain, stderr
+from hippo.figures import number
+from hippo_cli.output import JsonOption, load_settings, plain, print_table, show, stderr
 
 app = typer.Typer()
 feed_app = typer.Typer(no_args_is_help=True, help="Set up a partner's feed.")
 app.add_typer(feed_app, name="feed")
 
 
+@app.command()
+def feeds(as_json: JsonOption = False) -> None:
+    """Show each feed's figures and last delivery, and whether it is overdue."""
+    from hippo import audit
+
+    show(audit.feeds(load_settings()), as_json, _print_feeds)
+
+
 @feed_app.command()
 def init(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="One of the partner's files.")],
+    file: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE", help="One of the partner's files.")
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="YAML", help="Write this new file instead of printing.")
     ] = None,
@@ -56,3 +68,17 @@ def sample(folder: Annotated[Path, typer.Argument(file_okay=False, metavar="FOLD
         raise ConfigError(f"{folder} is not empty. Name a new folder.")
     first = write_partner(folder)[0]
     stderr.print(plain(f"Wrote {folder}. Next: `hippo feed init {first} --output {folder / 'acme.yaml'}`."))
+
+
+def _print_feeds(result: Mapping[str, Any]) -> None:
+    def delivery(feed: Mapping[str, Any]) -> str:
+        last = f"{feed['last_delivery_at']:%Y-%m-%d %H:%M}" if feed["last_delivery_at"] else "none"
+        return f"{last}\nOVERDUE" if feed["overdue"] else last
+
+    figures = ("files", "in_scope_claims", "reversed_claims", "invalid_records", "non_reversed_value")
+    print_table(
+        f"Feeds at revision {result['revision']}",
+        ["Feed", "Last delivery (UTC)", "Files", "Claims", "Reversed", "Invalid", "Non-reversed value"],
+        ((feed["feed"], delivery(feed), *(number(feed[name]) for name in figures)) for feed in result["feeds"]),
+        numeric=len(figures),
+    )

@@ -38,11 +38,20 @@ def run(
 
 
 @app.command()
-def metrics(revision: RevisionOption = None, as_json: JsonOption = False) -> None:
+def metrics(
+    revision: RevisionOption = None,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed's figures, with no export.")] = None,
+    as_json: JsonOption = False,
+) -> None:
     """Show the headline figures, and verify or regenerate their export."""
     from hippo import audit
 
-    show(audit.metrics(load_settings(), revision), as_json, print_figures)
+    settings = load_settings()
+    show(
+        audit.feed_status(settings, feed, revision) if feed else audit.metrics(settings, revision),
+        as_json,
+        print_figures,
+    )
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from hippo.audit.conflicts import conflicts, streamed_conflicts
 from hippo.audit.decisions import resolve, withdraw
+from hippo.audit.feeds import explain_in_feed, feed_status, feeds
 from hippo.audit.history import diff, explain, metrics, revisions
 from hippo.audit.rebuild import rebuild
 from hippo.audit.verify import verify
@@ -10,6 +11,9 @@ __all__ = [
     "conflicts",
     "diff",
     "explain",
+    "explain_in_feed",
+    "feed_status",
+    "feeds",
     "metrics",
     "rebuild",
     "resolve",

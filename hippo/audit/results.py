@@ -17,6 +17,21 @@ class Metrics(Figures):
     fingerprint: str
 
 
+class FeedStatus(Figures):
+    feed: str
+    feed_file: str | None
+    files: int
+    last_delivery_at: datetime | None
+    expect_every_hours: int | None
+    due_at: datetime | None
+    overdue: bool
+
+
+class Feeds(TypedDict):
+    revision: int
+    feeds: list[FeedStatus]
+
+
 class Revision(Figures):
     published_at: datetime
     cause: str

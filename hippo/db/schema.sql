@@ -343,6 +343,7 @@ CREATE TABLE ledger.runs (
     freeze_order bigint,  -- null until the manifest is frozen
     files bigint NOT NULL DEFAULT 0,
     skipped_files integer,
+    freeze_notes text[] NOT NULL DEFAULT '{}',
     export_path text,
     failed_step text,
     error_type text,
@@ -373,6 +374,14 @@ CREATE TABLE ledger.paths (
     PRIMARY KEY (path, file_id)
 );
 CREATE INDEX ON ledger.paths (file_id);
+
+-- Each feed's file, as the latest run found it. What decides a reading is in the retained rules.
+CREATE TABLE ledger.feed_files (
+    feed text COLLATE "C" PRIMARY KEY,
+    path text NOT NULL,
+    expect_every interval,
+    first_run_at timestamptz NOT NULL DEFAULT now()
+);
 
 -- What a source file hashed to when it last had this version, so that discovery needn't read it again.
 CREATE TABLE ledger.seen_sources (
@@ -553,7 +562,13 @@ FROM (
     SELECT feed, count(*) AS files, max(published_at) AS last_delivery_at, sum(file.invalid_records)::bigint AS invalid_records
     FROM ledger.viewed_admissions
     JOIN evidence.files AS file ON file.id = file_id
-    JOIN ledger.revisions ON revision = from_revision
+    -- Reading a file again is no delivery.
+    JOIN (
+        SELECT sha256, kind, feed, min(from_revision) AS revision
+        FROM ledger.admissions JOIN evidence.files ON files.id = file_id
+        GROUP BY sha256, kind, feed
+    ) AS first_admitted USING (sha256, kind, feed)
+    JOIN ledger.revisions USING (revision)
     WHERE kind IN ('claims', 'reverts')
     GROUP BY feed
 ) AS delivered,

@@ -40,7 +40,9 @@ def draft_feed(sample_path: Path, files: str, name: str | None = None) -> str:
             "# keep: {plan: COLUMN}",
             "# expect_every: 1 day",
             "#",
-            *textwrap.wrap(", ".join(map(_flow, sample.columns)), 118, initial_indent="# Columns: ", subsequent_indent="#   "),
+            *textwrap.wrap(
+                ", ".join(map(_flow, sample.columns)), 118, initial_indent="# Columns: ", subsequent_indent="#   "
+            ),
             "",
         ]
     )

@@ -17,22 +17,36 @@ _NAMES = {
         r"(unique_|row_)?id|uuid|icn|tcn",
     ],
     "line": [r"(.*_)?(line|seq(uence)?)(_?(id|n(um(ber)?|o|br)))?"],
-    "npi": [r".*(pharm|phcy|phrm|dispens|store|se?rvi?ce?_pr).*npi.*", r"(?!.*(pre?scr|physician|doctor|md_)).*npi.*"]
-    + [r"(pharm\w*|se?rvi?ce?_pro?vi?de?r|provider)(_?id)?"],
+    "npi": [
+        r".*(pharm|phcy|phrm|dispens|store|se?rvi?ce?_pr).*npi.*",
+        r"(?!.*(pre?scr|physician|doctor|md_)).*npi.*",
+        r"(pharm\w*|se?rvi?ce?_pro?vi?de?r|provider)(_?id)?",
+    ],
     "ndc": [r".*ndc(?!.*(desc|name)).*", r"prod(uct)?_(se?rvi?ce?_)?(id|code)|drug_(id|code)|national_drug_code"],
-    "price": [r"price|.*allowed.*", r"(?!.*(unit|plan|pat|member|qty|quant))(tot(al)?|gross).*(paid|cost|cst|amt|amount|price|due).*"],
-    "plan_paid": [r".*(plan|payer|insur|client).*(paid|pay|pd|amt|amount|due).*", r"paid_(amt|amount)|(amt|amount)_paid"],
+    "price": [
+        r"price|.*allowed.*",
+        r"(?!.*(unit|plan|pat|member|qty|quant))(tot(al)?|gross).*(paid|cost|cst|amt|amount|price|due).*",
+    ],
+    "plan_paid": [
+        r".*(plan|payer|insur|client).*(paid|pay|pd|amt|amount|due).*",
+        r"paid_(amt|amount)|(amt|amount)_paid",
+    ],
     "patient_paid": [r".*(patient|ptnt|pat|member|mbr)_?(paid|pay|resp|amt|amount|cost).*", r"co_?pay.*"],
     "amount": [r"(?!.*(unit|date))(.*_)?(amt|amount|paid|price|cost)(_.*)?"],
     "quantity": [r".*(qty|quantity).*(disp|dspns).*|.*(disp|metric).*(qty|quantity).*", r".*(qty|quantity).*|units"],
-    "timestamp": [r".*(service|srvc|svc|fill|dispens).*(date|dt).*|(date|dt).*(service|svc|fill|dispens).*|dos"]
-    + [r"timestamp|(claim_|rx_)?date|filled(_on|_at)?"],
+    "timestamp": [
+        r".*(service|srvc|svc|fill|dispens).*(date|dt).*|(date|dt).*(service|svc|fill|dispens).*|dos",
+        r"timestamp|(claim_|rx_)?date|filled(_on|_at)?",
+    ],
     "order": [r".*(adjud|process|submit|post|trans|txn).*(_at|_on|date|dt|time|_ts).*|(date|time).*(adjud|process).*"],
-    "status": [r"(?!.*(dispens|member|elig|network|formul))(.*_)?(status|stat|sts)(_.*)?", r"(trans\w*|txn|claim|record)_(type|code|cd)"],
+    "status": [
+        r"(?!.*(dispens|member|elig|network|formul))(.*_)?(status|stat|sts)(_.*)?",
+        r"(trans\w*|txn|claim|record)_(type|code|cd)",
+    ],
     "original": [r".*(orig|prev|prior|reverse[sd]).*(id|num|number|no|nbr|claim|ref).*"],
     "rx": [r"(rx|prescription|script)(_.*)?_?(num(ber)?|no|nbr|id|ref)|rx|prescription"],
     "fill": [r"(re)?fill_?(num(ber)?|no|nbr|code|cd)?|new_refill.*"],
-}  # fmt: skip
+}
 _STATUSES = {
     "paid": r"P|PD|PAID|B1|A|APPROVED|ACCEPTED",
     "reversal": r"R|X|V|RV|REV|REVERS(AL|ED)|VOID(ED)?|B2",
@@ -53,7 +67,9 @@ class Guess(NamedTuple):
 class Guesser:
     def __init__(self, columns: dict[str, list[str]]) -> None:
         self.columns = columns
-        amounts = [cell for role in ("price", "plan_paid", "amount") if (it := self.named(role)) for cell in columns[it]]
+        amounts = [
+            cell for role in ("price", "plan_paid", "amount") if (it := self.named(role)) for cell in columns[it]
+        ]
         self.decimal = max(".,", key=lambda mark: _valid(numbers.from_table(strings(amounts), mark)))
 
     def named(self, role: str, fits: Callable[[list[str]], object] = lambda cells: True) -> str | None:
@@ -69,7 +85,9 @@ class Guesser:
             return Guess([UNDECIDED], "the columns that identify a row")
         key = [first, line] if self._repeats([first]) and (line := self.named("line", all)) else [first]
         if repeats := self._repeats(key):
-            return Guess(key, f"{repeats:,} paid rows repeat another's, and would conflict: add the column that differs")
+            return Guess(
+                key, f"{repeats:,} paid rows repeat another's, and would conflict: add the column that differs"
+            )
         return Guess(key, "it must identify a row in all the partner's files")
 
     def code(self, field: str, digits: int, known: str = "") -> Guess:
@@ -89,14 +107,20 @@ class Guesser:
 
     def price(self) -> Guess:
         whole, plan, patient = (self.named(role, self._is_numeric) for role in ("price", "plan_paid", "patient_paid"))
-        parts = [plan, patient] if plan and patient and not whole else [whole or plan or self.named("amount", self._is_numeric)]
+        parts = (
+            [plan, patient]
+            if plan and patient and not whole
+            else [whole or plan or self.named("amount", self._is_numeric)]
+        )
         if not parts[0]:
             return Guess(UNDECIDED, "the column with the price of the whole fill, or {sum: [A, B]}")
         source: dict[str, Any] = {"sum": parts} if parts[1:] else {"column": parts[0]}
         cells = [cell for part in parts for cell in self.columns[str(part)]]
         source |= {"default": "0"} if parts[1:] and not all(cells) else {}
         if _share(filter(None, cells), r"[-+]?\d+-?") == 1:
-            return Guess(source | {"implied_decimals": UNDECIDED}, "it has no decimal point: 2 for cents, 0 for dollars")
+            return Guess(
+                source | {"implied_decimals": UNDECIDED}, "it has no decimal point: 2 for cents, 0 for dollars"
+            )
         return Guess(source, "the price of the whole fill: what the plan and the patient paid")
 
     def quantity(self) -> Guess:
@@ -129,7 +153,9 @@ class Guesser:
             lists = {key: [it for it in found if re.fullmatch(form, it)] for key, form in _STATUSES.items()}
             unknown = [it or "(empty)" for it in found if not any(it in listed for listed in lists.values())]
             given = {"column": column} | {key: listed for key, listed in lists.items() if listed}
-            why = f"list {', '.join(unknown)} under paid, reversal or ignore" if unknown else "ask what each value means"
+            why = (
+                f"list {', '.join(unknown)} under paid, reversal or ignore" if unknown else "ask what each value means"
+            )
             return Guess(given if lists["paid"] else given | {"paid": [UNDECIDED]}, why)
         return Guess("negative_price", "some prices are below zero") if any(self._reversed()) else None
 
@@ -159,7 +185,9 @@ class Guesser:
     def _reversed(self) -> list[bool]:
         if column := self._status_column():
             return [bool(re.fullmatch(_STATUSES["reversal"], cell.upper())) for cell in self.columns[column]]
-        price = next(filter(None, (self.named(role, self._is_numeric) for role in ("price", "plan_paid", "amount"))), None)
+        price = next(
+            filter(None, (self.named(role, self._is_numeric) for role in ("price", "plan_paid", "amount"))), None
+        )
         cells = self.columns[price] if price else [""] * len(next(iter(self.columns.values())))
         return [sign == -1 for sign in numbers.sign(numbers.from_table(strings(cells), self.decimal)).to_pylist()]
 
@@ -168,7 +196,9 @@ class Guesser:
         status = self._status_column()
         statuses = self.columns[status] if status else ["P"] * len(self.columns[key[0]])
         rows = zip(statuses, self._reversed(), zip(*self.columns.values(), strict=True), strict=True)
-        paid = {row for cell, reversal, row in rows if not reversal and not re.fullmatch(_STATUSES["ignore"], cell.upper())}
+        paid = {
+            row for cell, reversal, row in rows if not reversal and not re.fullmatch(_STATUSES["ignore"], cell.upper())
+        }
         places = [list(self.columns).index(column) for column in key]
         return len(paid) - len({tuple(row[place] for place in places) for row in paid})
 

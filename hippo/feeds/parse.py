@@ -83,6 +83,7 @@ class _Document:
             for key_node, item in node.value:
                 key = key_node.value if isinstance(key_node.value, str) else "?"
                 if key in data:
+                    self.lines[*keys, key] = key_node.start_mark.line + 1
                     self.mistakes.append(((*keys, key), "it is given twice. Keep one."))
                     continue
                 data[key] = self._value(item, (*keys, key), key_node.start_mark.line)
@@ -93,7 +94,7 @@ class _Document:
 
 
 def _explained(errors: list[ErrorDetails]) -> Iterator[Mistake]:
-    meant = set()
+    meant = set[Keys]()
     for error in sorted(errors, key=lambda error: error["type"] == "missing"):
         kind, given = error["type"], error["input"]
         keys = tuple(key for key in error["loc"] if not _is_branch(key))
@@ -139,7 +140,7 @@ def _keys_at(keys: Keys) -> list[str]:
     model: type[BaseModel] | None = FeedFile
     for key in keys:
         if model and key in model.model_fields:
-            model = _model_in(model.model_fields[key].annotation)  # type: ignore[index]
+            model = _model_in(model.model_fields[key].annotation)
     return list(model.model_fields) if model else []
 
 

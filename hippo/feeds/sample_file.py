@@ -96,7 +96,9 @@ def _delimited(stream: IO[bytes], name: str, sample: SampleFile) -> None:
 
     sample.layout["delimiter"] = separator = max(candidates, key=cells_in_step)
     try:
-        _table((list(map(trim_cell, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)), sample)
+        _table(
+            (list(map(trim_cell, row)) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)), sample
+        )
     except csv.Error:
         raise SourceError(f"{name}, line {lines.number}: a quote above isn't closed. Give a whole file.") from None
 

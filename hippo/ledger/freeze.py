@@ -4,17 +4,21 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hippo.db.connection import transaction
-from hippo.db.statements import Statements
+from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
-from hippo.ledger import journal, readings, runs
+from hippo.ledger import feeds, journal, readings, runs
 from hippo.request import RunRequest
 from hippo.settings import Settings
 from hippo.sources.discover import Discovery, locate, symlink_error
 from hippo.sources.retain import retain
-from hippo.sources.rules import current_rules
+from hippo.sources.rules import DEFAULT_FEED, current_rules
 from hippo.storage import Store
+
+if TYPE_CHECKING:
+    from hippo.feeds.locate import LocatedFeed
 
 SQL = Statements(__file__)
 
@@ -25,33 +29,58 @@ def freeze(settings: Settings, run: runs.Run) -> None:
         journal.catch_up(db, store)
         # Drawn before looking, so that a later number never stands for an earlier look at the folders.
         order = SQL.one(db, "next_order")["freeze_order"]
-    with _discover(settings, run.request, store) as found:
-        files = sorted(found.files.values(), key=lambda file: (file.kind, file.path))
+    run.request.check_source()
+    reread = run.request.reread
+    partners = _load_feeds(settings, run.request)
+    with _discover(settings, run.request, partners, store) as found:
+        files = sorted(found.files.values(), key=lambda file: (file.kind, file.path, file.feed))
         with transaction(settings) as db:
             seen = SQL.all(db, "seen", paths=[file.path for file in files])
         known = {(row["path"], row["version"]): row["sha256"] for row in seen}
         hashes = retain(store, files, known)
-    rules = current_rules()
-    readings.retain_rules(store, [rules])
-    read_under = {"rules": rules.sha256, "feed": rules.feed_name}
+    rules = {DEFAULT_FEED: current_rules()} | {it.definition.name: current_rules(it.definition) for it in partners}
+    readings.retain_rules(store, rules.values())
+    read_under = {feed: {"rules": each.sha256, "feed": feed} for feed, each in rules.items()}
     rows = [
         {"kind": file.kind, "path": file.path, "size": file.size, "version": file.version, "sha256": sha256}
-        | read_under
+        | read_under[file.feed]
         for file, sha256 in zip(files, hashes, strict=True)
     ]
     with transaction(settings) as db:
+        gone = [row | read_under[row["feed"]] for row in _no_longer_listed(db, partners, rows)] if reread else []
+        notes = [] if reread else list(feeds.note_changes(db, store, partners))
         # Of two attempts at the same run, the first to get here fixes the manifest.
-        if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped):
-            listing = {"ids": readings.register(db, rows), "paths": [file.path for file in files]}
-            SQL.run(db, "add_files", run=run.id, whole=bool(run.request.replace or run.request.reread), **listing)
+        if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped, notes=notes):
+            feeds.remember(db, partners)
+            listing = {"ids": readings.register(db, rows + gone), "paths": [row["path"] for row in rows + gone]}
+            SQL.run(db, "add_files", run=run.id, whole=bool(run.request.replace or reread), **listing)
             fresh = [row for row, file in zip(rows, files, strict=True) if (file.path, file.version) not in known]
             SQL.run(db, "remember", files=json.dumps(fresh))
 
 
+def _load_feeds(settings: Settings, request: RunRequest) -> list["LocatedFeed"]:
+    if not request.feeds:
+        return []
+    from hippo.feeds.locate import load_feeds
+
+    return load_feeds(settings, request.feeds)
+
+
+def _no_longer_listed(db: Connection, partners: list["LocatedFeed"], listed: list[Row]) -> Iterator[Row]:
+    """Published files that have left their feed's folder. They are read again from the retained store."""
+    present = {(row["feed"], row["sha256"]) for row in listed}
+    for name in (partner.definition.name for partner in partners):
+        published = feeds.published_files(db, name)
+        yield from (row | {"feed": name} for row in published if (name, row["sha256"]) not in present)
+
+
 @contextmanager
-def _discover(settings: Settings, request: RunRequest, store: Store) -> Iterator[Discovery]:
-    request.check_source()
+def _discover(
+    settings: Settings, request: RunRequest, partners: list["LocatedFeed"], store: Store
+) -> Iterator[Discovery]:
     found = Discovery()
+    for partner in partners:
+        found.add_directory(settings, "claims", partner.files, partner.definition.name)
     for kind, directories in request.directories.items():
         for directory in directories:
             found.add_directory(settings, kind, directory)

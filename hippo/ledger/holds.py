@@ -30,6 +30,7 @@ def find(db: Connection, revision: int, effect: Effect) -> list[Hold]:
     return [
         *_scope_loss(db, revision, effect),
         *_sample_mix(db, revision),
+        *_counted_twice(db, revision),
         *_untrusted_records(db, revision),
         *_dropped_records(db, revision),
     ]
@@ -73,6 +74,15 @@ def _sample_mix(db: Connection, revision: int) -> Iterator[Hold]:
             f"{after['other_files']:,} others; give the sample a HIPPO_HOME of its own."
         )
         yield Hold("sample_mix", message, [], after)
+
+
+def _counted_twice(db: Connection, revision: int) -> Iterator[Hold]:
+    for row in SQL.all(db, "under_two_feeds", revision=revision):
+        message = (
+            f"Under the feed {row['feed']}, {len(row['paths']):,} files that count under {row['other']} would count "
+            f"twice, {row['paths'][0]} among them. A feed's name is permanent, and its files are its own."
+        )
+        yield Hold("counted_twice", message, row["paths"], {"files": len(row["paths"])})
 
 
 def _untrusted_records(db: Connection, revision: int) -> Iterator[Hold]:

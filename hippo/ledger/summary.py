@@ -11,7 +11,7 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
 from hippo.jsonable import jsonable
-from hippo.ledger import journal
+from hippo.ledger import feeds, journal
 from hippo.ledger.revise import latest_revision
 from hippo.prices import rates
 from hippo.settings import Settings
@@ -101,10 +101,12 @@ def changes(db: Connection, revision: int, is_new: bool = True) -> Changes:
 
 def of_run(db: Connection, run_key: str) -> RunSummary:
     run = SQL.one(db, "run", key=run_key)
-    revision = run["revision"]
+    revision, overdue = run["revision"], feeds.overdue_alerts(db)
+    run["notes"] += [alert.message for alert in overdue]
     run["notes"] += rates.notes(db, revision) if run["new_revision"] else []
     return RunSummary(
         **run,
+        alerts=overdue,
         figures=jsonable(figures(db, revision)),
         changes=dict(changes(db, revision, run["new_revision"])),
         quality=SQL.all(db, "record_findings", revision=revision),

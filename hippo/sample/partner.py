@@ -37,7 +37,10 @@ def write_partner(folder: Path) -> list[Path]:
 
 def _transactions(market: Market) -> Iterator[tuple[datetime, str, str]]:
     for number in range(_DAYS * _FILLS_A_DAY):
-        fill = {field: json.loads(text, parse_float=Decimal) for field, text in market.claim(12 + number // _FILLS_A_DAY).items()}
+        fill = {
+            field: json.loads(text, parse_float=Decimal)
+            for field, text in market.claim(12 + number // _FILLS_A_DAY).items()
+        }
         moment, cents = datetime.fromisoformat(fill["timestamp"]), round(fill["price"] * 100)
         prescription = f"{fill['npi']}|{4_000_000 + 7 * number}|{number % 3}|{moment:%Y%m%d}"
         drug = f"{int(fill['ndc'])}|{int(fill['quantity'] * 1000)}"

@@ -1,7 +1,5 @@
 """`contracts/sources.yaml`, typed."""
 
-from decimal import Decimal
-
 from pydantic import BaseModel
 
 from hippo import contracts
@@ -26,19 +24,6 @@ class Limits(BaseModel):
     pharmacy_file_bytes: int
 
 
-class Threshold(BaseModel):
-    more_than: int
-    share: Decimal
-
-    def exceeded(self, count: int, whole: int) -> bool:
-        return count > self.more_than and count > self.share * whole
-
-
-class Holds(BaseModel):
-    claims_leaving_scope: Threshold
-    untrusted_records: Threshold
-
-
 class Reading(BaseModel):
     """What later contracts changed. The defaults are contract 1's, and `contracts/sources.yaml` explains each."""
 
@@ -61,7 +46,6 @@ class Contract(BaseModel):
 
 class SourcesContract(Contract):
     skipped_names: list[str]
-    holds: Holds
 
 
 CONTRACT = SourcesContract.model_validate(contracts.load("sources.yaml"))

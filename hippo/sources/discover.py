@@ -15,10 +15,13 @@ from hippo.errors import ConfigError, SourceError, TransientError
 from hippo.request import Kind
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
+from hippo.sources.feed import DEFAULT_FEED
 from hippo.storage import Store, open_store
 
 _SKIPPED = re.compile("|".join(map(fnmatch.translate, CONTRACT.skipped_names)), re.IGNORECASE)
-_S3 = "s3://"
+S3 = "s3://"
+FEED_SUFFIXES = (".yaml", ".yml")
+_EMPTY_PART = re.compile(r"(.*/)?part-[^/]*")  # what Spark and Hadoop write for a partition without records
 
 
 class SourceFile(NamedTuple):
@@ -27,23 +30,26 @@ class SourceFile(NamedTuple):
     size: int
     version: str | None  # the same version means the same bytes; None where that isn't certain
     open: Callable[[], AbstractContextManager[IO[bytes]]]
+    feed: str = DEFAULT_FEED
 
 
 class Discovery:
     def __init__(self) -> None:
-        self.files: dict[tuple[Kind, str], SourceFile] = {}
+        self.files: dict[tuple[Kind, str, str], SourceFile] = {}
         self.skipped = 0
 
-    def add_directory(self, settings: Settings, kind: Kind, directory: str) -> None:
+    def add_directory(self, settings: Settings, kind: Kind, directory: str, feed: str = DEFAULT_FEED) -> None:
         location = locate(settings, directory)
-        if location.startswith(_S3):
-            self._add_prefix(kind, open_store(location, settings.s3_options))
+        if location.startswith(S3):
+            self._add_prefix(kind, open_store(location, settings.s3_options), feed)
         elif _exists(location):
-            self.add_folder(kind, Path(location))
+            self.add_folder(kind, Path(location), feed=feed)
+        elif feed != DEFAULT_FEED:
+            raise ConfigError(f"{location} doesn't exist. Correct `files` of the feed {feed}: it starts at its YAML.")
         else:
             raise ConfigError(f"The {kind} directory {location} doesn't exist. Check the path.")
 
-    def add_folder(self, kind: Kind, folder: Path, shown_as: str | None = None) -> None:
+    def add_folder(self, kind: Kind, folder: Path, shown_as: str | None = None, feed: str = DEFAULT_FEED) -> None:
         """`shown_as` stands for a temporary folder in the ledger's paths."""
         waiting = [str(folder)]
         while waiting:
@@ -57,21 +63,28 @@ class Discovery:
                 elif stat.S_ISREG(status.st_mode):
                     version = _version(status) if _settled(status) and not shown_as else None
                     opener = partial(_open_unchanged, path, shown, status)
-                    self.files[kind, shown] = SourceFile(kind, shown, status.st_size, version, opener)
+                    self._add(SourceFile(kind, shown, status.st_size, version, opener, feed))
                 elif stat.S_ISLNK(status.st_mode):
                     raise symlink_error(shown)
                 else:
                     raise SourceError(f"{shown} is not a regular file. Move it out of the folder.")
 
-    def _add_prefix(self, kind: Kind, store: Store) -> None:
+    def _add_prefix(self, kind: Kind, store: Store, feed: str) -> None:
         objects = list(store.list())
         if not objects:
-            raise ConfigError(f"There is nothing under {store.url('')}. Check the prefix, or leave the {kind} out.")
+            what = kind if feed == DEFAULT_FEED else f"feed {feed}"
+            raise ConfigError(f"There is nothing under {store.url('')}. Check the prefix, or leave the {what} out.")
         for item in objects:
             if not any(map(self._skips, item.key.split("/"))):
                 url = store.url(item.key)
                 opener = partial(_open_object, store, item.key, item.version)
-                self.files[kind, url] = SourceFile(kind, url, item.size, item.version, opener)
+                self._add(SourceFile(kind, url, item.size, item.version, opener, feed))
+
+    def _add(self, file: SourceFile) -> None:
+        if not file.size and _EMPTY_PART.fullmatch(file.path):
+            self.skipped += 1
+        elif file.feed == DEFAULT_FEED or not file.path.lower().endswith(FEED_SUFFIXES):
+            self.files[file.kind, file.path, file.feed] = file
 
     def _skips(self, name: str) -> bool:
         skipped = is_skipped(name)
@@ -94,11 +107,11 @@ def locate(settings: Settings, path: str) -> str:
     if not path.strip() or "\0" in path:
         raise ConfigError("A source path is empty or holds a NUL. Give a directory's name.")
     if not root:
-        return path if path.startswith(_S3) else str(_resolve_parent(Path(path).expanduser()))
+        return path if path.startswith(S3) else str(_resolve_parent(Path(path).expanduser()))
     outside = ConfigError(f"{path} is outside the input root {root}. Give a path relative to it (HIPPO_INPUT_DIR).")
-    if root.startswith(_S3):
+    if root.startswith(S3):
         prefix = root.rstrip("/") + "/"
-        url = path if path.startswith((_S3, "/")) else prefix + path
+        url = path if path.startswith((S3, "/")) else prefix + path
         if not f"{url}/".startswith(prefix) or ".." in url.split("/"):
             raise outside
         return url
@@ -107,7 +120,7 @@ def locate(settings: Settings, path: str) -> str:
     target = Path(os.path.normpath(given_root / path))
     if target.is_relative_to(given_root):
         target = real_root / target.relative_to(given_root)
-    if path.startswith(_S3) or not target.is_relative_to(real_root):
+    if path.startswith(S3) or not target.is_relative_to(real_root):
         raise outside
     if target.resolve() != target:
         raise symlink_error(str(target))

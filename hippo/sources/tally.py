@@ -8,6 +8,8 @@ from hippo.sources.batch import Count, File, FileResult
 from hippo.sources.readers.cells import OtherNames
 
 _SIMPLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_ .-]{0,63}")
+_UNSTORABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
+_LONGEST_NAME = 64
 _MOST_NOTES = 100
 
 
@@ -52,13 +54,16 @@ class Tally:
         return FileResult(self.file.id, None, counts)
 
     def _note_unknown(self, names: frozenset[str], records: int) -> None:
-        unnamed = False
-        for name in sorted(names):
+        any_name, unnamed = self.file.rules.contract.version > 1, False
+        for name in sorted(set(map(_storable, names)) if any_name else names):
             has_room = ("unknown_field", name) in self._notes or len(self._notes) < _MOST_NOTES
-            # An odd name may be record content.
-            if has_room and _SIMPLE_NAME.fullmatch(name):
+            if has_room and (any_name or _SIMPLE_NAME.fullmatch(name)):
                 self._notes["unknown_field", name] += records
             else:
                 unnamed = True
         if unnamed:
             self._notes["unknown_field", "(other)"] += records
+
+
+def _storable(name: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", name[:_LONGEST_NAME])

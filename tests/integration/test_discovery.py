@@ -36,6 +36,23 @@ def test_folders_are_read_recursively_and_markers_are_skipped(ledger):
     assert result["notes"] == ["Skipped as hidden, temporary or marker files: 8."]
 
 
+@pytest.mark.parametrize("on_s3", [False, True])
+def test_what_spark_hadoop_and_glue_leave_behind_is_skipped(ledger, settings, s3_url, on_s3):
+    uncommitted = json.dumps([claim(9)])
+    files = {"day=1/part-00000.json": [claim(1)], "day=1/part-00001.json": "", "_late.json": [claim(2)]}
+    files |= dict.fromkeys(["day=1/_temporary/0/attempt_1/part-00002.json", "a.json._COPYING_"], uncommitted)
+    files |= dict.fromkeys(["day=1_$folder$", "_committed_12", "_started_12", "_spark_metadata/0"], "")
+    request = ledger.request(PHARMACIES, files, into="in", export=False)
+    if on_s3:
+        for name in files:
+            open_store(s3_url).write(name, (ledger.folder / "in/claims" / name).read_bytes())
+        request = request.model_copy(update={"claim_dirs": [s3_url]})
+    result = run_direct(settings, request)
+
+    assert result.figures["in_scope_claims"] == 2
+    assert result.notes == ["Skipped as hidden, temporary or marker files: 7."]
+
+
 def test_any_other_file_fails_the_run_by_name(ledger):
     with pytest.raises(SourceError, match=r"march\.zip"):
         ledger.deliver(PHARMACIES, {"a.json": [claim(1)], "march.zip": "PK"})

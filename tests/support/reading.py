@@ -1,18 +1,104 @@
-"""Read JSON records without a database."""
+"""Read files into records without a database."""
 
+import hashlib
+import io
 import json
-from io import BytesIO
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from hippo.sources.records import InvalidRecord, RecordReader
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hippo.errors import SourceError
+from hippo.feeds.parse import parse_feed
+from hippo.sources import retained
+from hippo.sources.batch import File, read_files
+from hippo.sources.rules import current_rules
 
 
-def read(content, kind="claims", name="file.json"):
-    """Each record, as a tuple of its fields or an InvalidRecord, and the notes. A list is written as a JSON array."""
-    content = json.dumps(content) if isinstance(content, list) else content
-    reader, records = RecordReader(kind, name), []
-    for judged in reader.read(BytesIO(content.encode() if isinstance(content, str) else content)):
-        invalid, first = isinstance(judged, InvalidRecord), len(records) + 1
-        records += [judged] if invalid else zip(*judged.columns, strict=True)
-        positions = [judged.position] if invalid else list(judged.positions)
-        assert positions == list(range(first, len(records) + 1)), "positions count from 1, without gaps"
-    return records, dict(reader.notes)
+class Read(NamedTuple):
+    error: str | None
+    rows: list[dict]  # in the file's order. Each has its `table`
+    counts: dict[tuple[str, str], int]  # by code and field
+
+    @property
+    def notes(self):
+        return {key: count for key, count in self.counts.items() if key[0] in ("float_noise", "unknown_field")}
+
+    def values(self, *names):
+        """Each record's values as text, or its reason and field."""
+        return [
+            (row["reason"], row["field"]) if row["table"] == "invalid" else tuple(str(row[name]) for name in names)
+            for row in self.rows
+        ]
+
+
+class _Memory(dict):
+    def open(self, key):
+        return io.BytesIO(self[key])
+
+
+def read_many(contents, kind="claims", name="file.json", rules=None):
+    """A list is written as a JSON array."""
+    store, files = _Memory(), []
+    for number, content in enumerate(contents):
+        content = json.dumps(content) if isinstance(content, list) else content
+        content = content.encode() if isinstance(content, str) else content
+        sha256 = hashlib.sha256(content).hexdigest()
+        store[retained.key(sha256)] = content
+        files.append(File(number, kind, sha256, len(content), name, rules or current_rules()))
+    rows = defaultdict(list)
+    with TemporaryDirectory() as folder:
+        results = read_files(store, files, Path(folder))
+        for path in Path(folder).iterdir():
+            for row in pq.ParquetFile(path).read().to_pylist():
+                rows[row.pop("file_id")].append(row | {"table": path.stem})
+    found = []
+    for result in results:
+        own = [] if result.error else sorted(rows[result.file_id], key=lambda row: row["position"])
+        assert len(own) == sum(it.records for it in result.counts if it.invalid or it.code == "valid_records")
+        found.append(Read(result.error, own, {(it.code, it.field): it.records for it in result.counts}))
+    return found
+
+
+def read(content, kind="claims", name="file.json", rules=None):
+    (found,) = read_many([content], kind, name, rules)
+    if found.error:
+        raise SourceError(found.error)
+    return found
+
+
+def feed_rules(text):
+    return current_rules(parse_feed(text.encode(), "feed.yaml"))
+
+
+def workbook(edit=lambda book: None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    edit(book)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
+
+
+def with_xml(content, old, new):
+    edited = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(edited, "w", zipfile.ZIP_DEFLATED) as target:
+        assert any(old in source.read(name) for name in source.namelist())
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(old, new))
+    return edited.getvalue()
+
+
+def parquet(columns, **options):
+    saved = io.BytesIO()
+    pq.write_table(pa.table(columns), saved, **options)
+    return saved.getvalue()

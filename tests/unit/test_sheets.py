@@ -1,44 +1,27 @@
-import io
-import random
-import zipfile
-from contextlib import suppress
+"""Pharmacy lists, however they are saved."""
 
-import openpyxl
+import random
+
 import pytest
 
 from hippo.errors import SourceError
-from hippo.sources.sheets import read_sheet
+from hippo.sources.rules import contract_1, current_rules
+from tests.support import reading
+from tests.support.reading import parquet, read_many, with_xml, workbook
 
-COLUMNS = {"npi": "npi", "id": "npi", "chain": "chain"}
 CLEAN = "npi,chain\n0123456789,Café\n1234567893,Elm & Oak\n"
 ROWS = [line.split(",") for line in CLEAN.splitlines()]
-PHARMACIES = [{"npi": "0123456789", "chain": "Café"}, {"npi": "1234567893", "chain": "Elm & Oak"}]
+PHARMACIES = [("0123456789", "Café"), ("1234567893", "Elm & Oak")]
+NPI = "1111111111"
 
 
-def read(content, name="list.csv"):
-    return dict(read_sheet(io.BytesIO(content.encode() if isinstance(content, str) else content), name, COLUMNS))
+@pytest.fixture(params=[contract_1, current_rules])
+def read(request):
+    def by_row(content, name="list.csv"):
+        found = reading.read(content, "pharmacies", name, request.param())
+        return {row["position"]: (row["npi"], row["chain"]) for row in found.rows}
 
-
-def workbook(edit=lambda book: None, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    edit(book)
-    saved = io.BytesIO()
-    book.save(saved)
-    return saved.getvalue()
-
-
-def with_xml(content, old, new):
-    edited = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(edited, "w", zipfile.ZIP_DEFLATED) as target:
-        assert old in source.read("xl/worksheets/sheet1.xml")
-        for name in source.namelist():
-            target.writestr(name, source.read(name).replace(old, new))
-    return edited.getvalue()
+    return by_row
 
 
 FORMS = {
@@ -60,21 +43,30 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_form_of_a_text_file_does_not_matter(form):
+def test_the_form_of_a_text_file_does_not_matter(read, form):
     assert list(read(FORMS[form]).values()) == PHARMACIES
 
 
-def test_rows_are_numbered_as_a_spreadsheet_shows_them():
-    assert list(read('sep=,\nTitle\nnpi,chain,note\n1,a,"two\nlines"\n\n2,b\n')) == [3, 5]
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
+    assert list(read(f'sep=,\nTitle\nnpi,chain,note\n{NPI},a,"two\nlines"\n\n{NPI},b\n')) == [3, 5]
     assert list(read(workbook(List=[[], ["Title"], ROWS[0], [], ROWS[1]]), "list.xlsx")) == [5]
 
 
-def test_quoted_text_is_kept_and_an_incomplete_row_is_passed_on_to_be_judged():
-    rows = read('npi,chain,note\n1,"Smith, ""Jr"" , Co"\n2\n,,closed\n')
-    assert [tuple(row.values()) for row in rows.values()] == [("1", 'Smith, "Jr" , Co'), ("2", ""), ("", "")]
+def test_quoted_text_is_kept_and_an_incomplete_row_is_refused(read):
+    assert read(f'npi,chain,note\n{NPI},"Smith, ""Jr"" , Co"\n') == {2: (NPI, 'Smith, "Jr" , Co')}
+    for row, missing in ((NPI, "chain"), (",,closed", "npi")):
+        with pytest.raises(SourceError, match=f"row 3: there is no {missing}"):
+            read(f"npi,chain,note\n{NPI},a\n{row}\n{NPI},b\n")
 
 
-def test_a_workbook_gives_what_it_shows():
+def test_contract_2_reads_parquet_and_joined_files_with_quoted_headers():
+    joined = '\ufeff"npi","chain"\n"0123456789","Café"\n\ufeff"npi","chain"\n"1234567893","Elm & Oak"\n'
+    columns = parquet(dict(zip(("NPI", "Chain"), zip(*PHARMACIES, strict=True), strict=True)))
+    for content, name in ((joined, "a.csv"), (columns, "a.parquet")):
+        assert reading.read(content, "pharmacies", name).values("npi", "chain") == PHARMACIES
+
+
+def test_a_workbook_gives_what_it_shows(read):
     def pad(book):
         book["List"]["B3"].number_format = "0000000000"
 
@@ -82,11 +74,12 @@ def test_a_workbook_gives_what_it_shows():
     assert list(read(workbook(pad, Notes=[["Read me"]], List=rows, Blank=[ROWS[0]]), "a.XLSX").values()) == PHARMACIES
 
 
-def test_a_failed_formula_is_no_chain():
-    assert read(workbook(List=[ROWS[0], [1234567893, "#N/A"]]), "a.xlsx") == {2: {"npi": "1234567893", "chain": ""}}
+def test_a_failed_formula_is_no_chain(read):
+    with pytest.raises(SourceError, match="row 2: there is no chain"):
+        read(workbook(List=[ROWS[0], [1234567893, "#N/A"]]), "a.xlsx")
 
 
-def test_a_workbook_that_understates_its_size_loses_no_row():
+def test_a_workbook_that_understates_its_size_loses_no_row(read):
     assert list(read(with_xml(workbook(List=ROWS), b"A1:B3", b"A1:B2"), "a.xlsx").values()) == PHARMACIES
 
 
@@ -106,7 +99,7 @@ REFUSED_TEXT = {
 
 
 @pytest.mark.parametrize("case", REFUSED_TEXT)
-def test_ambiguous_text_is_refused_by_place_and_without_its_content(case):
+def test_ambiguous_text_is_refused_by_place_and_without_its_content(read, case):
     content, message = REFUSED_TEXT[case]
     with pytest.raises(SourceError, match=f"^list.csv.*{message}") as refusal:
         read(content)
@@ -126,25 +119,31 @@ REFUSED_WORKBOOKS = {
 
 
 @pytest.mark.parametrize("case", REFUSED_WORKBOOKS)
-def test_an_ambiguous_or_oversized_workbook_is_refused(case):
+def test_an_ambiguous_or_oversized_workbook_is_refused(read, case):
     content, message = REFUSED_WORKBOOKS[case]
     with pytest.raises(SourceError, match=f"^list.xlsx.*{message}"):
         read(content(), "list.xlsx")
 
 
 def test_a_damaged_workbook_is_read_whole_or_refused():
-    content, chance = workbook(List=ROWS), random.Random(1)
+    content, chance, damaged = workbook(List=ROWS), random.Random(1), []
     for _ in range(200):
-        damaged = bytearray(content)
-        damaged[chance.randrange(len(damaged))] ^= 1 << chance.randrange(8)
-        with suppress(SourceError):
-            assert list(read(bytes(damaged), "list.xlsx").values()) == PHARMACIES
+        damaged.append(bytearray(content))
+        damaged[-1][chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+    for file in read_many(map(bytes, damaged), "pharmacies", "list.xlsx"):
+        assert file.error or file.values("npi", "chain") == PHARMACIES
 
 
 def test_stray_punctuation_never_drops_a_row_unseen():
     chance = random.Random(2)
-    for _ in range(3000):
-        names = ["".join(chance.choices('ab ",;\t', k=chance.randrange(5))) for _ in range(4)]
-        text = "npi,chain,note\n" + "".join(f"{str(row) * 10},{name}\n" for row, name in enumerate(names))
-        with suppress(SourceError):
-            assert [row["npi"] for row in read(text).values()] == [str(row) * 10 for row in range(4)]
+
+    def text():
+        names = ["a" + "".join(chance.choices('ab ",;\t', k=chance.randrange(4))) for _ in range(4)]
+        return "npi,chain,note\n" + "".join(
+            f"{str(row) * 10},{name[chance.randrange(2) :]}\n" for row, name in enumerate(names)
+        )
+
+    found = [
+        file.values("npi") for file in read_many([text() for _ in range(2000)], "pharmacies", "a.csv") if not file.error
+    ]
+    assert found and all(npis == [(str(row) * 10,) for row in range(4)] for npis in found)

@@ -1,28 +1,36 @@
 """The rule for each field type."""
 
 import json
-import re
-from datetime import UTC, datetime
-from decimal import Decimal
+from datetime import date, timedelta
+from uuid import UUID as Uuid
 
+import pyarrow as pa
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from hippo.sources.values import TYPES, Denoised, InvalidValue, JsonNumber
+from hippo.sources.columns import strings
+from hippo.sources.contract import CONTRACT, Reading
+from hippo.sources.time_formats import pattern_of
+from hippo.sources.validation import numbers, times
+from hippo.sources.validation.values import check_cells, check_json
 
 UUID = "0a1b2c3d-4e5f-6a7b-8c9d-0e1f2a3b4c5d"
 PRICE, QUANTITY = "non_negative_decimal", "positive_decimal"
 
 
-def normalise(type_name, json_text):
-    return TYPES[type_name].normalise(json.loads(json_text, parse_float=JsonNumber, parse_int=JsonNumber))
+def verdicts(checked):
+    """Each value as text, or its reason."""
+
+    def text(value):
+        return str(Uuid(bytes=value)) if isinstance(value, bytes) else getattr(value, "isoformat", value.__str__)()
+
+    reasons = pa.nulls(len(checked.values)) if checked.reasons is None else checked.reasons
+    return [
+        reason or text(value) for value, reason in zip(checked.values.to_pylist(), reasons.to_pylist(), strict=True)
+    ]
 
 
-def reason(type_name, json_text):
-    with pytest.raises(InvalidValue) as invalid:
-        normalise(type_name, json_text)
-    return invalid.value.args[0]
+def verdict(type_name, json_text, reading=CONTRACT.reading):
+    return verdicts(check_json(type_name, strings([json_text]), reading))[0]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +59,7 @@ def reason(type_name, json_text):
     ],
 )
 def test_a_valid_string_gets_its_normal_form(type_name, text, normal):
-    assert normalise(type_name, json.dumps(text)) == normal
+    assert verdict(type_name, json.dumps(text)) == normal
 
 
 @pytest.mark.parametrize(
@@ -71,13 +79,13 @@ def test_a_valid_string_gets_its_normal_form(type_name, text, normal):
         ("timestamp", "invalid_timestamp", ["0000-01-01", "0001-01-01T00:00:00+01:00", "2024-03-01T12:00:00+24:00"]),
     ],
 )
-def test_an_invalid_string_gets_its_reason(type_name, code, texts):
-    assert {text: reason(type_name, json.dumps(text)) for text in texts} == dict.fromkeys(texts, code)
+def test_an_invalid_string_gets_its_verdict(type_name, code, texts):
+    assert {text: verdict(type_name, json.dumps(text)) for text in texts} == dict.fromkeys(texts, code)
 
 
 @pytest.mark.parametrize("type_name", ["uuid", "npi", "ndc", "text", "timestamp"])
 def test_only_a_json_string_is_a_string(type_name):
-    assert {reason(type_name, text) for text in ("1234567890", "true", "[]", "{}")} == {"not_a_string"}
+    assert {verdict(type_name, text) for text in ("1234567890", "true", "[]", "{}")} == {"not_a_string"}
 
 
 @pytest.mark.parametrize(
@@ -97,46 +105,101 @@ def test_only_a_json_string_is_a_string(type_name):
     ],
 )
 def test_a_number_is_read_exactly(text, normal, is_noise):
-    value = normalise(PRICE, text)
-    assert (value, isinstance(value, Denoised)) == (normal, is_noise)
+    checked = check_json(PRICE, strings([text]), CONTRACT.reading)
+    assert (verdicts(checked), checked.noise.to_pylist()) == ([normal], [is_noise])
 
 
 @pytest.mark.parametrize(
     ("type_name", "code", "texts"),
     [
-        (PRICE, "not_a_number", ['"12.5"', "true", "null", "[1]"]),
+        (PRICE, "not_a_number", ['"12.5"', "true", "[1]"]),
         (PRICE, "out_of_range", ["-0.01", "1e14", "99999999999999.9999999999", "1e999", "1e" + "9" * 30, "9" * 5000]),
         (PRICE, "excess_precision", ["1.00000001", "0.99999999", "0.0000005", "3.3333333333"]),
         (QUANTITY, "out_of_range", ["0", "0.000000", "-1", "1e-13"]),
     ],
 )
-def test_an_invalid_number_gets_its_reason(type_name, code, texts):
-    assert {text: reason(type_name, text) for text in texts} == dict.fromkeys(texts, code)
+def test_an_invalid_number_gets_its_verdict(type_name, code, texts):
+    assert {text: verdict(type_name, text) for text in texts} == dict.fromkeys(texts, code)
 
 
-def meaning(type_name, text):
-    """What PostgreSQL makes of the text."""
-    if type_name == "timestamp":
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return {PRICE: Decimal, QUANTITY: Decimal, "uuid": str.lower}.get(type_name, str)(text)
+@pytest.mark.parametrize(
+    ("type_name", "text", "first", "second"),
+    [
+        ("timestamp", "2024-02-03 09:18:26.5 UTC", "invalid_timestamp", "2024-02-03T09:18:26.500000+00:00"),
+        ("timestamp", "1989-12-31T23:59:59", "1989-12-31T23:59:59+00:00", "out_of_range"),
+        ("timestamp", "1990-01-01", "1990-01-01T00:00:00+00:00", "1990-01-01T00:00:00+00:00"),
+        ("timestamp", "2099-12-31T23:00:00-01:00", "2100-01-01T00:00:00+00:00", "out_of_range"),
+        ("ndc", "000002323401", "invalid_ndc", "00002323401"),
+    ],
+)
+def test_what_contract_2_changed(type_name, text, first, second):
+    assert [verdict(type_name, json.dumps(text), reading) for reading in (Reading(), CONTRACT.reading)] == [
+        first,
+        second,
+    ]
 
 
-@pytest.mark.parametrize("type_name", TYPES)
-@settings(max_examples=60)
-@given(data=st.data())
-def test_whatever_the_short_cut_takes_is_valid_and_means_the_same(type_name, data):
-    usual = TYPES[type_name].usual_json
-    # Hypothesis can't write from possessive quantifiers or a look-ahead; without them it writes a superset.
-    superset = re.sub(r"\(\?=.*?\)|(?<=[?*}])\+", "", usual)
-    text = data.draw(st.from_regex(superset, fullmatch=True))
-    if found := re.fullmatch(usual, text):
-        assert meaning(type_name, found[1]) == meaning(type_name, normalise(type_name, text))
-    else:
-        assert (type_name, reason(type_name, text)) == (QUANTITY, "out_of_range")
+def test_exactly_the_days_of_the_calendar_are_valid():
+    years = (1900, 2000, 2023, 2024)
+    days = [f"{year}-{month:02d}-{day:02d}" for year in years for month in range(14) for day in range(33)]
+    found = {day[:10] for day in verdicts(times.timestamps(strings(days), Reading()))} - {"invalid_ti"}
+    spans = [date(year, 1, 1) + timedelta(day) for year in years for day in range(366)]
+    assert found == {str(day) for day in spans if day.year in years}
 
 
-def test_the_short_cut_takes_the_days_that_every_year_has():
-    days = [f"2023-{month:02d}-{day:02d}T00:00:00" for month in range(14) for day in range(33)]
-    taken = [day for day in days if re.fullmatch(TYPES["timestamp"].usual_json, f'"{day}"')]
-    assert len(set(map(datetime.fromisoformat, taken))) == 365
+@pytest.mark.parametrize(
+    ("options", "value", "texts"),
+    [
+        ({}, "1234.5", ["1234.50", "$1,234.50", "$ 1,234.5", "+1234.5", "001234.5", "1 234.50", "1.2345E+03"]),
+        ({}, "-12.5", ["-12.50", "(12.50)", "12.50-", "($12.50)", "$(12.50)", "-$12.50", "$-12.50", "\u221212.5"]),
+        ({}, "0.5", [".5", "0.50", "5e-1", "0" * 30 + ".5"]),
+        ({}, "0", ["0.", "$ -"]),
+        ({}, None, ["12,50", "0,125", "1,23,456", "1.234,50", "--1", "(1", "-(1)", "1-2", "-", "$", "NaN", "1%", "€1"]),
+        ({"mark": ","}, "1234.5", ["1234,5", "1.234,50", "1\xa0234,5"]),
+        ({"mark": ","}, None, ["12.50", "1,234.50"]),
+        ({"implied_decimals": 3}, "30", ["30000", "0000030000", "+30000"]),
+        ({"implied_decimals": 3}, None, ["30.000"]),
+    ],
+)
+def test_a_number_as_people_write_it(options, value, texts):
+    found = numbers.from_table(strings(texts), **options).values.to_pylist()
+    assert [None if it is None else f"{it.normalize():f}" for it in found] == [value] * len(texts)
+
+
+@pytest.mark.parametrize(
+    ("format", "zone", "text", "moment"),
+    [
+        ("%Y%m%d", None, "20240301", "2024-03-01T00:00:00"),
+        ("%Y%m%d", None, "2024311", None),
+        ("%Y%m%d", None, "2024-03-01 10:00:00", "2024-03-01T10:00:00"),
+        ("%m/%d/%Y", None, "3/1/2024", "2024-03-01T00:00:00"),
+        ("%d/%m/%Y", None, "3/1/2024", "2024-01-03T00:00:00"),
+        ("%m/%d/%Y", None, "02/30/2024", None),
+        ("%m/%d/%Y", None, "03/01/24", None),
+        ("%m/%d/%Y", None, "20240301", None),
+        ("%d-%b-%y", None, "10-jul-99", "1999-07-10T00:00:00"),
+        ("%B %d, %Y", None, "March 1, 2024", "2024-03-01T00:00:00"),
+        ("%m/%d/%Y %I:%M %p", None, "3/1/2024 12:05 AM", "2024-03-01T00:05:00"),
+        ("%m/%d/%Y %I:%M %p", None, "3/1/2024 1:05 pm", "2024-03-01T13:05:00"),
+        ("%m/%d/%Y %I:%M %p", None, "3/1/2024 13:05 PM", None),
+        ("%Y%m%d %H%M%S.%f%z", None, "20240301 120000.25-0600", "2024-03-01T18:00:00.250000"),
+        (None, "America/Chicago", "2024-07-01 12:00:00", "2024-07-01T17:00:00"),
+        (None, "America/Chicago", "2024-07-01 12:00:00Z", "2024-07-01T12:00:00"),
+        (None, "America/Chicago", "2024-11-03 01:30:00", "2024-11-03T06:30:00"),
+        (None, "America/Chicago", "2024-03-10 02:30:00", "2024-03-10T08:00:00"),
+    ],
+)
+def test_a_time_in_a_declared_format_and_zone(format, zone, text, moment):
+    found = verdicts(times.timestamps(strings([text]), CONTRACT.reading, format, zone))
+    assert found == [f"{moment}+00:00" if moment else "invalid_timestamp"]
+
+
+@pytest.mark.parametrize("format", ["MM/DD/YYYY", "%m/%Y", "%Y%m%d%j", "%Y%m%d %I:%M", "%Y%m%d%d", "%Y%m%d%"])
+def test_a_format_must_give_one_whole_date(format):
+    with pytest.raises(ValueError, match="%"):
+        pattern_of(format)
+
+
+def test_a_code_that_a_spreadsheet_mangled_is_invalid_with_that_cause():
+    found = check_cells("ndc", strings(["2.32340E+09", "2,3234E+09", "2323401", ""]), CONTRACT.reading)
+    assert verdicts(found) == ["scientific_notation", "scientific_notation", "invalid_ndc", "missing_field"]

@@ -32,7 +32,7 @@ GRANT USAGE ON SCHEMA evidence, ledger, analytics, quality TO {writer};
 GRANT SELECT ON ALL TABLES IN SCHEMA evidence, ledger, analytics, quality TO {writer};
 GRANT INSERT ON ALL TABLES IN SCHEMA evidence, ledger TO {writer};
 GRANT USAGE ON SEQUENCE ledger.freeze_order TO {writer};
-GRANT UPDATE ON ledger.runs, ledger.seen_sources TO {writer};
+GRANT UPDATE ON ledger.runs, ledger.feed_files, ledger.seen_sources TO {writer};
 GRANT UPDATE (valid_records, invalid_records, read_as, batches) ON evidence.files TO {writer};
 GRANT UPDATE (to_revision) ON {ranged} TO {writer};
 GRANT DELETE ON ledger.market_middles TO {writer};

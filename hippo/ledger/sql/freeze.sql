@@ -5,7 +5,7 @@ SELECT nextval('freeze_order') AS freeze_order;
 SELECT path, version, sha256 FROM seen_sources WHERE path IN (SELECT unnest({paths}::text[]));
 
 -- name: claim_run
-UPDATE runs SET freeze_order = {order}, files = {files}, skipped_files = {skipped}
+UPDATE runs SET freeze_order = {order}, files = {files}, skipped_files = {skipped}, freeze_notes = {notes}
 WHERE id = {run} AND freeze_order IS NULL RETURNING id;
 
 -- name: add_files

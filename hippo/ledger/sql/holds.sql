@@ -8,6 +8,18 @@ JOIN files ON files.id = file_id,
 LATERAL (SELECT sha256 = ANY({sample}::text[]) AS is_sample) AS origin
 WHERE from_revision <= {revision} AND to_revision > {revision} AND valid_records + invalid_records > 0;
 
+-- name: under_two_feeds
+-- As when a feed is renamed: its IDs change with its name, so nothing would conflict.
+SELECT file.feed, other.feed AS other, array_agg(admission.path ORDER BY admission.path) AS paths
+FROM admissions AS admission
+JOIN files AS file ON file.id = admission.file_id
+JOIN files AS other ON other.sha256 = file.sha256 AND other.feed <> file.feed
+JOIN admissions AS standing ON standing.file_id = other.id AND standing.to_revision = open_end() AND standing.path = admission.path
+WHERE admission.from_revision = {revision} AND file.valid_records > 0 AND other.valid_records > 0
+  AND (standing.from_revision, other.id) < (admission.from_revision, file.id)
+GROUP BY file.feed, other.feed
+ORDER BY file.feed, other.feed;
+
 -- name: new_files
 -- Without the synthetic sample's, which are dirty on purpose.
 WITH conflicted AS (

@@ -9,7 +9,7 @@ WHERE revision = {revision};
 SELECT changes FROM revisions WHERE revision = {revision};
 
 -- name: run
-SELECT key AS run_key, revision, new_revision, export_path, notes
+SELECT key AS run_key, revision, new_revision, export_path, freeze_notes || notes AS notes
 FROM runs JOIN publications ON run_id = runs.id
 WHERE key = {key};
 

@@ -32,7 +32,7 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
             raise layout.no_header(name, [header])
         places = layout.places(header, name)
         wanted = list({names[place] for place in places.values()})
-        _check_size(source, wanted, file.seek(0, 2), name)
+        _check_size(source.metadata, file.seek(0, 2), name)
         others, position = layout.other_headings(header, places), 1
         for batch in source.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False):
             count = len(batch)
@@ -104,11 +104,9 @@ def _floats(values: pa.Array) -> pa.Array:
     return pc.coalesce(only(whole, values).cast(pa.int64()).cast(pa.string()), values.cast(pa.string()))
 
 
-def _check_size(source: pq.ParquetFile, wanted: list[str], size: int, name: str) -> None:
-    metadata = source.metadata
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = (group.column(number) for group in groups for number in range(group.num_columns))
-    unpacked = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in wanted)
+def _check_size(metadata: pq.FileMetaData, size: int, name: str) -> None:
+    # Not by column: pyarrow aborts the process when asked about a damaged one.
+    unpacked = sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
     if metadata.num_rows > _ALLOWANCE + MOST_ROWS_A_BYTE * size or unpacked > 16 * _ALLOWANCE + MOST_PAGE_RATIO * size:
         raise SourceError(
             f"{name} has over {MOST_ROWS_A_BYTE} rows a byte, or unpacks to over {MOST_PAGE_RATIO:,} times its size. "

@@ -48,7 +48,7 @@ class Table:
             if self._row_number > MOST_ROWS and (self.layout.hand_kept or not self.delimited):
                 raise self.error(row[0], f"there are over {MOST_ROWS:,} rows. Check that this is the right file.")
             if any(row[1]) and any(cells := list(map(trim_cell, row[1]))):
-                self._add(row[0], cells)
+                yield from self._add(row[0], cells)
             if self._waiting_characters > _BLOCK_CHARACTERS:
                 yield from self._flush()
         yield from self._flush()
@@ -65,12 +65,14 @@ class Table:
         self._row_number += 1
         return self.error(line, problem)
 
-    def _add(self, line: int, cells: list[str]) -> None:
+    def _add(self, line: int, cells: list[str]) -> Iterator[Cells]:
         layout = self.layout
         if cells == [END_OF_FILE] and not layout.hand_kept:
             return
         self._release_held()
         if not layout.missing(cells):
+            if cells != self.header:  # a further file, joined to the first, may have other columns
+                yield from self._flush()
             self.header, self.width = cells, len(cells) if layout.hand_kept else None
             self.places = layout.places(cells, str(self.error(line, "")).removesuffix(": "))
             self._others = frozenset() if layout.hand_kept else layout.other_headings(cells, self.places)

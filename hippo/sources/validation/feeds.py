@@ -17,6 +17,7 @@ from hippo.sources.validation.records import Batch, Field, Judged, not_objects, 
 
 _DIGITS = {"npi": 10, "ndc": 11}
 _LONGEST_PARTNER_ID = 200
+_NO_VALUE = r"^[\[{\x01]|\x00"  # in JSON: nested, NOT_AN_OBJECT, or with a REPEAT
 
 
 def judge_feed(batch: Batch, feed: Feed, reading: Reading) -> tuple[list[Judged], pa.Array]:
@@ -115,7 +116,7 @@ class Rows:
             parts = [written_cells(text, isinstance(value, Amount))(indices) for text in self._texts(value)]
             return list(map(", ".join, zip(*parts, strict=True)))
 
-        return Field(self._unrepeated(value, checked), written)
+        return Field(self._if_plain(value, checked), written)
 
     def _key(self, parts: list[Value], purpose: str) -> Field:
         """A hash of the values. They may hold a prescription number, so an invalid key isn't shown."""
@@ -124,7 +125,7 @@ class Rows:
         for part, text in reversed(list(zip(parts, texts, strict=True))):
             if may_hold(text, b"\0", KEY_SEPARATOR.encode()):
                 checked = checked.refuse(pc.match_substring_regex(text, r"[\x00\x1f]"), "invalid_character")
-            checked = self._unrepeated(part, values.required(values.not_mangled(checked, text), text))
+            checked = self._if_plain(part, values.required(values.not_mangled(checked, text), text))
         return Field(checked, lambda indices: [""] * len(indices))
 
     def _exact(self, amount: Amount) -> Checked:
@@ -153,19 +154,19 @@ class Rows:
         if not self.batch.is_json:
             return cells
         # In a partner's JSON, a value is its text, whatever its type.
-        if may_hold(cells, REPEAT.encode()):
-            cells = pc.if_else(pc.match_substring(cells, REPEAT), "\ufffd", cells)
-        bare = pc.if_else(pc.is_in(cells, strings(["null", NOT_AN_OBJECT])), "", cells)
-        if column.lower() in self.feed.decimal_commas:
-            bare = pc.replace_substring(bare, ".", ",")
-        return pc.if_else(pc.starts_with(cells, '"'), trim(values.unquoted(cells)), bare)
+        # A nested one may hold anything, so it goes no further.
+        bare = pc.if_else(pc.match_substring_regex(cells, f"^null$|{_NO_VALUE}"), "", cells)
+        numbers_as_cells = pc.replace_substring(bare, ".", ",") if column.lower() in self.feed.decimal_commas else bare
+        return pc.if_else(pc.starts_with(bare, '"'), trim(values.unquoted(bare)), numbers_as_cells)
 
-    def _unrepeated(self, value: Value, checked: Checked) -> Checked:
+    def _if_plain(self, value: Value, checked: Checked) -> Checked:
+        not_plain = "not_a_number" if isinstance(value, Amount) else "not_a_string"
         for column in value.columns if self.batch.is_json else ():
             cells = self.batch.cells[column.lower()]
-            if may_hold(cells, REPEAT.encode()):
+            if pc.match_substring_regex(cells, _NO_VALUE).true_count:
+                checked = checked.refuse(pc.match_substring_regex(cells, r"^[\[{]"), not_plain)
                 checked = checked.refuse(pc.match_substring(cells, REPEAT), "duplicate_field")
-            checked = checked.refuse(pc.equal(cells, NOT_AN_OBJECT), "not_an_object")
+                checked = checked.refuse(pc.equal(cells, NOT_AN_OBJECT), "not_an_object")
         return checked
 
 

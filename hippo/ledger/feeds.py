@@ -1,0 +1,55 @@
+"""What the ledger knows of each feed: under which definitions its files stand, and when the next is due."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from hippo.alerts import Alert
+from hippo.db.statements import Connection, Row, Statements
+from hippo.ledger import readings
+from hippo.sources.rules import current_rules
+from hippo.storage import Store
+
+if TYPE_CHECKING:
+    from hippo.feeds.locate import LocatedFeed
+
+SQL = Statements(__file__)
+
+
+def published_files(db: Connection, feed: str) -> list[Row]:
+    return SQL.all(db, "published_files", feed=feed)
+
+
+def note_changes(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> Iterator[str]:
+    for feed in feeds:
+        name, present = feed.definition.name, current_rules(feed.definition).feed
+        standing = SQL.all(db, "standing_rules", feed=name)
+        if files := sum(row["files"] for row in standing if readings.load_rules(store, row["rules"]).feed != present):
+            yield (
+                f"{feed.path} has changed. Published files of the feed {name} that stay under an earlier definition: "
+                f"{files:,}. To read them under this one, run with --reread."
+            )
+
+
+def remember(db: Connection, feeds: list["LocatedFeed"]) -> None:
+    for feed in sorted(feeds, key=lambda feed: feed.definition.name):  # one order, so that two runs can't deadlock
+        SQL.run(db, "remember", feed=feed.definition.name, path=feed.path, every=feed.definition.expect_every)
+
+
+def standing(db: Connection) -> list[Row]:
+    """Each feed's figures at the viewed revision, and whether it is overdue now."""
+    return SQL.all(db, "standing")
+
+
+def overdue_alerts(db: Connection) -> list[Alert]:
+    if not SQL.first(db, "any_expected"):
+        return []
+    return [
+        Alert(
+            kind="feed.overdue",
+            title=f"Feed {row['feed']} is overdue",
+            message=f"The feed {row['feed']} is overdue: a new file was due by {row['due_at']:%Y-%m-%d %H:%M} UTC.",
+            matter=f"overdue {row['feed']} since {row['due_at']}",
+        )
+        for row in standing(db)
+        if row["overdue"]
+    ]

@@ -1,0 +1,222 @@
+"""Partners' feeds, from their YAML to the ledger."""
+
+import csv
+import shutil
+from collections import defaultdict
+from decimal import Decimal
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from hippo import audit
+from hippo.errors import ConfigError, PublicationHeld, SourceError
+from hippo.pipeline import run_direct
+from hippo.request import RunRequest
+from hippo.storage import open_store
+from tests.support.ledger import NDC, NPI, PHARMACIES, claim, write
+
+FEED = """\
+name: acme
+files: ../incoming
+id: [TXN]
+fields: {npi: NPI, ndc: NDC, price: PAID, quantity: QTY, timestamp: DOS}
+status: {column: STATUS, paid: [P], reversal: [R], ignore: [J]}
+reversals: {match: [NPI, RX], order: AT}
+"""
+MARKER = "Zebediah"
+
+
+def extract(*rows):
+    """Each row is its ID, status, prescription, price and hour."""
+    lines = [f"TXN|STATUS|RX|PAID|COPAY|AT|NPI|NDC|QTY|DOS|{MARKER}_NAME"]
+    for txn, status, rx, price, hour in rows:
+        lines.append(f"{txn}|{status}|{rx}|{price}|1|2024-03-02 {hour:02d}:00|{NPI}|{NDC}|2|2024-03-01|{MARKER}")
+    return "\n".join(lines) + "\n"
+
+
+MONDAY = extract(("T1", "P", 7, 10, 1), ("T2", "P", 8, 100, 1), ("T3", "J", 9, 0, 1))
+TUESDAY = extract(("T4", "R", 7, -10, 2), ("T5", "P", 7, 9, 3), ("T6", "?", 9, 5, 3))
+
+
+@pytest.fixture
+def feed(ledger):
+    """Writes files and the YAML, and runs the feed."""
+
+    def run(files=(), definition=FEED, **options):
+        for name, content in dict(files).items():
+            write(ledger.folder / "incoming" / name, content)
+        path = write(ledger.folder / "feeds/acme.yaml", definition)
+        return ledger.deliver(PHARMACIES, into="lists", feeds=[str(path)], **options)
+
+    return run
+
+
+def test_a_feed_publishes_and_rebuilds_without_its_yaml(feed, ledger, settings, new_settings):
+    assert feed({"b.txt": TUESDAY, "acme.yml": "not data"})["non_reversed_value"] == "9.000000"
+    result = feed({"a": MONDAY}, FEED + "keep: {copay: COPAY}", claims=None, export=True)
+    assert (result["in_scope_claims"], result["reversed_claims"], result["non_reversed_value"]) == (3, 1, "109.000000")
+    assert ledger.rows("SELECT feed, attributes, reversed_at::text FROM analytics.claims WHERE reversed") == [
+        ("acme", {"copay": "1"}, "2024-03-02 02:00:00+00")
+    ]
+    assert ledger.rows("SELECT line, partner_id, reason FROM quality.record_issues") == [(4, "T6", "unknown_status")]
+
+    shutil.rmtree(ledger.folder)
+    restored = new_settings(retained_url=str(settings.home / "retained"))
+    assert audit.rebuild(restored)["non_reversed_value"] == 109
+    assert audit.metrics(restored)["fingerprint"] == audit.metrics(settings)["fingerprint"]
+    assert audit.verify(restored)["ok"]
+
+
+def test_files_stay_under_their_definition_until_they_are_read_again(feed, ledger, settings):
+    feed({"a.txt": MONDAY, "b.txt": TUESDAY})
+    assert feed(definition=f"# A comment\n{FEED}expect_every: 2 days")["notes"] == []
+    delivered = audit.feed_status(settings, "acme")["last_delivery_at"]
+    with_copay = FEED.replace("price: PAID", "price: {sum: [PAID, COPAY]}")
+    unchanged = feed(definition=with_copay)
+    assert (unchanged["new_revision"], "definition: 2. To read them" in unchanged["notes"][0]) == (False, True)
+
+    (ledger.folder / "incoming/a.txt").unlink()
+    reread = feed(definition=with_copay, reread=True)
+    assert (reread["revision"], reread["non_reversed_value"], reread["notes"]) == (2, "111.000000", [])
+    assert audit.feed_status(settings, "acme")["last_delivery_at"] == delivered
+    assert not feed(definition=with_copay, reread=True)["new_revision"]
+    assert feed(reread=True)["non_reversed_value"] == "109.000000"
+    assert audit.feed_status(settings, "acme", revision=2)["non_reversed_value"] == 111
+    assert audit.verify(settings)["ok"]
+
+
+def test_reading_again_meets_the_usual_holds(feed):
+    feed({"a.txt": extract(*((f"T{number}", "P", number, 1, 1) for number in range(20)))})
+    with pytest.raises(PublicationHeld, match="20 are invalid"):
+        feed(definition=FEED.replace("paid: [P]", "paid: [X]"), reread=True)
+    with pytest.raises(SourceError, match="a.txt has no column COST"):
+        feed(definition=FEED.replace("PAID", "COST"), reread=True)
+
+
+def test_a_renamed_feed_is_held_since_it_would_count_twice(feed):
+    feed({"a.txt": MONDAY})
+    with pytest.raises(PublicationHeld, match="Under the feed apex, 1 files that count under acme would count twice"):
+        feed(definition=FEED.replace("acme", "apex"))
+
+
+def test_two_feeds_with_the_same_ids_stand_beside_the_default_feed(ledger, settings, hippo):
+    paths = []
+    for name in ("acme", "apex"):
+        write(ledger.folder / name / "incoming/a.txt", MONDAY + TUESDAY * (name == "acme"))
+        paths.append(str(write(ledger.folder / name / "feeds/feed.yaml", FEED.replace("acme", name))))
+    result = ledger.deliver(PHARMACIES, [claim(1)], feeds=paths)
+
+    assert (result["in_scope_claims"], result["conflicted_ids"]) == (6, 0)
+    values = {row["feed"]: row["non_reversed_value"] for row in hippo("feeds", "--json").json["feeds"]}
+    assert values == {"acme": "109.000000", "apex": "110.000000", "default": "10.000000"}
+    assert hippo("metrics", "--feed", "apex", "--json").json["in_scope_claims"] == 2
+    assert hippo("explain", "--feed", "acme", "T1", "--json").json["status"] == "reversed"
+    found = [
+        audit.explain_in_feed(settings, name, [txn]) for name, txn in (("apex", "T1"), ("acme", "T4"), ("apex", "T4"))
+    ]
+    assert [(it["kind"], it["status"]) for it in found] == [
+        ("claims", "active"),
+        ("reverts", "active"),
+        (None, "unknown"),
+    ]
+    with pytest.raises(ConfigError, match="no feed acne. Its feeds: acme, apex, default"):
+        audit.explain_in_feed(settings, "acne", ["T1"])
+
+
+def test_an_overdue_feed_is_told_of_by_any_run_until_it_delivers(feed, ledger, settings):
+    hourly = FEED + "expect_every: 1 hour"
+    assert feed({"a.txt": MONDAY}, hourly)["alerts"] == []
+    with psycopg.connect(settings.migration_url.get_secret_value()) as db:
+        db.execute("UPDATE ledger.revisions SET published_at = published_at - interval '61 minutes'")
+
+    late, later = ledger.deliver(claims=[claim(1)]), feed(definition=hourly)
+    assert [(alert["kind"], alert["title"]) for alert in late["alerts"]] == [("feed.overdue", "Feed acme is overdue")]
+    assert (later["alerts"], "acme is overdue" in later["notes"][0]) == (late["alerts"], True)
+    assert [row["overdue"] for row in audit.feeds(settings)["feeds"]] == [True, False]
+    assert feed({"b.txt": TUESDAY}, hourly)["alerts"] == []
+
+
+def test_an_unmapped_column_stays_in_the_retained_bytes(feed, ledger, settings, hippo):
+    from hippo.report import write_report
+
+    with pytest.raises(SourceError) as refusal:
+        feed({"a.txt": MONDAY + f"T9|{MARKER}\n"})
+    result = feed({"a.txt": MONDAY, "b.txt": TUESDAY + MONDAY.replace("100", "101")}, export=True, parquet=True)
+    write_report(settings, None)
+    shown = [refusal.value, result, audit.conflicts(settings), audit.explain_in_feed(settings, "acme", ["T6"])]
+    with psycopg.connect(settings.migration_url.get_secret_value()) as db:
+        tables = db.execute("SELECT format('%I.%I', schemaname, tablename) FROM pg_tables WHERE tableowner = user")
+        shown += [db.execute(f"SELECT rows::text FROM {table} AS rows").fetchall() for (table,) in tables.fetchall()]
+
+    assert result["conflicted_ids"] == 1 and "T6" in str(shown[4:])
+    assert MARKER.lower() not in str(shown).lower()
+    files = [path for path in settings.home.rglob("*") if path.is_file()]
+    marked = [path for path in files if MARKER.lower().encode() in path.read_bytes().lower()]
+    assert (
+        len(files) > 10 and [path.parent.relative_to(settings.home) for path in marked] == [Path("retained/files")] * 3
+    )
+    for view in ("claims", "feeds"):
+        assert "T1" not in str(ledger.rows(f"SELECT * FROM analytics.{view}", role="reader"))
+
+
+@pytest.mark.parametrize(
+    ("given", "files", "problem"),
+    [
+        ("../outside/acme.yaml", ".", "outside the input root"),
+        ("feeds/acme.yaml", "../../outside", "acme.yaml: files: .* outside the input root"),
+        ("feeds/acme.yaml", "/etc", "outside the input root"),
+        ("feeds/acme.yaml", "s3://bucket/x", "outside the input root"),
+        ("feeds/acme.yaml", "../link", "symlink"),
+        ("link/acme.yaml", ".", "symlink"),
+        ("feeds/acme.yaml", "absent", "Correct `files` of the feed acme"),
+        ("feeds/absent.yaml", ".", "doesn't exist"),
+        ("feeds", ".", "is not a feed file"),
+    ],
+)
+def test_a_feed_and_its_files_stay_inside_the_input_root(new_settings, tmp_path, given, files, problem):
+    for folder in ("in/feeds", "outside"):
+        write(tmp_path / folder / "acme.yaml", FEED.replace("../incoming", files))
+    (tmp_path / "in/link").symlink_to(tmp_path / "outside")
+    with pytest.raises((ConfigError, SourceError), match=problem):
+        run_direct(new_settings(input_dir=str(tmp_path / "in")), RunRequest.from_form({"feeds": [given]}))
+
+
+def test_a_feed_on_s3(new_settings, s3_url):
+    bucket = open_store(s3_url)
+    files = {"feeds/acme.yaml": FEED, "incoming/a": MONDAY, "incoming/b": TUESDAY, "pharmacies/a.csv": PHARMACIES}
+    files |= {"feeds/out.yaml": FEED.replace("../", "../../"), "feeds/copy.yaml": FEED}
+    for key, content in files.items():
+        bucket.write(f"in/{key}", content.encode())
+    settings = new_settings(input_dir=f"{s3_url}/in", retained_url=f"{s3_url}/kept", output_url=f"{s3_url}/out")
+
+    result = run_direct(settings, RunRequest(feeds=["feeds/acme.yaml"], pharmacy_dirs=["pharmacies"]))
+    assert result.figures["non_reversed_value"] == "109.000000"
+    for feeds, problem in (
+        (["out"], "outside the input root"),
+        (["absent"], "doesn't exist"),
+        (["acme", "copy"], "both define"),
+    ):
+        with pytest.raises(ConfigError, match=problem):
+            run_direct(settings, RunRequest(feeds=[f"feeds/{name}.yaml" for name in feeds]))
+
+
+def test_the_synthetic_partner_goes_from_a_draft_to_the_figures_of_its_rows(hippo, tmp_path):
+    hippo("feed", "sample", "demo", cwd=tmp_path)
+    hippo("feed", "init", "demo/acme/acme_20250120.txt", "--output", "demo/acme.yaml", cwd=tmp_path)
+    run = ("run", "--direct", "--json", "--feed", "demo/acme.yaml", "--pharmacy-dir", "demo/pharmacies")
+    assert "line 11: fields.ndc.pad: replace TODO" in hippo(*run, cwd=tmp_path, expect=2).json["error"]["message"]
+    draft = tmp_path / "demo/acme.yaml"
+    draft.write_text(draft.read_text().replace("pad: TODO", "pad: true"))
+    result = hippo(*run, cwd=tmp_path).json
+
+    listed, net = (tmp_path / "demo/pharmacies/pharmacies.csv").read_text(), defaultdict(Decimal)
+    for path in (tmp_path / "demo/acme").iterdir():
+        for row in csv.DictReader(path.read_text().splitlines()[1:-1], delimiter="|"):
+            net[row["PHARMACY_NPI"] in listed, row["STATUS"]] += Decimal(row["PLAN_PAID"]) + Decimal(
+                row["PATIENT_PAID"]
+            )
+    assert Decimal(result["non_reversed_value"]) == net[True, "P"] + net[True, "R"] == Decimal("82648.29")
+    assert (result["in_scope_claims"], result["reversed_claims"], result["invalid_records"]) == (647, 51, 0)
+    # It is known to be synthetic, so it isn't mixed with real files.
+    hippo("run", "--direct", "--claim-dir", write(tmp_path / "real/a.json", [claim(1)]), expect=3)
