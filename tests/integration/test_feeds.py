@@ -90,7 +90,7 @@ def test_reading_again_meets_the_usual_holds(feed):
     feed({"a.txt": extract(*((f"T{number}", "P", number, 1, 1) for number in range(20)))})
     with pytest.raises(PublicationHeld, match="20 are invalid"):
         feed(definition=FEED.replace("paid: [P]", "paid: [X]"), reread=True)
-    with pytest.raises(SourceError, match="a.txt has no column COST"):
+    with pytest.raises(SourceError, match=r"a\.txt has no column COST"):
         feed(definition=FEED.replace("PAID", "COST"), reread=True)
 
 
@@ -120,7 +120,7 @@ def test_two_feeds_with_the_same_ids_stand_beside_the_default_feed(ledger, setti
         ("reverts", "active"),
         (None, "unknown"),
     ]
-    with pytest.raises(ConfigError, match="no feed acne. Its feeds: acme, apex, default"):
+    with pytest.raises(ConfigError, match=r"no feed acne\. Its feeds: acme, apex, default"):
         audit.explain_in_feed(settings, "acne", ["T1"])
 
 
