@@ -42,7 +42,7 @@ class _Outlet(io.FileIO):
 def outlive_readers() -> None:
     """Let a command finish, and exit as it would, when `head` has seen enough."""
     for name in ("stdout", "stderr"):
-        if (stream := getattr(sys, name)) and not stream.isatty():
+        if (stream := getattr(sys, name)) and stream is getattr(sys, f"__{name}__") and not stream.isatty():
             outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(outlet, stream.encoding, stream.errors, None, name == "stderr"))
 
