@@ -20,7 +20,8 @@ from hippo.sources import retained
 
 SQL = Statements(__file__)
 _ROWS_NAMED = 20
-_VIEWS = ("claim_records", "revert_records", "occurrences")  # those that a publication reads, each after its sources
+# Those that a publication reads, each after its sources.
+_VIEWS = ("claim_records", "revert_records", "occurrences", "mentions")
 
 
 def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:

@@ -13,7 +13,7 @@ from psycopg import sql
 
 from hippo.db.statements import Connection, identifiers
 
-BATCH_ROWS = 2**14
+BATCH_ROWS = 2**11  # about what a socket holds, so that the next is encoded while PostgreSQL reads this one
 _JSON_COLUMNS = {"attributes", "fields", "problems"}
 
 

@@ -235,7 +235,6 @@ CREATE TABLE ledger.reverts (
 );
 CREATE INDEX ON ledger.reverts (target_id);
 CREATE INDEX ON ledger.reverts (match_key) WHERE match_key IS NOT NULL;
-CREATE INDEX reverts_by_date ON ledger.reverts (((timestamp AT TIME ZONE 'UTC')::date));
 
 -- One ID sent 50,000 times mustn't persuade the planner to scan a table for each of the others.
 ALTER TABLE evidence.invalid_records ALTER id SET (n_distinct = -1);
@@ -475,6 +474,17 @@ SELECT
 FROM ledger.revert_records
 UNION ALL
 SELECT kind, id, file_id, position, line, partner_id, reason, fields FROM evidence.invalid_records;
+
+-- What keeps a delivered record from being new: a record of its ID, or a revert that names its ID or its match key.
+-- No branch has a condition, which would keep a join from using its index.
+CREATE VIEW ledger.mentions AS
+SELECT 'claims'::text AS kind, id, 'record'::text AS mention, NULL::integer AS invalid_in FROM ledger.claims
+UNION ALL SELECT 'claims'::text, id, 'record'::text, NULL::integer FROM evidence.further_claims
+UNION ALL SELECT 'reverts'::text, id, 'record'::text, NULL::integer FROM ledger.reverts
+UNION ALL SELECT 'reverts'::text, id, 'record'::text, NULL::integer FROM evidence.further_reverts
+UNION ALL SELECT kind, id, 'record'::text, file_id FROM evidence.invalid_records
+UNION ALL SELECT 'claims'::text, target_id, 'revert'::text, NULL::integer FROM ledger.reverts
+UNION ALL SELECT 'claims'::text, match_key, 'key'::text, NULL::integer FROM ledger.reverts;
 
 ------------------------------------------------------------------------------------------------------------------------
 -- Analytics. Each formula stands here once, and serves readers, exports and history alike.

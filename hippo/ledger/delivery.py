@@ -4,9 +4,14 @@ Most claims are plain: the ledger has never met their ID, and nothing else in th
 straight into their table.
 """
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from psycopg import sql
 
 from hippo.db.columns import BATCH_ROWS, copy_in
@@ -19,32 +24,49 @@ SQL = Statements(__file__)
 
 
 class Delivery:
-    """The valid records of one kind, in the Parquet files below a folder. Each method returns how many it stored."""
+    """The valid records of one kind, in the Parquet files below a folder."""
 
     def __init__(self, db: Connection, engine: Engine, folder: Path, kind: EventKind, file_ids: list[int]) -> None:
         self._db, self._engine, self._folder, self._kind = db, engine, folder, kind
+        self.stored = 0
         paths = sorted(map(str, folder.rglob(f"*{kind}.parquet")))
         self._run("open", paths=listed(paths), ids=listed(file_ids), first=min(file_ids), last=max(file_ids))
 
-    def set_aside(self) -> int:
+    def set_aside(self) -> None:
         """Hand PostgreSQL all but the plain claims."""
         # Asking about every ID costs more than hearing of all that a new ledger has.
         ask = judge.has_events(self._db, self._kind)
         if ask:
             self._copy("offered", "offered")
         self._run("sort", mentioned=self._fetch("mentioned", judge.mentions(self._db, self._kind, ask)))
-        first = self._copy(f"{self._kind}_opening", "first_records", with_plain=self._kind == "reverts")
-        return first + self._copy(f"{self._kind}_again", "further_records")
+        self.stored += self._copy(f"{self._kind}_opening", "first_records")
+        self.stored += self._copy(f"{self._kind}_again", "further_records")
 
-    def store_plain_claims(self, revision: int) -> int:
-        self._copy("claim_changes", "plain_totals", listed=self._fetch("listed", scope.listed_npis()))
-        return self._copy("claims", "plain_claims", revision=revision)
+    @contextmanager
+    def plain_claims_stored_after(self, revision: int) -> Iterator[None]:
+        """DuckDB sorts them while PostgreSQL does the block's work."""
+        listed_npis = self._fetch("listed", scope.listed_npis())
+
+        def prepare() -> tuple[pa.Table, pa.RecordBatchReader, list[pa.RecordBatch]]:
+            totals = self._batches("plain_totals", listed=listed_npis).read_all()
+            claims = self._batches("plain_claims", revision=revision)
+            return totals, claims, list(islice(claims, 1))
+
+        with ThreadPoolExecutor(1) as thread:
+            prepared = thread.submit(prepare)
+            yield
+            totals, claims, first = prepared.result()
+        copy_in(self._db, "claim_changes", totals.schema, totals.to_batches())
+        self.stored += copy_in(self._db, "claims", claims.schema, chain(first, claims))
 
     def _run(self, name: str, **values: Any) -> None:
-        self._engine.execute(SQL.compose(name, **values).as_string())
+        self._engine.execute(SQL.compose(name, kind=self._kind, **values).as_string())
 
-    def _copy(self, table: str, name: str, **values: Any) -> int:
-        batches = self._engine.sql(SQL.compose(name, **values).as_string()).to_arrow_reader(BATCH_ROWS)
+    def _batches(self, name: str, **values: Any) -> pa.RecordBatchReader:
+        return self._engine.sql(SQL.compose(name, kind=self._kind, **values).as_string()).to_arrow_reader(BATCH_ROWS)
+
+    def _copy(self, table: str, name: str) -> int:
+        batches = self._batches(name)
         return copy_in(self._db, table, batches.schema, batches)
 
     def _fetch(self, name: str, query: sql.Composable) -> str:

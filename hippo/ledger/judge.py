@@ -15,8 +15,10 @@ def has_events(db: Connection, kind: EventKind) -> bool:
 
 def mentions(db: Connection, kind: EventKind, only_offered: bool) -> sql.Composed:
     """A query for the IDs and match keys that can't be taken as new."""
-    SQL.run(db, "prepare_mentions")
-    return SQL.compose("mentions", only_offered=only_offered, **names_for(kind))
+    if only_offered:
+        SQL.run(db, "analyse_offered")
+    names = ("mentions_of_offered" if only_offered else "all_mentions", "mentions_by_new_reverts")
+    return sql.SQL("UNION ALL\n").join(SQL.compose(name, kind=kind) for name in names)
 
 
 def judge(db: Connection, kind: EventKind, revision: int, admitted: list[int], reopened: list[int]) -> None:

@@ -58,7 +58,7 @@ def record_revision(db: Connection, entry: Entry, entry_text: str, effect: Effec
 
 def _store_events(db: Connection, revision: int, new: list[int], reopened: list[int], staged: Path) -> None:
     expected = {row["kind"]: row["records"] for row in SQL.all(db, "valid_records", files=new)}
-    stored = dict.fromkeys(expected, 0)
+    deliveries = {}
     with ExitStack() as stack:
         if expected:  # DuckDB and Arrow are slow to import
             from hippo.db.engine import open_engine
@@ -68,15 +68,15 @@ def _store_events(db: Connection, revision: int, new: list[int], reopened: list[
         # Reverts first: a claim that one of them mentions is not plain.
         for kind in reversed(get_args(EventKind)):
             if kind in expected:
-                delivery = Delivery(db, engine, staged, kind, new)
-                stored[kind] = delivery.set_aside()
+                deliveries[kind] = Delivery(db, engine, staged, kind, new)
+                deliveries[kind].set_aside()
+                if kind == "claims":
+                    stack.enter_context(deliveries[kind].plain_claims_stored_after(revision))
             judge.judge(db, kind, revision, new, reopened)
         pairing.pair_reversals(db)
         canonical.store(db, revision)
         movements.record_reverts(db, revision)
-        if "claims" in expected:
-            stored["claims"] += delivery.store_plain_claims(revision)
-    if stored != expected:
+    if {kind: delivery.stored for kind, delivery in deliveries.items()} != expected:
         raise IntegrityError("Nothing was published: the records stored are not those staged. Run `hippo verify`.")
 
 

@@ -20,7 +20,7 @@ from hippo.sources.batch import FileResult, read_files
 from hippo.sources.retain import GROUP_BYTES, groups
 
 SQL = Statements(__file__)
-_WORTH_STARTING_WORKERS = 24 * 2**20
+_WORTH_STARTING_WORKERS = 48 * 2**20
 _LARGEST_BATCH = 64 * 2**20
 _FILES_NAMED = 20
 _STORED_AT_ONCE = {"pharmacies": "pharmacy_records", "invalid": "invalid_records"}
@@ -72,9 +72,9 @@ def raise_errors(errors: dict[int, str]) -> None:
 
 
 def _shares(settings: Settings, files: list[Reading]) -> tuple[list[list[Reading]], int]:
-    """Each batch waits for a connection and a commit, so a worker gets few."""
+    """Each batch waits for a connection and a commit, so a worker gets a few: enough to finish together."""
     size = sum(file.size for file in files)
-    work = batches(files, min(max(GROUP_BYTES, size // (2 * settings.workers)), _LARGEST_BATCH))
+    work = batches(files, min(max(GROUP_BYTES, size // (6 * settings.workers)), _LARGEST_BATCH))
     return work, min(settings.workers, len(work)) if size >= _WORTH_STARTING_WORKERS else 1
 
 

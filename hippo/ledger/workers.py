@@ -4,7 +4,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import TypeVar
@@ -15,21 +17,45 @@ Work = TypeVar("Work")
 Result = TypeVar("Result")
 
 
-def map_in_workers(function: Callable[[Work], Result], work: Iterable[Work], workers: int) -> list[Result]:
+def map_in_workers(function: Callable[[Work], Result], work: Sequence[Work], workers: int) -> list[Result]:
+    """This process is one of the workers: it has its imports done, and would only wait."""
     if workers < 2:
         return [function(each) for each in work]
 
     import loky  # unlike multiprocessing, it neither forks an orchestrator's threads nor reruns its main module
 
-    pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
+    waiting, results = deque(enumerate(work)), {}
+
+    def take_work(do: Callable[[Work], Result]) -> None:
+        try:
+            while item := _next(waiting):
+                results[item[0]] = do(item[1])
+        finally:
+            waiting.clear()  # after a failure, the others stop too
+
+    pool = loky.ProcessPoolExecutor(workers - 1, initializer=_end_with, initargs=(os.getpid(),))
+    with ThreadPoolExecutor(workers - 1) as threads:
+        try:
+            with _children_deaf_to_ctrl_c():
+                feeding = [
+                    threads.submit(take_work, lambda each: pool.submit(function, each).result())
+                    for _ in range(workers - 1)
+                ]
+            take_work(function)
+            for each in feeding:
+                each.result()
+        except loky.BrokenProcessPool:
+            raise TransientError("A staging worker was killed, perhaps for lack of memory. Run again.") from None
+        finally:
+            pool.shutdown(kill_workers=True)
+    return [results[index] for index in range(len(work))]
+
+
+def _next(waiting: deque[tuple[int, Work]]) -> tuple[int, Work] | None:
     try:
-        with _children_deaf_to_ctrl_c():
-            results = pool.map(function, work)
-        return list(results)
-    except loky.BrokenProcessPool:
-        raise TransientError("A staging worker was killed, perhaps for lack of memory. Run again.") from None
-    finally:
-        pool.shutdown(kill_workers=True)
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 @contextmanager

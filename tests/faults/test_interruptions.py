@@ -102,7 +102,7 @@ def test_an_interruption_while_workers_stage(large_run, interrupt, codes, choose
                 assert process.wait(120) in codes
                 large_run.assert_recovers(trial, same_key=nth_batch % 2)
                 stderr = process.communicate(timeout=60)[1]  # which ends once no process holds the pipe
-            assert len(workers) == 2
+            assert len(workers) == 1  # beside the run itself
             assert "Traceback" not in stderr, stderr
 
 

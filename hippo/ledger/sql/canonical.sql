@@ -68,10 +68,13 @@ FROM closed LEFT JOIN pharmacies ON pharmacies.npi = closed.npi AND to_revision 
 
 -- A claim is reversed while any canonical revert points at it.
 WITH opening AS (
-    SELECT *, timestamp::date AS claim_date, (
-        SELECT min(timestamp) FROM reverts WHERE target_id = claim.id AND to_revision = open_end()
-    ) AS reversed_at
-    FROM claims_opening AS claim
+    SELECT *, timestamp::date AS claim_date
+    FROM claims_opening
+    LEFT JOIN (
+        SELECT target_id AS id, min(timestamp) AS reversed_at FROM reverts
+        WHERE target_id IN (SELECT id FROM claims_opening) AND to_revision > {revision}
+        GROUP BY target_id
+    ) AS earliest USING (id)
     ORDER BY month_of(timestamp::date), id
 ),
 opened AS (

@@ -6,8 +6,9 @@ SET LOCAL client_min_messages = warning;
 -- Filled from the snapshot: the pharmacies that came, went or changed their chain.
 CREATE TEMPORARY TABLE IF NOT EXISTS relisted (npi text COLLATE "C", was_listed boolean, is_listed boolean) ON COMMIT DROP;
 
--- Filled from the delivery. `offered` asks what the ledger knows of its IDs; `*_again` are records of an ID that it has met.
-CREATE TEMPORARY TABLE IF NOT EXISTS offered (id uuid, match_key uuid) ON COMMIT DROP;
+-- Filled from the delivery. `offered` asks what the ledger knows of its IDs and match keys;
+-- `*_again` are records of an ID that it has met.
+CREATE TEMPORARY TABLE IF NOT EXISTS offered (id uuid) ON COMMIT DROP;
 CREATE TEMPORARY TABLE IF NOT EXISTS claims_again (LIKE further_claims) ON COMMIT DROP;
 CREATE TEMPORARY TABLE IF NOT EXISTS reverts_again (LIKE further_reverts) ON COMMIT DROP;
 
@@ -34,7 +35,8 @@ CREATE TEMPORARY TABLE IF NOT EXISTS claim_changes (
     claims bigint, value numeric
 ) ON COMMIT DROP;
 CREATE TEMPORARY TABLE IF NOT EXISTS revert_changes (LIKE reverts_closing, feed text, target_id uuid, reverts integer) ON COMMIT DROP;
+CREATE TEMPORARY TABLE IF NOT EXISTS touched_claims (id uuid) ON COMMIT DROP;  -- whose reverts are counted again
 
 TRUNCATE
     relisted, offered, claims_again, reverts_again, contested, verdicts, pairs,
-    claims_closing, reverts_closing, claims_opening, reverts_opening, claim_changes, revert_changes;
+    claims_closing, reverts_closing, claims_opening, reverts_opening, claim_changes, revert_changes, touched_claims;

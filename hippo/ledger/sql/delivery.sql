@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW records AS
 SELECT * FROM read_parquet([{paths}], hive_partitioning = false) WHERE file_id BETWEEN {first} AND {last} AND file_id IN ({ids});
 
 -- name: offered
-SELECT id, match_key FROM records ORDER BY id;
+SELECT id FROM records UNION ALL SELECT match_key FROM records WHERE match_key IS NOT NULL AND {kind} = 'claims' ORDER BY id;
 
 -- name: sort
 -- `mentioned` says what the ledger has of an ID or a match key: a record, or a revert that points at it.
@@ -31,14 +31,17 @@ FROM records
 LEFT JOIN special ON special.id = records.id
 LEFT JOIN (SELECT DISTINCT id FROM mentioned WHERE mention = 'key') AS keys ON keys.id = match_key;
 
+-- Read once, since they are few, and spilled to disk where they aren't.
+CREATE OR REPLACE TABLE set_aside AS FROM sorted WHERE fate <> 'plain' OR {kind} = 'reverts';
+
 CREATE OR REPLACE VIEW plain AS
 SELECT * EXCLUDE (fate), make_timestamp(epoch_us(timestamp))::DATE AS claim_date FROM sorted WHERE fate = 'plain';
 
 -- name: first_records
-SELECT * EXCLUDE (fate) FROM sorted WHERE fate = 'first' OR (fate = 'plain' AND {with_plain}) ORDER BY id;
+SELECT * EXCLUDE (fate) FROM set_aside WHERE fate <> 'further' ORDER BY id;
 
 -- name: further_records
-SELECT * EXCLUDE (fate) FROM sorted WHERE fate = 'further' ORDER BY id;
+SELECT * EXCLUDE (fate) FROM set_aside WHERE fate = 'further' ORDER BY id;
 
 -- name: plain_totals
 SELECT

@@ -3,25 +3,18 @@
 -- name: has_events
 SELECT EXISTS (SELECT FROM {canonical}) AS any;
 
--- name: prepare_mentions
-ANALYZE offered, reverts_opening;
+-- name: analyse_offered
+ANALYZE offered;
 
--- name: mentions
-SELECT id, 'record' FROM {canonical} WHERE {only_offered} AND id IN (SELECT id FROM offered)
-UNION ALL
-SELECT id, 'record' FROM {further} WHERE NOT {only_offered} OR id IN (SELECT id FROM offered)
-UNION ALL
-SELECT id, 'record' FROM invalid_records
-WHERE kind = {kind} AND id IS NOT NULL AND file_id IN (SELECT file_id FROM admissions)
-  AND (NOT {only_offered} OR id IN (SELECT id FROM offered))
-UNION ALL
-SELECT target_id, 'revert' FROM reverts
-WHERE {kind} = 'claims' AND target_id IS NOT NULL AND (NOT {only_offered} OR target_id IN (SELECT id FROM offered))
-UNION ALL
-SELECT match_key, 'key' FROM reverts
-WHERE {kind} = 'claims' AND match_key IS NOT NULL
-  AND (NOT {only_offered} OR match_key IN (SELECT match_key FROM offered WHERE match_key IS NOT NULL))
-UNION ALL
+-- name: mentions_of_offered
+SELECT id, mention FROM mentions
+WHERE kind = {kind} AND id IN (TABLE offered) AND (invalid_in IS NULL OR invalid_in IN (SELECT file_id FROM admissions))
+
+-- name: all_mentions
+SELECT id, mention FROM mentions
+WHERE kind = {kind} AND id IS NOT NULL AND (invalid_in IS NULL OR invalid_in IN (SELECT file_id FROM admissions))
+
+-- name: mentions_by_new_reverts
 SELECT coalesce(claim_id, match_key), CASE WHEN claim_id IS NULL THEN 'key' ELSE 'revert' END FROM reverts_opening
 WHERE {kind} = 'claims'
 

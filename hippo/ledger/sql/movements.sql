@@ -1,42 +1,36 @@
 -- name: record_reverts
 -- The reverts of each claim that the revision touched, counted after it less before it.
-WITH touched AS (
-    SELECT target_id AS id FROM revert_changes
-    UNION SELECT id FROM claim_changes WHERE reversed
-    UNION SELECT id FROM contested WHERE kind = 'claims'
-),
-counted AS MATERIALIZED (
-    SELECT touched.id, revision, sign, feed, moments
-    FROM touched,
-    (VALUES ({revision}, 1), ({revision} - 1, -1)) AS sides (revision, sign),
-    LATERAL (
-        SELECT min(feed) AS feed, array_agg(timestamp) AS moments FROM reverts
-        WHERE target_id = touched.id AND from_revision <= revision AND to_revision > revision
-    ) AS found
-    WHERE revision > 0 AND moments IS NOT NULL
+INSERT INTO touched_claims
+SELECT target_id FROM revert_changes WHERE target_id IS NOT NULL
+UNION SELECT id FROM claim_changes WHERE reversed
+UNION SELECT id FROM contested WHERE kind = 'claims';
+ANALYZE touched_claims;
+
+WITH counted AS (
+    SELECT
+        target_id, revision, sign, min(revert.feed) AS feed, min(npi) AS npi, count(*) AS reverts,
+        count(*) FILTER (WHERE revert.timestamp < claim.timestamp) AS before_claim
+    FROM touched_claims AS touched
+    JOIN reverts AS revert ON target_id = touched.id
+    JOIN (VALUES ({revision}, 1), ({revision} - 1, -1)) AS sides (revision, sign)
+        ON revert.from_revision <= revision AND revert.to_revision > revision
+    LEFT JOIN claims AS claim ON claim.id = touched.id AND claim.from_revision <= revision AND claim.to_revision > revision
+    GROUP BY target_id, revision, sign
 ),
 moves (feed, target, reverts, before_claim, repeats) AS (
     SELECT
         feed,
         CASE
-            WHEN claim.npi IS NULL THEN coalesce((
+            WHEN counted.npi IS NULL THEN coalesce((
                 SELECT status FROM disputes
-                WHERE id = counted.id AND kind = 'claims' AND from_revision <= revision AND to_revision > revision
+                WHERE id = target_id AND kind = 'claims' AND from_revision <= revision AND to_revision > revision
             ), 'orphan')
-            WHEN EXISTS (
-                SELECT FROM pharmacies WHERE npi = claim.npi AND from_revision <= revision AND to_revision > revision
-            ) THEN 'in_scope'
-            ELSE 'out_of_scope'
+            WHEN chain IS NULL THEN 'out_of_scope'
+            ELSE 'in_scope'
         END,
-        sign * cardinality(moments),
-        CASE WHEN claim.timestamp > ANY(moments) THEN
-            sign * (SELECT count(*) FROM unnest(moments) AS moment WHERE moment < claim.timestamp)
-        ELSE 0 END,
-        sign * (cardinality(moments) - 1)
+        sign * reverts, sign * before_claim, sign * (reverts - 1)
     FROM counted
-    LEFT JOIN LATERAL (
-        SELECT npi, timestamp FROM claims WHERE id = counted.id AND from_revision <= revision AND to_revision > revision LIMIT 1
-    ) AS claim ON true
+    LEFT JOIN pharmacies ON pharmacies.npi = counted.npi AND from_revision <= revision AND to_revision > revision
     UNION ALL
     SELECT feed, 'orphan', reverts, 0, 0 FROM revert_changes WHERE target_id IS NULL
 )
