@@ -410,9 +410,10 @@ CREATE TABLE ledger.market_middles (
     ndc text COLLATE "C" NOT NULL,
     priced integer NOT NULL,
     low numeric,
-    after_low numeric,
     high numeric,
-    after_high numeric,
+    median_if_low numeric,
+    median_if_between numeric,
+    median_if_high numeric,
     PRIMARY KEY (month, revision, ndc)
 );
 
@@ -614,73 +615,73 @@ FROM (
 ) AS totals
 JOIN ledger.viewed_pharmacies USING (npi);
 
--- Each pharmacy's average unit price in each market. It goes month by month, so that a condition on `month` finds the
--- claims by their dates.
-CREATE VIEW ledger.monthly_prices AS
-SELECT month, totals.*, chain, analytics.divide(total_price, total_quantity) AS avg_unit_price
-FROM ledger.viewed_months,
-LATERAL (
-    SELECT ndc, npi, count(*) AS claim_count, ledger.add_up(price) AS total_price, ledger.add_up(quantity) AS total_quantity
-    FROM ledger.viewed_claims
-    WHERE claim_date >= month AND claim_date < ledger.month_after(month) AND reversed_at IS NULL
-    GROUP BY ndc, npi
-) AS totals
-JOIN ledger.viewed_pharmacies USING (npi);
-
--- With a market's positive prices in order, a pharmacy's k-th peer is the k-th price if that is below its own, else the
--- next. So four middle prices give every leave-one-out median. They are computed for a month that has changed since an
--- export stored them, and for all under `SET hippo.recompute = on`. OFFSET 0 keeps a value from being computed for each use.
+-- A market is one month of one drug. With its positive prices in order, a pharmacy's k-th peer is the k-th price if that
+-- is below its own, else the next. So its peers' median is one of three, by where its price lies from the middle two.
+-- Those are computed for a month that has changed since an export stored them, and for all under
+-- `SET hippo.recompute = on`. The view goes month by month, so that a condition on `month` finds the claims by their dates.
 CREATE VIEW ledger.compared_prices AS
 SELECT
-    *, analytics.divide(avg_unit_price, peer_median_unit_price) AS price_ratio,
-    CASE
-        WHEN avg_unit_price = 0 THEN 'zero_price'
-        WHEN peer_median_unit_price IS NULL THEN 'insufficient_peers'
-        ELSE 'ok'
-    END AS status
-FROM (
-    SELECT
-        viewed.month, viewed.revision, market.*, priced - (avg_unit_price > 0)::integer AS peer_count,
-        CASE WHEN avg_unit_price > 0 AND priced > 3 THEN round(0.5 * (
-            CASE WHEN low < avg_unit_price THEN low ELSE after_low END
-            + CASE WHEN high < avg_unit_price THEN high ELSE after_high END
-        ), 6) END AS peer_median_unit_price
-    FROM (
-        SELECT month, revision, current_setting('hippo.recompute', true) IS DISTINCT FROM 'on' AND EXISTS (
-            SELECT FROM ledger.market_middles WHERE (month, revision) = (months.month, months.revision)
-        ) AS stored
-        FROM ledger.viewed_months AS months
+    month, revision, market.*, priced - (avg_unit_price > 0)::integer AS peer_count, peer_median_unit_price,
+    analytics.divide(avg_unit_price, peer_median_unit_price) AS price_ratio,
+    CASE WHEN avg_unit_price = 0 THEN 'zero_price' WHEN priced > 3 THEN 'ok' ELSE 'insufficient_peers' END AS status
+FROM ledger.viewed_months AS viewed,
+LATERAL (
+    SELECT current_setting('hippo.recompute', true) IS DISTINCT FROM 'on' AND EXISTS (
+        SELECT FROM ledger.market_middles WHERE (month, revision) = (viewed.month, viewed.revision) OFFSET 0
+    ) AS stored
+    OFFSET 0
+) AS export,
+LATERAL (
+    WITH own AS NOT MATERIALIZED (
+        SELECT totals.*, chain, analytics.divide(total_price, total_quantity) AS avg_unit_price
+        FROM (
+            SELECT ndc, npi, count(*) AS claim_count, ledger.add_up(price) AS total_price, ledger.add_up(quantity) AS total_quantity
+            FROM ledger.viewed_claims
+            WHERE claim_date >= month AND claim_date < ledger.month_after(month) AND reversed_at IS NULL
+            GROUP BY ndc, npi
+        ) AS totals
+        JOIN ledger.viewed_pharmacies USING (npi)
+    )
+    SELECT own.*, middles.*
+    FROM own, LATERAL (
+        SELECT priced, low, high, median_if_low, median_if_between, median_if_high FROM ledger.market_middles
+        WHERE (month, revision, ndc) = (viewed.month, viewed.revision, own.ndc)
         OFFSET 0
-    ) AS viewed,
+    ) AS middles
+    WHERE stored
+    UNION ALL
+    -- A market's rows travel as arrays, so that one pass does it, whatever the planner expects.
+    SELECT
+        ndc, unnest(npis), unnest(claim_counts), unnest(total_prices), unnest(total_quantities), unnest(chains),
+        unnest(averages), middles.*
+    FROM (
+        SELECT
+            ndc, array_agg(npi) AS npis, array_agg(claim_count) AS claim_counts, array_agg(total_price) AS total_prices,
+            array_agg(total_quantity) AS total_quantities, array_agg(chain) AS chains, array_agg(avg_unit_price) AS averages
+        FROM own
+        WHERE NOT stored
+        GROUP BY ndc
+    ) AS markets,
     LATERAL (
         SELECT
-            ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,
-            priced, low, after_low, high, after_high
-        FROM ledger.monthly_prices JOIN ledger.market_middles USING (month, ndc)
-        WHERE stored AND month = viewed.month AND revision = viewed.revision
-        UNION ALL (
-            WITH own AS MATERIALIZED (SELECT * FROM ledger.monthly_prices WHERE month = viewed.month),
-            middles AS MATERIALIZED (
-                SELECT
-                    ndc, priced, prices[priced / 2] AS low, prices[priced / 2 + 1] AS after_low,
-                    prices[(priced + 1) / 2] AS high, prices[(priced + 1) / 2 + 1] AS after_high
-                FROM (
-                    SELECT
-                        ndc, (count(*) FILTER (WHERE avg_unit_price > 0))::integer AS priced,
-                        array_agg(avg_unit_price ORDER BY avg_unit_price) FILTER (WHERE avg_unit_price > 0) AS prices
-                    FROM own
-                    GROUP BY ndc
-                ) AS sorted
-            )
-            SELECT
-                ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,
-                priced, low, after_low, high, after_high
-            FROM own JOIN middles USING (ndc)
-            WHERE NOT stored
-        )
-    ) AS market
-    OFFSET 0
-) AS compared;
+            n, prices[n / 2], prices[(n + 1) / 2],
+            round(0.5 * (prices[n / 2 + 1] + prices[(n + 1) / 2 + 1]), 6),
+            round(0.5 * (prices[n / 2] + prices[(n + 1) / 2 + 1]), 6),
+            round(0.5 * (prices[n / 2] + prices[(n + 1) / 2]), 6)
+        FROM (
+            SELECT count(*)::integer AS n, array_agg(price ORDER BY price) AS prices FROM unnest(averages) AS price WHERE price > 0
+        ) AS sorted
+        OFFSET 0
+    ) AS middles
+) AS market,
+LATERAL (
+    SELECT CASE
+        WHEN avg_unit_price = 0 OR priced <= 3 THEN NULL
+        WHEN avg_unit_price <= low THEN median_if_low
+        WHEN avg_unit_price <= high THEN median_if_between
+        ELSE median_if_high
+    END AS peer_median_unit_price
+) AS peers;
 
 CREATE OR REPLACE VIEW analytics.ndc_pricing AS
 SELECT

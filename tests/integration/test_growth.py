@@ -46,7 +46,7 @@ def test_stored_middle_prices_serve_only_the_month_as_it_was_exported(ledger, se
     assert ledger.rows("SELECT revision FROM market_middles") == [(2,)]
     assert (medians(1), medians(2)) == ([3], [Decimal("3.5")])
 
-    ledger.rows("UPDATE market_middles SET after_high = 100", role="owner")
+    ledger.rows("UPDATE market_middles SET median_if_low = 100", role="owner")
     assert medians(2) != [Decimal("3.5")]
     assert "market_middles: 2024-03 differs" in audit.verify(settings)["problems"][0]
     audit.metrics(settings, again=True)

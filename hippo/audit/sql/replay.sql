@@ -54,12 +54,12 @@ SET LOCAL hippo.recompute = on;
 SELECT month FROM ledger.viewed_months AS viewed
 WHERE EXISTS (SELECT FROM market_middles WHERE (month, revision) = (viewed.month, viewed.revision) OFFSET 0) AND EXISTS (
     SELECT FROM (
-        SELECT DISTINCT ON (ndc) ndc, priced, low, after_low, high, after_high FROM compared_prices WHERE month = viewed.month
+        SELECT DISTINCT ON (ndc) ndc, priced, low, high, median_if_low, median_if_between, median_if_high FROM compared_prices WHERE month = viewed.month
         UNION ALL
-        SELECT ndc, priced, low, after_low, high, after_high FROM market_middles
+        SELECT ndc, priced, low, high, median_if_low, median_if_between, median_if_high FROM market_middles
         WHERE (month, revision) = (viewed.month, viewed.revision)
     ) AS both_sides
-    GROUP BY ndc, priced, low, after_low, high, after_high
+    GROUP BY ndc, priced, low, high, median_if_low, median_if_between, median_if_high
     HAVING count(*) = 1
 )
 ORDER BY month;

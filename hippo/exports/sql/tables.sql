@@ -1,8 +1,13 @@
 -- The ledger's text columns are COLLATE "C", so the order is the same on every server.
 
 -- name: prepare
--- The export has a connection for each core already, and trusts no stored middle price.
+-- The export has a connection for each core already, and trusts no stored middle price. The planner takes a month for
+-- a few claims, and would look each one's pharmacy up.
 SET LOCAL max_parallel_workers_per_gather = 0;
+SET LOCAL work_mem = '64MB';
+SET LOCAL hash_mem_multiplier = 2;
+SET LOCAL enable_nestloop = off;
+SET LOCAL enable_mergejoin = off;
 SET LOCAL hippo.recompute = on;
 
 -- name: whole
@@ -19,8 +24,8 @@ WHERE viewed.month BETWEEN {first_month} AND {last_month} AND old.month = viewed
 -- name: pricing_storing_middles
 WITH compared AS MATERIALIZED (SELECT * FROM compared_prices WHERE month BETWEEN {first_month} AND {last_month}),
 stored AS (
-    INSERT INTO market_middles (month, revision, ndc, priced, low, after_low, high, after_high)
-    SELECT DISTINCT ON (month, ndc) month, revision, ndc, priced, low, after_low, high, after_high FROM compared
+    INSERT INTO market_middles (month, revision, ndc, priced, low, high, median_if_low, median_if_between, median_if_high)
+    SELECT DISTINCT ON (month, ndc) month, revision, ndc, priced, low, high, median_if_low, median_if_between, median_if_high FROM compared
     ON CONFLICT DO NOTHING
 )
 SELECT {columns} FROM compared ORDER BY {key}
