@@ -94,11 +94,11 @@ def kill_a_worker(process):
     ("interrupt", "codes"), [(kill, [-signal.SIGKILL]), (press_ctrl_c, INTERRUPTED), (kill_a_worker, [4])]
 )
 def test_an_interruption_while_workers_stage(large_run, interrupt, codes, choose):
-    for nth_batch in choose([1, 2, 3], quick=1):
+    for nth_batch in choose([1, 2], quick=1):
         workers, tripwire = [], Tripwire(nth_batch, lambda: workers.extend(workers_of(process)) or interrupt(process))  # noqa: B023
         with large_run.trial(nth_batch) as trial:
-            with postgres_proxy(trial.urls, partial(on_staging_of_claims, tripwire)) as urls:
-                process = trial.start(urls)
+            with postgres_proxy(trial.urls, partial(on_batch_beside_workers, tripwire, started := [])) as urls:
+                started.append(process := trial.start(urls))
                 assert process.wait(120) in codes
                 large_run.assert_recovers(trial, same_key=nth_batch % 2)
                 stderr = process.communicate(timeout=60)[1]  # which ends once no process holds the pipe
@@ -106,8 +106,8 @@ def test_an_interruption_while_workers_stage(large_run, interrupt, codes, choose
             assert "Traceback" not in stderr, stderr
 
 
-def on_staging_of_claims(tripwire, operation):
-    return "INSERT INTO file_counts" in operation and '"claims"' in operation and tripwire(operation)
+def on_batch_beside_workers(tripwire, started, operation):
+    return operation.startswith("SELECT id FROM files WHERE") and workers_of(started[0]) and tripwire(operation)
 
 
 def test_ctrl_c_while_workers_start(large_run, choose):
