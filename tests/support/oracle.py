@@ -29,11 +29,18 @@ class Claim(NamedTuple):
     price: Fraction
     quantity: Fraction
     timestamp: datetime
+    feed: str = "default"
+    attributes: tuple = ()
+    prescription: tuple | None = None  # these two only where reversals are matched
+    order: datetime | None = None
 
 
 class Revert(NamedTuple):
-    claim_id: UUID
+    claim_id: UUID | None  # None until it is matched
     timestamp: datetime
+    feed: str = "default"
+    prescription: tuple | None = None
+    amount: Fraction | None = None
 
 
 class Invalid(NamedTuple):
@@ -61,9 +68,9 @@ def _uuid(value):
 
 
 def _ndc(value):
-    code = _matching(r"\d{11}|\d{4}-\d{4}-\d\d|\d{5}-\d{3}-\d\d|\d{5}-\d{4}-\d\d?|0\d{5}-\d{4}-\d\d", value)
+    code = _matching(r"0?\d{11}|\d{4}-\d{4}-\d\d|\d{5}-\d{3}-\d\d|\d{5}-\d{4}-\d\d?|0\d{5}-\d{4}-\d\d", value)
     if "-" not in code:
-        return code
+        return code[-11:]
     labeler, product, package = map(int, code.split("-"))
     return f"{labeler:05}{product:04}{package:02}"
 
@@ -78,8 +85,11 @@ def _amount(value):
 
 
 def _timestamp(value):
-    moment = datetime.fromisoformat(_matching(r"\d{4}-\d\d-\d\d([T ].+)?", value))
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    moment = datetime.fromisoformat(_matching(r"\d{4}-\d\d-\d\d([T ].+)?", value).replace(" UTC", "Z"))
+    moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if not 1990 <= moment.year <= 2099:
+        raise ValueError
+    return moment
 
 
 def judge(kind, record):
@@ -114,7 +124,7 @@ def parse(content):
 
 @dataclass
 class Oracle:
-    """What was delivered and decided. A file is known by its kind and its bytes."""
+    """What was delivered and decided. A file is known by its source, which is a kind or a feed, and its bytes."""
 
     chains: dict = field(default_factory=dict)
     files: dict = field(default_factory=dict)
@@ -123,7 +133,17 @@ class Oracle:
 
     def admit(self, kind, content):
         if (kind, content) not in self.withdrawn:
-            self.files[kind, content] = [judge(kind, record) for record in parse(content)]
+            self.files[kind, content] = [(kind, *judge(kind, record)) for record in parse(content)]
+
+    def admit_from_feed(self, feed, content):
+        """`feed` is an `oracle_feeds.Feed`. A file stays under the definition that admitted it."""
+        if (feed.name, content) not in self.withdrawn and (feed.name, content) not in self.files:
+            self.files[feed.name, content] = feed.read(content)
+
+    def reread(self, feed):
+        for source, content in self.files.keys() - self.withdrawn:
+            if source == feed.name:
+                self.files[source, content] = feed.read(content)
 
     def admit_folders(self, root):
         for path in root.glob("pharmacies/*.csv"):
@@ -136,9 +156,9 @@ class Oracle:
         self.resolutions[kind, identity] = kept, self.variants()[kind, identity]
 
     def records(self):
-        for (kind, content), records in self.files.items():
-            if (kind, content) not in self.withdrawn:
-                yield from ((kind, identity, variant) for identity, variant in records)
+        for file, records in self.files.items():
+            if file not in self.withdrawn:
+                yield from records
 
     def variants(self):
         found = defaultdict(set)
@@ -159,7 +179,25 @@ class Oracle:
                 conflicts[kind, identity] = valid
         invalid = sum(isinstance(variant, Invalid) for _, _, variant in self.records())
         seen = {identity for kind, identity in self.variants() if kind == "claims"}
-        return State(dict(self.chains), canonical["claims"], canonical["reverts"], conflicts, invalid, seen)
+        reverts = matched(canonical["claims"], canonical["reverts"])
+        return State(dict(self.chains), canonical["claims"], reverts, conflicts, invalid, seen)
+
+
+def matched(claims, reverts):
+    """The reverts, with a claim for each that names only a prescription and finds one. IDs settle the last ties."""
+    reverts, cancelled = dict(reverts), set()
+    for identity, revert in sorted(reverts.items(), key=lambda item: (item[1].timestamp, item[0])):
+        candidates = [
+            (claim.order, claim.price != revert.amount, claim_id)
+            for claim_id, claim in (claims.items() if revert.prescription else ())
+            if (claim.feed, claim.prescription) == (revert.feed, revert.prescription)
+            and claim.order <= revert.timestamp
+            and claim_id not in cancelled
+        ]
+        if candidates:
+            cancelled.add(claim_id := min(candidates)[-1])
+            reverts[identity] = revert._replace(claim_id=claim_id)
+    return reverts
 
 
 @dataclass
@@ -174,7 +212,10 @@ class State:
     claim_ids: set
 
     def __post_init__(self):
-        self.reversed = {revert.claim_id for revert in self.reverts.values()}
+        self.reversed = {}  # each claim's earliest revert
+        for revert in sorted(self.reverts.values(), key=lambda revert: revert.timestamp):
+            if revert.claim_id:
+                self.reversed.setdefault(revert.claim_id, revert.timestamp)
         self.in_scope = {identity: claim for identity, claim in self.claims.items() if claim.npi in self.chains}
         self.standing = {identity: claim for identity, claim in self.in_scope.items() if identity not in self.reversed}
 
@@ -194,8 +235,9 @@ class State:
         }
 
     def revert_findings(self):
-        found = Counter({("repeat", ""): len(self.reverts) - len(self.reversed)})
-        for target, timestamp in self.reverts.values():
+        aimed = sum(revert.claim_id is not None for revert in self.reverts.values())
+        found = Counter({("repeat", ""): aimed - len(self.reversed)})
+        for target, timestamp, *_ in self.reverts.values():
             if target in self.claims:
                 found["revert_targets", "in_scope" if target in self.in_scope else "out_of_scope"] += 1
                 found["before_claim", ""] += timestamp < self.claims[target].timestamp

@@ -7,7 +7,7 @@ from uuid import UUID
 NPIS = [f"{number:010}" for number in (7, 123456789, 1111111111, 2222222222, 3333333333, 9876543210, 9999999999)]
 _CHAINS = ["saint", "Saint", "Émile", 'Smith, "Jr"', "a b"]
 _NDCS = {
-    "00002032301": ["0002-0323-01", "00002-323-01", "00002-0323-1", "00002-0323-01", "000002-0323-01"],
+    "00002032301": ["0002-0323-01", "00002-323-01", "00002-0323-1", "00002-0323-01", "000002-0323-01", "000002032301"],
     "55154445200": ["55154-4452-00"],
 }
 _PRICES = ["0", "0.000001", "0.1", "1", "1", "2.5", "10", "33.333333", "64368", "1234567.654321"]
@@ -18,7 +18,12 @@ _MOMENTS = [
 ]
 _DAMAGE = {
     "claims": [("price", '"12.5"'), ("price", "1.00000001"), ("quantity", "0"), ("ndc", '"0000232301"'), ("npi", "7")],
-    "reverts": [("claim_id", '"none"'), ("timestamp", "null"), ("timestamp", '"2024-02-30"')],
+    "reverts": [
+        ("claim_id", '"none"'),
+        ("timestamp", "null"),
+        ("timestamp", '"2024-02-30"'),
+        ("timestamp", '"1970-01-01"'),
+    ],
 }
 
 
@@ -89,7 +94,7 @@ class RandomRecords:
             case datetime():
                 shifted = value.astimezone(timezone(timedelta(hours=-5, minutes=-30)))
                 plain = value.replace(tzinfo=None).isoformat()
-                texts = [plain, plain + "Z", shifted.isoformat(" "), plain.removesuffix("T00:00:00")]
+                texts = [plain, plain + "Z", plain + " UTC", shifted.isoformat(" "), plain.removesuffix("T00:00:00")]
             case _:
                 texts = [str(value), str(value), str(value).upper(), f" {value} ", *_NDCS.get(value, [])]
         return [f'"{text}"' for text in texts]

@@ -1,0 +1,85 @@
+"""Compare what the ledger publishes with what the oracle expects."""
+
+import shutil
+from fractions import Fraction
+from itertools import combinations, pairwise
+
+from hippo import audit
+from hippo.jsonable import jsonable
+from tests.support.ledger import Ledger
+
+CLAIMS = """
+    SELECT id, npi, ndc, price, quantity, timestamp, feed, chain, reversed, reversed_at, attributes
+    FROM analytics.claims
+"""
+REVERT_TOTALS = """
+    SELECT finding, detail, count FROM quality.summary WHERE finding IN ('revert_targets', 'before_claim', 'repeat')
+"""
+REVERTS_ONE_BY_ONE = """
+    SELECT finding, detail, count(*) FROM quality.revert_relationships, LATERAL (
+        VALUES ('revert_targets', target, true), ('before_claim', '', before_claim), ('repeat', '', repeat)
+    ) AS marks (finding, detail, applies)
+    WHERE applies GROUP BY 1, 2
+"""
+
+
+def assert_agrees(ledger, revision, state):
+    """Returns the export's files."""
+    figures = jsonable(audit.metrics(ledger.settings, revision))
+    assert {name: figures[name] for name in state.figures()} == state.figures()
+    assert sorted((*row[:-1], row[-1] or {}) for row in ledger.rows(CLAIMS, revision, role="reader")) == [
+        (
+            identity,
+            *claim[:6],
+            state.chains[claim.npi],
+            identity in state.reversed,
+            state.reversed.get(identity),
+            dict(claim.attributes),
+        )
+        for identity, claim in sorted(state.in_scope.items())
+    ]
+    assert dict(ledger.rows("SELECT revert_id, claim_id FROM quality.revert_relationships", revision)) == {
+        identity: revert.claim_id for identity, revert in state.reverts.items()
+    }
+    for query in (REVERT_TOTALS, REVERTS_ONE_BY_ONE):
+        assert {row[:2]: row[2] for row in ledger.rows(query, revision)} == state.revert_findings()
+    exported = ledger.exported(revision)
+    assert exported["pharmacy_daily.csv"].decode() == state.pharmacy_daily().decode()
+    assert exported["ndc_pricing.csv"].decode() == state.ndc_pricing().decode()
+    return exported
+
+
+def assert_bridges(settings, states, start, end, month=None):
+    """Returns the causes that moved a claim."""
+    bridge = audit.diff(settings, start, end, month)
+    values = [states[revision].non_reversed_value(month or "") for revision in (start, end)]
+    assert [bridge["from_value"], bridge["to_value"]] == values
+    assert sum(Fraction(cause["value"]) for cause in bridge["causes"]) == values[1] - values[0]
+    assert sum(cause["claims"] for cause in bridge["causes"]) == bridge["to_claims"] - bridge["from_claims"]
+    return {cause["cause"] for cause in bridge["causes"] if cause["claims"] or cause["value"]}
+
+
+def assert_lives_alike(history, new_settings):
+    """After each move; then from the past, by diffs, and once rebuilt."""
+    ledger, settings, exports = history.ledger, history.settings, {}
+    for answer in history.live():
+        exports[answer["revision"]] = assert_agrees(ledger, answer["revision"], history.states[-1])
+    states = history.states
+
+    only_cause = {"resolve": "resolutions", "withdraw": "withdrawals", "change_snapshot": "scope"}
+    for start, end in pairwise(range(len(states))):
+        causes = assert_bridges(settings, states, start, end)
+        if cause := only_cause.get(history.moves[end].removeprefix("undo_")):
+            assert causes <= {cause}
+    for pair in history.chance.sample(list(combinations(range(len(states)), 2)), 20):
+        month = history.chance.choice([None, "2024-01", "2024-02"])
+        assert_bridges(settings, states, *history.chance.sample(pair, 2), month)
+
+    shutil.rmtree(settings.home / "output")
+    assert {revision: assert_agrees(ledger, revision, states[revision]) for revision in exports} == exports
+    assert audit.verify(settings)["ok"]
+
+    restored = Ledger(new_settings(retained_url=str(settings.home / "retained")), ledger.folder)
+    audit.rebuild(restored.settings)
+    assert audit.revisions(restored.settings) == audit.revisions(settings)
+    assert {revision: assert_agrees(restored, revision, states[revision]) for revision in exports} == exports
