@@ -1,8 +1,10 @@
 """What every task needs to call a flow. Prefect is imported when a task runs, never when a DAG is parsed."""
 
+import logging
 import os
 import pkgutil
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -60,6 +62,12 @@ def run_key(context: Any = None) -> str:
     return run.run_id if time in run.run_id else f"{run.run_id}__{time}"
 
 
+def log(lines: Iterable[str]) -> None:
+    """What a task prints reaches its log late, in a group that is folded away."""
+    for line in lines:
+        logging.getLogger("airflow.task").info("%s", line)
+
+
 @contextmanager
 def airflow_errors() -> Iterator[None]:
     """Let Airflow retry a transient error, and fail the task at once on any other of ours."""
@@ -69,6 +77,8 @@ def airflow_errors() -> Iterator[None]:
     except TransientError:
         raise
     except HippoError as error:
+        # Airflow shows a message on one line, whose end, with the remedy, is off the screen.
+        log(part for line in str(error).splitlines() for part in textwrap.wrap(line, 80, break_long_words=False))
         raise AirflowFailException(str(error)) from None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from airflow.sdk import DAG, chain, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from airflow_dags.bridge import PUBLICATIONS, airflow_errors, form_fields, retry_args, run_flow, run_key
+from airflow_dags.bridge import PUBLICATIONS, airflow_errors, form_fields, log, retry_args, run_flow, run_key
 from hippo.figures import text_lines
 from hippo.jsonable import jsonable
 from hippo.request import OPTIONS, RunRequest
@@ -34,8 +34,7 @@ def finalize(name: str) -> dict[str, Any]:
     from flows.triggered import is_repeat
 
     summary = _run(STEPS[name])
-    for line in text_lines(summary.flat()):
-        print(line)
+    log(text_lines(summary.flat()))
     if is_repeat(summary):  # a task that succeeds would update the asset, and so start QA again
         raise AirflowSkipException(summary.notes[0])
     get_current_context()["outlet_events"][PUBLICATIONS].extra = {"revision": summary.revision}

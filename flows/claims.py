@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from prefect import Flow, flow, get_run_logger
+from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
 
 from flows.artifacts import attach_summary
@@ -16,7 +17,7 @@ from flows.crashes import on_crashed
 from flows.dask import stage_on_dask
 from flows.events import announce_publication
 from flows.parameters import with_parameters
-from flows.reporting import reported
+from flows.reporting import keeps_its_name, reported
 from flows.settings import FlowSettings
 from flows.steps import step_task
 from flows.triggered import frozen_run_errors, run_triggered
@@ -75,6 +76,8 @@ def finalize(settings: Settings, run_key: str) -> RunSummary:
 
 
 def _run_name() -> str:
+    if (context := FlowRunContext.get()) and (run := context.flow_run) and keeps_its_name(run):
+        return run.name
     source = next((name for name in ("sample", "archive") if flow_run.parameters.get(name)), "delivery")
     return f"claims-{source}-{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 

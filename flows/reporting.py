@@ -46,3 +46,9 @@ def with_prefect(notifier: Notifier) -> Notifier:
     with suppress(HippoError):  # a missing block is among the failures to tell of
         notifier = replace(notifier, settings=flow_settings())
     return replace(notifier, emit=announce_alert)
+
+
+def keeps_its_name(run: Any) -> bool:
+    """A person who starts a deployment may have typed the name, and a retry already has its own."""
+    automatic = not run.deployment_id or run.auto_scheduled or (run.created_by and run.created_by.type == "AUTOMATION")
+    return not automatic or run.run_count > 1

@@ -43,11 +43,11 @@ def direct_export(stack, hippo):
 
 
 def test_deployment_gives_the_bytes_of_a_direct_run_and_reports_on_it(stack, direct_export):
-    run = stack.run_deployment(DEPLOYMENT)
+    run = stack.finished_flow_run(started := stack.start_deployment(DEPLOYMENT))
 
     assert run["state_type"] == "COMPLETED"
     assert csvs(stack.home / "output" / "1") == direct_export
-    assert run["name"].startswith("claims-delivery-")
+    assert run["name"] == started["name"]
     steps = subflows(stack, run)
     assert tuple(step["name"] for step in steps) == tuple(STEPS)
     query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}

@@ -34,6 +34,7 @@ def test_local_server_killed_in_mid_run_comes_back_and_the_run_ends_well(stack):
 
     assert (result.returncode, revisions(stack)) == (0, 1), result.stderr
     assert last_flow_run(stack)["state_type"] == "COMPLETED"
+    assert last_flow_run(stack)["name"].startswith("claims-delivery-")
 
 
 def test_ctrl_c_publishes_nothing_and_blocks_nothing(stack):

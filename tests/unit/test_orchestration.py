@@ -70,7 +70,7 @@ def test_dag_has_the_documented_graph(tmp_path):
 
 
 def test_a_form_drops_blank_lines_and_outer_spaces_and_refuses_unknown_names():
-    typed = {"claim_dirs": [" a ", "", "b\r", " "], "archive": " ", "replace": None}
+    typed = {"claim_dirs": [" a \n\nb\r", "", " "], "archive": " ", "replace": None}
 
     assert RunRequest.from_form(typed) == RunRequest(claim_dirs=["a", "b"])
     assert RunRequest.from_form({"claim_dirs": [""]}).revert_dirs == ["reverts"]
@@ -105,6 +105,7 @@ def test_flow_describes_every_option_of_a_run_and_its_artifact_keeps_text_as_tex
     assert {name: field["description"] for name, field in flow["parameters"].items()} == {
         option.name: option.help for option in OPTIONS
     }
+    assert flow["parameters"]["claim_dirs"]["items"] == {"type": "string", "default": ""}
     assert flow["artifact"].splitlines()[-1] == r"| &lt;b&gt;\[x\](y)\|\* \# z |"
 
 

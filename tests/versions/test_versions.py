@@ -26,7 +26,8 @@ def oldest(name):
 
 
 INSTALLATIONS = {
-    "oldest-prefect": ("", [oldest("prefect"), oldest("prefect-aws"), oldest("prefect-sqlalchemy")]),
+    # That Prefect's server needs a FastAPI of its own time, and doesn't say so.
+    "oldest-prefect": ("", [oldest("prefect"), oldest("prefect-aws"), oldest("prefect-sqlalchemy"), "fastapi<0.137"]),
     "newest-prefect": ("", []),
     "oldest-airflow": ("[airflow]", [oldest("apache-airflow")]),
     "newest-airflow": ("[airflow]", []),
