@@ -1,19 +1,34 @@
 """QA of one checkpoint of a CLD build, as an Airflow DAG. Gates leave only the active checkpoint's checks to run."""
 
-from typing import Any
+import logging
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import DAG, Param, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException
 
 from airflow_dags.bridge import airflow_errors, retry_args, run_flow
-from airflow_dags.qa_connection import airflow_connection
-from airflow_dags.qa_trigger import QA_DAG_ID, this_run
-from qa.config import CHECKPOINTS
-from qa.connections import connections_from
-from qa.request import QaRequest
+from airflow_dags.qa_plugin import NOTE_KEY, QA_DAG_ID, note
+from hippo.errors import import_errors
 
+with import_errors():
+    from airflow_dags.qa_connection import airflow_connection
+    from airflow_dags.qa_trigger import this_run
+    from qa.config import offered_checkpoints
+    from qa.connections import connections_from
+    from qa.request import QaRequest
+
+if TYPE_CHECKING:
+    from qa.outcome import Summary
+
+_log = logging.getLogger("airflow.task")
+_CHECKPOINTS = offered_checkpoints()
 # Loose, so that a wrong value fails this DAG's run with our message, and not the build's trigger task.
-_TEXT, _LIST = ["string", "integer", "null"], ["array", "null"]
-_TYPES = {"provider_types": _LIST, "filter_payer_ids": _LIST, "strict": "boolean"}
+_TEXT: dict[str, Any] = {"type": ["string", "integer", "null"]}
+_SCHEMAS: dict[str, dict[str, Any]] = {
+    "checkpoint": {"type": "string", "enum": [*_CHECKPOINTS, "all"]},
+    **{name: {"type": ["array", "null"]} for name in ("provider_types", "filter_payer_ids")},
+    "strict": {"type": "boolean"},
+}
 
 
 def _request() -> QaRequest:
@@ -26,28 +41,44 @@ def gate(checkpoint: str) -> bool:
     return checkpoint in _request().checkpoints
 
 
-@task(multiple_outputs=False)
+@task(multiple_outputs=False, show_return_value_in_logs=False)
 def check(checkpoint: str) -> dict[str, Any]:
+    from qa.outcome import QaFailed
     from qa.run import run_direct
 
     request = _request()
     parameters = request.model_dump() | {"checkpoint": checkpoint}
     if request.starts_build:
-        # So that a retry, and the other four checks of `all`, find the same build.
+        # So that a retry, and the other checks of `all`, find the same build.
         parameters["build_id"] = this_run()
-    with connections_from(airflow_connection):
-        outcome = run_flow("flows.qa:qa_checkpoint", run_direct, **parameters)
+    try:
+        with connections_from(airflow_connection):
+            outcome = run_flow("flows.qa:qa_checkpoint", run_direct, **parameters)
+    except AirflowFailException as failure:
+        if isinstance(failure.__context__, QaFailed):
+            _tell(*failure.__context__.outcome.summaries)
+        raise
+    _tell(*outcome.summaries)
     return outcome.flat()
 
 
-@task(trigger_rule="none_failed_min_one_success", retries=0, multiple_outputs=False)
+def _tell(summary: "Summary") -> None:
+    get_current_context()["ti"].xcom_push(NOTE_KEY, note(summary))
+    level = logging.INFO if summary.status == "pass" else logging.WARNING
+    _log.log(level, "%s: %s. Report: %s", summary.checkpoint, summary.status, summary.report_path)
+    for line in summary.lines:
+        _log.log(level, "%r", line)  # quoted, so that a name in the table can't start a line or fold the log
+
+
+@task(trigger_rule="none_failed_min_one_success", retries=0, multiple_outputs=False, show_return_value_in_logs=False)
 def report(summaries: list[dict[str, Any] | None]) -> dict[str, str]:
-    """Log each verdict with its flags, and return where the reports are."""
+    """Log each verdict and the build's causes so far, and return where the reports are."""
     finished = [summary for summary in summaries if summary]
     for summary in finished:
-        print(f"{summary['checkpoint']}: {summary['status']}. Report: {summary['report_path']}")
-        for flag in summary["flags"]:
-            print(f"  {flag['code']}: {flag['message']!r}")
+        _log.info("%s: %s. Report: %s", summary["checkpoint"], summary["status"], summary["report_path"])
+    for cause in finished[-1]["causes"]:
+        _log.warning("Cause: %r", cause)
+    _log.info("The build's page: %s", finished[-1]["page_path"])
     return {summary["checkpoint"]: summary["report_path"] for summary in finished}
 
 
@@ -58,12 +89,12 @@ with DAG(
     is_paused_upon_creation=False,
     default_args=retry_args(),
     params={
-        name: Param(field.default, field.description, type=_TYPES.get(name, _TEXT))
+        name: Param(field.default, field.description, **_SCHEMAS.get(name, _TEXT))
         for name, field in QaRequest.model_fields.items()
     },
     tags={"hippo", "qa"},
 ) as dag:
-    checks = [check.override(task_id=f"check_{name}")(name) for name in CHECKPOINTS]
-    for name, checked in zip(CHECKPOINTS, checks, strict=True):
+    checks = [check.override(task_id=f"check_{name}")(name) for name in _CHECKPOINTS]
+    for name, checked in zip(_CHECKPOINTS, checks, strict=True):
         gate.override(task_id=f"gate_{name}")(name) >> checked
     report(checks)  # type: ignore[arg-type]

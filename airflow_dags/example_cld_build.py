@@ -6,8 +6,11 @@ from airflow.sdk import DAG, Param, TaskGroup, get_current_context, task
 
 from airflow_dags.bridge import airflow_errors
 from airflow_dags.qa_trigger import trigger_qa
+from hippo.errors import import_errors
 from hippo.settings import Settings
-from qa.request import EXAMPLE_SCHEMA, QaRequest
+
+with import_errors():
+    from qa.request import EXAMPLE_SCHEMA, QaRequest
 
 _FOLDER = "example_cld"  # under the input root
 _VALIDATIONS = {
@@ -43,8 +46,10 @@ with DAG(
     schedule=None,
     is_paused_upon_creation=False,
     params={
-        "version": Param("example", type="string"),
-        "sub_version": Param("2026_01", type="string"),
+        "version": Param("example", "Names the build in its reports.", type="string"),
+        "sub_version": Param(
+            "2026_01", "The month. Build a sound one first, then a later one with faults.", type="string"
+        ),
         "plant_faults": Param(False, "Plant the faults of `hippo qa demo`.", type="boolean"),
     },
     tags={"hippo", "qa"},

@@ -5,21 +5,26 @@ from typing import Any
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import get_current_context, task
 
-from qa.config import CHECKPOINTS
-from qa.request import QaRequest
+from airflow_dags.qa_plugin import QA_DAG_ID
+from hippo.errors import import_errors
 
-QA_DAG_ID = "core_licensable_data_qa"
+with import_errors():
+    from qa.config import offered_checkpoints
+    from qa.request import QaRequest
+
 _FROM_THE_BUILD = QaRequest.model_fields.keys() - {"checkpoint", "strict"}
 
 
 def trigger_qa(validations: Any, checkpoint: str, **parameters: Any) -> TriggerDagRunOperator:
     """Hang two leaf tasks off a task or task group. `parameters` override those of the build's run."""
-    if checkpoint not in CHECKPOINTS:
-        raise ValueError(f"Unknown checkpoint {checkpoint!r}. Pass one of {', '.join(CHECKPOINTS)}.")
+    if checkpoint not in (known := offered_checkpoints()):
+        raise ValueError(f"Unknown checkpoint {checkpoint!r}. Pass one of {', '.join(known)}.")
     conf = build_qa_conf.override(task_id=f"qa_conf_{checkpoint}")(checkpoint, parameters)
     trigger = TriggerDagRunOperator(
         task_id=f"trigger_qa_{checkpoint}",
         trigger_dag_id=QA_DAG_ID,
+        # The list of runs shows this. The time makes it new for each attempt.
+        trigger_run_id=checkpoint + "__{{ macros.datetime.now().strftime('%Y-%m-%dT%H:%M:%S.%f') }}",
         wait_for_completion=False,
         logical_date=None,  # a date is unique among a DAG's runs, and several builds trigger at once
         conf=conf,  # type: ignore[arg-type]

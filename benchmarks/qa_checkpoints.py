@@ -1,14 +1,16 @@
-"""Each QA checkpoint against a plain scan of the columns it reads, on DuckDB and Trino, and its peak memory.
+"""Each QA checkpoint against a plain scan of the columns it reads and against Soda Core, and its peak memory.
 
-A checkpoint is timed twice: its checks alone, and whole, with finding its build and writing its reports.
+A checkpoint is timed whole: with its comparisons to two earlier builds, its sample and its reports.
 """
 
 import argparse
+import json
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -17,52 +19,36 @@ import duckdb
 
 from benchmarks.measure import timed
 from hippo.settings import Settings
-from qa.checks import check_table
 from qa.config import CHECKPOINTS, load_config
-from qa.history import Baselines
-from qa.request import QaRequest
 from qa.run import run_direct
 from qa.synthetic import Size, write_table
 from tests.support.trino_server import running_trino
 
-_MONTH, _REPEATS = "2026_01", 3
-_TITLES = "| Checkpoint | Plain scan, seconds | Checks, ratio | Whole, ratio |"
-_IDS = ["provider_type", "provider_id", "network_id", "billing_code", "billing_code_type"]
+SODA = Path(__file__).parents[1] / ".tools" / "soda" / "bin" / "python"
+_MONTHS, _REPEATS = ("2026_01", "2026_02", "2026_03"), 3
+_IDS = ["roid", "provider_type", "provider_id", "billing_code", "billing_code_type"]
+_IDS += ["payer_id", "payer_name", "network_id", "payer_network_name"]
 
 
-def columns_read(checkpoint: str) -> list[str]:
+def scan(checkpoint: str, file: Path, table: str) -> str:
+    """One query for the maximum of each column that the checkpoint reads."""
     config = load_config()
     if checkpoint == "rate_object_space":
-        return [*_IDS, "payer_id", "bill_type"]
-    if checkpoint in ("int_combined_no_whisp", "int_combined"):
-        return [*_IDS, "network_name", "canonical_rate_score", "canonical_method_rate_type"]
-    families = config.raw_families if checkpoint == "int_combined_raw" else config.families
-    return [*_IDS, "payer_id", *sorted({name for family in families for name in config.families[family]})]
+        own = ["bill_type"]
+    elif checkpoint in ("int_combined_no_whisp", "int_combined"):
+        own = ["canonical_rate", "canonical_rate_score", "canonical_method_rate_type"]
+    else:
+        families = config.raw_families if checkpoint == "int_combined_raw" else config.families
+        patterns = [pattern for family in families for pattern in config.families[family]]
+        own = [name for name in duckdb.read_parquet(str(file)).columns if any(fnmatchcase(name, p) for p in patterns)]
+    return f"SELECT {', '.join(f'max({name})' for name in [*_IDS, *own])} FROM {table}"
 
 
-def scan(checkpoint: str, table: str) -> str:
-    return f"SELECT {', '.join(f'max({name})' for name in columns_read(checkpoint))} FROM {table}"
-
-
-def scan_parquet(checkpoint: str, file: Path) -> None:
+def scan_parquet(query: str, file: Path) -> None:
     with duckdb.connect() as db:
         # Otherwise DuckDB answers max() from the file's footer, and scans nothing.
         db.execute("SET disabled_optimizers = 'statistics_propagation'; SET enable_progress_bar = false")
-        db.execute(scan(checkpoint, "read_parquet(?)"), [str(file)]).fetchall()
-
-
-def race(folder: Path, checkpoint: str, plain_scan: Callable[[], object], **source: str) -> None:
-    """Interleaved, so that a busy moment on the machine hits all three alike. Each keeps its best time."""
-    parameters, config = {"checkpoint": checkpoint, "version": "v1", **source}, load_config()
-    contenders = [
-        plain_scan,
-        lambda: check_table(Settings(), config, QaRequest.parse(**parameters), checkpoint, Baselines()),
-        # A new home each time, so that every run does the same work.
-        lambda: run_direct(Settings(home=folder / uuid4().hex), **parameters),
-    ]
-    rounds = [[seconds(contender) for contender in contenders] for _ in range(_REPEATS)]
-    floor, checks, whole = map(min, zip(*rounds, strict=True))
-    print(f"| {checkpoint} | {floor:.2f} | {checks / floor:.1f} | {whole / floor:.1f} |", flush=True)
+        db.execute(query, [str(file)]).fetchall()
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -72,41 +58,83 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def build(folder: Path, checkpoint: str, size: Size) -> Path:
-    """The table as a folder, which Trino can attach and DuckDB can read."""
-    table = folder / f"tmp_{checkpoint}_{_MONTH}"
-    return next(table.glob("*.parquet"), None) or write_table(table, checkpoint, _MONTH, size)
+    """The table's file. Each month is a folder with a link to it, which Trino can attach and DuckDB can read."""
+    file = next(folder.glob(f"tmp_{checkpoint}_all.parquet"), None) or write_table(folder, checkpoint, "all", size)
+    for month in _MONTHS:
+        part = folder / f"tmp_{checkpoint}_{month}" / "part.parquet"
+        part.parent.mkdir(exist_ok=True)
+        if not part.exists():
+            part.hardlink_to(file)
+    return file
 
 
-def on_duckdb(folder: Path, size: Size, checkpoints: list[str]) -> None:
-    print(f"\nDuckDB, {size.rows:,} rows\n{_TITLES}")
+def with_history(folder: Path, checkpoint: str, **source: str) -> tuple[Settings, Callable[[], object]]:
+    """A new home that has checked two months, and the check of the third."""
+    settings = Settings(home=Path(tempfile.mkdtemp(dir=folder)))
+    check = partial(run_direct, settings, checkpoint=checkpoint, version="v1", strict=True, **source)
+    for month in _MONTHS[:-1]:
+        check(sub_version=month)
+    return settings, lambda: check(sub_version=_MONTHS[-1], build_id=uuid4().hex)
+
+
+def command(folder: Path, checkpoint: str) -> list[object]:
+    options = ["--checkpoint", checkpoint, "--version", "v1", "--sub-version", _MONTHS[-1], "--parquet-dir", folder]
+    return [Path(sys.executable).with_name("hippo"), "qa", "run", "--direct", "--strict", *options]
+
+
+def race(checkpoint: str, plain_scan: Callable[[], object], check: Callable[[], object]) -> None:
+    """Interleaved, so that a busy moment on the machine hits both alike. Each keeps its best time."""
+    rounds = [(seconds(plain_scan), seconds(check)) for _ in range(_REPEATS)]
+    floor, whole = map(min, zip(*rounds, strict=True))
+    print(f"| {checkpoint} | {floor:.2f} | {whole:.2f} | {whole / floor:.1f} |", flush=True)
+
+
+def on_duckdb(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
+    print(f"\nDuckDB, {size.rows:,} rows\n| Checkpoint | Plain scan, s | Checkpoint, s | Ratio |")
     for checkpoint in checkpoints:
-        plain_scan = partial(scan_parquet, checkpoint, build(folder, checkpoint, size))
-        race(folder, checkpoint, plain_scan, parquet_dir=str(folder))
+        file = build(folder, checkpoint, size)
+        plain_scan = partial(scan_parquet, scan(checkpoint, file, "read_parquet(?)"), file)
+        race(checkpoint, plain_scan, with_history(scratch, checkpoint, parquet_dir=str(folder))[1])
 
 
-def on_trino(folder: Path, size: Size, checkpoints: list[str]) -> None:
-    print(f"\nTrino, {size.rows:,} rows\n{_TITLES}")
-    with tempfile.TemporaryDirectory() as server_folder, running_trino(Path(server_folder)) as trino:
+def on_trino(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
+    print(f"\nTrino, {size.rows:,} rows\n| Checkpoint | Plain scan, s | Checkpoint, s | Ratio |")
+    with running_trino(scratch / "trino") as trino:
         os.environ["HIPPO_CONN_TRINO_DEFAULT"] = trino.url
         for checkpoint in checkpoints:
-            table = build(folder, checkpoint, size).parent
-            trino.attach("cld_v1", table.name, table)
-            plain_scan = partial(trino.query, scan(checkpoint, f"tq_dev.cld_v1.{table.name}"))
-            race(folder, checkpoint, plain_scan, schema_name="tq_dev.cld_")
+            file = build(folder, checkpoint, size)
+            for table in (f"tmp_{checkpoint}_{month}" for month in _MONTHS):
+                trino.attach("cld_v1", table, folder / table)
+            plain_scan = partial(trino.query, scan(checkpoint, file, f"tq_dev.cld_v1.{table}"))
+            race(checkpoint, plain_scan, with_history(scratch, checkpoint, schema_name="tq_dev.cld_")[1])
 
 
-def peak_memory(folder: Path, size: Size, checkpoints: list[str]) -> None:
+def beside_soda(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
+    """On int_combined, once as whole commands and once without the start of Python and its imports."""
+    file = build(folder, "int_combined", size)
+    settings, check = with_history(scratch, "int_combined", parquet_dir=str(folder))
+    rounds = []
+    for _ in range(_REPEATS):
+        soda = timed([SODA, Path(__file__).with_name("qa_soda.py"), file], os.environ)
+        hippo = timed(command(folder, "int_combined"), os.environ | {"HIPPO_HOME": str(settings.home)})
+        in_process = json.loads(soda.output.splitlines()[-1])["seconds"], seconds(check)
+        rounds.append((soda.seconds, hippo.seconds, *in_process, soda.peak_megabytes, hippo.peak_megabytes))
+    best = list(map(min, zip(*rounds, strict=True)))
+    print(f"\nint_combined, {size.rows:,} rows\n| | Soda Core | Hippo | Ratio |")
+    for title, theirs, ours in zip(("Command, s", "In process, s", "Peak MB"), best[::2], best[1::2], strict=True):
+        print(f"| {title} | {theirs:,.2f} | {ours:,.2f} | {ours / theirs:.2f} |", flush=True)
+
+
+def peak_memory(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
     print(f"\nThe whole command, {size.rows:,} rows\n| Checkpoint | Seconds | Peak MB |")
     for checkpoint in checkpoints:
         build(folder, checkpoint, size)
-        options = ["--checkpoint", checkpoint, "--version", "v1", "--parquet-dir", str(folder), "--direct"]
-        command = [Path(sys.executable).with_name("hippo"), "qa", "run", *options]
-        timing = timed(command, os.environ | {"HIPPO_HOME": str(folder / uuid4().hex)})
+        timing = timed(command(folder, checkpoint), os.environ | {"HIPPO_HOME": str(scratch / uuid4().hex)})
         print(f"| {checkpoint} | {timing.seconds:.1f} | {timing.peak_megabytes:,.0f} |", flush=True)
 
 
 def main() -> None:
-    parts = {"memory": peak_memory, "duckdb": on_duckdb, "trino": on_trino}
+    parts = {"memory": peak_memory, "duckdb": on_duckdb, "soda": beside_soda, "trino": on_trino}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--checkpoint", choices=CHECKPOINTS, action="append")
@@ -120,7 +148,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="hippo-benchmark-") as scratch:
         folder = (arguments.tables or Path(scratch)).resolve() / f"{size.rows}-{size.contract_rows}"
         for name in arguments.only or parts:
-            parts[name](folder, size, arguments.checkpoint or list(CHECKPOINTS))
+            parts[name](folder, Path(scratch), size, arguments.checkpoint or list(CHECKPOINTS))
 
 
 if __name__ == "__main__":

@@ -1,29 +1,58 @@
 """The QA flows: one for a build's checkpoints, one for a revision of the ledger."""
 
 import re
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
-from pydantic import Field
 
 from flows.blocks import load_connector
 from flows.crashes import on_crashed
+from flows.parameters import with_parameters
 from flows.reporting import reported
 from flows.steps import run_step
 from hippo.notify import QA_RUN
+from hippo.options import options_of
 from qa.claims.suite import check_revision
+from qa.config import CLAIMS, offered_checkpoints
 from qa.connections import Connection, connections_from, from_url
 from qa.outcome import Outcome, Summary
 from qa.request import QaRequest
+from qa.results import Status
 from qa.run import find_build, run_checkpoint
+from qa.wording import counted
 
-_DEFAULT = QaRequest()
+_FORM_TYPES = {"checkpoint": Literal[(*offered_checkpoints(), "all")], "filter_payer_ids": list[str | int]}
+_CHECKPOINT_OPTIONS = [replace(it, type=_FORM_TYPES.get(it.name, it.type)) for it in options_of(QaRequest)]
 
 
-def _described(name: str) -> Any:
-    return Field(description=QaRequest.model_fields[name].description)
+@flow(on_crashed=[on_crashed])
+@reported(QA_RUN)
+@with_parameters(_CHECKPOINT_OPTIONS)
+def qa_checkpoint(**parameters: Any) -> Outcome:
+    """Check one table of a rate build, or all of them, and write the reports."""
+    request = QaRequest.parse(**parameters)
+    _label(f"qa {request.checkpoint} {request.version} {request.sub_version}", request.checkpoint)
+    build = run_step(find_build, request, str(flow_run.id))
+    with connections_from(_block_connection):
+        summaries = [_attach(run_step(run_checkpoint, request, build, name)) for name in request.checkpoints]
+    return _conclude(Outcome(summaries=summaries, strict=request.strict))
+
+
+@flow(on_crashed=[on_crashed])
+@reported(QA_RUN)
+def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
+    """Check a revision of the claims ledger.
+
+    Args:
+        revision: The revision to check. Default: the latest.
+        strict: Fail the run on a flag.
+    """
+    _label(f"qa claims revision {revision}" if revision else "qa claims latest", CLAIMS)
+    return _conclude(Outcome(summaries=[_attach(run_step(check_revision, revision))], strict=strict))
 
 
 def _slug(text: str) -> str:
@@ -31,45 +60,29 @@ def _slug(text: str) -> str:
     return re.sub("[^a-z0-9]", "-", text.lower())
 
 
-def _run_name() -> str:
-    return _slug("qa {checkpoint} {version} {sub_version}".format(**flow_run.parameters))
-
-
-@flow(flow_run_name=_run_name, on_crashed=[on_crashed])
-@reported(QA_RUN)
-def qa_checkpoint(
-    checkpoint: Annotated[str, _described("checkpoint")] = _DEFAULT.checkpoint,
-    version: Annotated[str, _described("version")] = _DEFAULT.version,
-    sub_version: Annotated[str, _described("sub_version")] = _DEFAULT.sub_version,
-    schema_name: Annotated[str, _described("schema_name")] = _DEFAULT.schema_name,
-    db_conn_name: Annotated[str, _described("db_conn_name")] = _DEFAULT.db_conn_name,
-    provider_types: Annotated[list[str], _described("provider_types")] = _DEFAULT.provider_types,
-    filter_payer_ids: Annotated[list[str | int], _described("filter_payer_ids")] = [],  # noqa: B006
-    parquet_dir: Annotated[str | None, _described("parquet_dir")] = None,
-    build_id: Annotated[str | None, _described("build_id")] = None,
-    baseline: Annotated[str | None, _described("baseline")] = None,
-    strict: Annotated[bool, _described("strict")] = False,
-) -> Outcome:
-    """Check one table of a rate build, or all five, and write the reports."""
-    request = QaRequest.parse(**locals())
-    build = run_step(find_build, request, str(flow_run.id))
-    with connections_from(_block_connection):
-        summaries = [_attach(run_step(run_checkpoint, request, build, name)) for name in request.checkpoints]
-    return Outcome(summaries=summaries, strict=strict).accepted()
-
-
-@flow(flow_run_name="qa-claims", on_crashed=[on_crashed])
-@reported(QA_RUN)
-def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
-    """Check a revision of the claims ledger, by default the latest."""
-    return Outcome(summaries=[_attach(run_step(check_revision, revision))], strict=strict).accepted()
+def _label(name: str | None, tag: str) -> None:
+    """For the list of runs. A run that a person started from a deployment keeps the name that they gave it."""
+    if not (context := FlowRunContext.get()) or not (run := context.flow_run):
+        return
+    automatic = not run.deployment_id or run.auto_scheduled or (run.created_by and run.created_by.type == "AUTOMATION")
+    if name and automatic:
+        run.name = _slug(name)
+    run.tags = [*(old for old in run.tags if old not in (tag, *get_args(Status))), tag]  # a retry has a new verdict
+    context.client.update_flow_run(run.id, name=run.name, tags=run.tags)
 
 
 def _attach(summary: Summary) -> Summary:
     verdict = f"{summary.checkpoint}: {summary.status}"
     create_markdown_artifact(summary.markdown, key=_slug(f"qa {summary.checkpoint}"), description=verdict)
-    get_run_logger().info("%s, %d flags. Report: %s", verdict, len(summary.flags), summary.report_path)
+    get_run_logger().info("%s, %s. Report: %s", verdict, counted(len(summary.flags), "flag"), summary.report_path)
     return summary
+
+
+def _conclude(outcome: Outcome) -> Outcome:
+    _label(None, outcome.status)
+    if page := outcome.summaries[-1].page_path:
+        get_run_logger().info("The build's page: %s", page)
+    return outcome.accepted()
 
 
 def _block_connection(name: str) -> Connection | None:

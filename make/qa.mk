@@ -6,5 +6,11 @@ trino: setup ## Install a Trino server and its Java into .tools/ (750 MB)
 test-trino: trino ## Check that QA gives the same results on a real Trino server
 	$(TOOLS) env REQUIRE_TRINO=1 $(PYTEST) -m trino
 
-benchmark-qa: trino ## Time the QA checkpoints against a plain scan, and measure their memory
-	$(TOOLS) $(BIN)/python -m benchmarks.qa_checkpoints
+benchmark-qa: trino .tools/soda/.installed ## Time the QA checkpoints against a plain scan and Soda Core. Options go in ARGS
+	$(TOOLS) $(BIN)/python -m benchmarks.qa_checkpoints $(ARGS)
+
+# In an environment of its own, with the DuckDB that Hippo has.
+.tools/soda/.installed: requirements.lock
+	$(TOOLS) $(PYTHON) -m venv .tools/soda
+	$(TOOLS) .tools/soda/bin/pip install --quiet soda-duckdb==4.28.0 "$$(grep '^duckdb==' requirements.lock)"
+	@$(TOOLS) touch $@

@@ -52,7 +52,7 @@ def _new_findings(flag: Flag, seen: dict[str, set[Place]], names: Names) -> Iter
         new = [(segment, place) for segment, place in new if not _within(place, named) and place not in payers]
         # Totals and other broad figures move with what is already known, unless they moved first and most.
         if not first or new[:1] != places[:1]:
-            new = [(segment, place) for segment, place in new if {"payer_id", "network_id"} & segment.keys.keys()]
+            new = [(segment, place) for segment, place in new if {"payer_id", "network_id"} & segment.place.keys()]
     own.update(place for _, place in places)
     if len(new) > _MOST_LISTED or (flag.code == "drift" and len(new) > 1):
         yield _titled(flag, f"{new[0][0]}, and {len(new) - 1:,} more with {flag.code}")
@@ -61,7 +61,7 @@ def _new_findings(flag: Flag, seen: dict[str, set[Place]], names: Names) -> Iter
 
 
 def _place(segment: Segment, names: Names) -> Place:
-    keys = segment.keys or {"name": segment.name}
+    keys = segment.place or {"name": segment.name}
     if "network_id" in keys and (owner := names.owner(keys["network_id"])):
         keys = {"payer_id": owner, **keys}
     return frozenset(keys.items())

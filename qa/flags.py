@@ -27,7 +27,7 @@ class Segment(BaseModel):
     name: str
     finding: str
     # What tells this segment from others at every checkpoint, even one whose table has no names.
-    keys: dict[str, str | None] = {}
+    place: dict[str, str | None] = {}
     aliases: list[str] = []  # what else a waiver may call it, such as its ID or its payer
     waived: str | None = None
 

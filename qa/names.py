@@ -37,7 +37,7 @@ class Names:
 
     def payer(self, payer_id: str | None, finding: str) -> Segment:
         name = _with_id(self._payers.get(payer_id), "Payer", payer_id)
-        return Segment(name=name, finding=finding, keys={"payer_id": payer_id}, aliases=self.of_payer(payer_id))
+        return Segment(name=name, finding=finding, place={"payer_id": payer_id}, aliases=self.of_payer(payer_id))
 
     def network(self, network_id: str | None, finding: str) -> Segment:
         return self._network(self.owner(network_id), network_id, finding)
@@ -45,7 +45,7 @@ class Names:
     def pair(self, pair: Pair, finding: str) -> Segment:
         segment = self._network(*pair, finding)
         if self._by_payer:
-            segment.keys = {"payer_id": pair[0], **segment.keys}
+            segment.place = {"payer_id": pair[0], **segment.place}
         return segment
 
     def _network(self, payer_id: str | None, network_id: str | None, finding: str) -> Segment:
@@ -56,7 +56,7 @@ class Names:
             payer = self.payer(payer_id, "")
             aliases += [payer.name, *payer.aliases]
             name += "" if name.startswith(f"{self._payers.get(payer_id, payer.name)} ") else f" of {payer.name}"
-        return Segment(name=name, finding=finding, keys={"network_id": network_id}, aliases=aliases)
+        return Segment(name=name, finding=finding, place={"network_id": network_id}, aliases=aliases)
 
     def rolled_up(
         self, found: Mapping[Pair, T], among: Iterable[Pair], describe: Callable[[list[T]], tuple[float, str]]

@@ -29,7 +29,7 @@ class QaRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     checkpoint: str = Field(default=CHECKPOINTS[0], description="Which checkpoint to run, or all.")
-    version: str = Field(default=PLACEHOLDER_VERSION, description="CLD version suffix, such as v2_4.")
+    version: str = Field(default=PLACEHOLDER_VERSION, description="CLD version suffix, such as v2_4. Required.")
     sub_version: str = Field(default="2026_01", description="Month suffix of the table names.")
     schema_name: str = Field(
         default="tq_dev.internal_dev_csong_cld_", description="Schema prefix. The version completes it."
@@ -56,7 +56,7 @@ class QaRequest(BaseModel):
         if request.checkpoint not in (*(known := load_config().checkpoint_names), "all"):
             raise ConfigError(f"Unknown checkpoint. Pass one of {', '.join(known)}, or all.")
         if request.version == PLACEHOLDER_VERSION:
-            raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass the build's version: --version v2_4.")
+            raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass --version with the build's, such as v2_4.")
         for name, (pattern, rule) in _PATTERNS.items():
             if not re.fullmatch(pattern, getattr(request, name)):
                 raise ConfigError(f"{name} must be {rule}.")

@@ -20,10 +20,8 @@ class Sample(BaseModel):
 
 
 def write_sample(store: Store, folder: str, checkpoint: str, sample: Sample | None) -> None:
-    if sample:
-        store.write(_key(folder, checkpoint), sample.model_dump_json().encode())
-    else:
-        store.delete(_key(folder, checkpoint))  # an earlier attempt's
+    """With none, an empty one replaces an earlier attempt's."""
+    store.write(_key(folder, checkpoint), (sample or Sample(networks=[])).model_dump_json().encode())
 
 
 def read_sample(store: Store, folder: str, checkpoint: str) -> Sample | None:

@@ -64,9 +64,9 @@ class Shape(BaseModel):
     def rows_in(self, segments: Iterable[Segment], *conditions: str) -> str | None:
         """A query for the rows of those segments that roles of this table mark out."""
         found = [
-            {self.roles[role]: value for role, value in segment.keys.items()}
+            {self.roles[role]: value for role, value in segment.place.items()}
             for segment in segments
-            if segment.keys and segment.keys.keys() <= self.roles.keys()
+            if segment.place and segment.place.keys() <= self.roles.keys()
         ]
         return self.select(self.matching(found), *conditions) if found else None
 

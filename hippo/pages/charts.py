@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pygal
 from markupsafe import Markup
@@ -14,34 +14,66 @@ from hippo.pages.formats import Number, compact, number
 Series = Mapping[str, Sequence[Number | None]]
 Format = Callable[[Any], str]
 
-_WIDTH = 960
-_AXIS_CHARACTERS = 110
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class _Screen(NamedTuple):
+    """Text shrinks with a drawing, so each chart is drawn for both, and the style sheet shows one."""
+
+    name: str
+    width: int
+    axis_characters: int
+    label_characters: int
+    ticks: int
+    legend_columns: int
+
+
+_SCREENS = (_Screen("wide", 960, 110, 48, 6, 8), _Screen("narrow", 360, 42, 24, 3, 1))
 
 
 def column_chart(labels: Sequence[str], series: Series, show: Format = number, axis: Format = compact) -> Markup:
     """Stacked columns. `show` words a value when it is hovered over, and `axis` the scale."""
-    return _draw(pygal.StackedBar(**_timeline(labels)), labels, series, show, axis)
+    return _for_each_screen(lambda screen: pygal.StackedBar(**_timeline(labels, screen)), labels, series, show, axis)
 
 
 def line_chart(labels: Sequence[str], series: Series, show: Format = number, axis: Format = compact) -> Markup:
     """Lines, broken where a value is None."""
-    chart = pygal.Line(**_timeline(labels), allow_interruptions=True, dots_size=2.5)
-    return _draw(chart, labels, series, show, axis)
+
+    def chart(screen: _Screen) -> pygal.Graph:
+        return pygal.Line(**_timeline(labels, screen), allow_interruptions=True, dots_size=2.5)
+
+    return _for_each_screen(chart, labels, series, show, axis)
 
 
 def bar_chart(labels: Sequence[str], series: Series, show: Format = number, axis: Format = compact) -> Markup:
     """Stacked horizontal bars, the first label at the top."""
-    chart = pygal.HorizontalStackedBar(height=80 + 28 * len(labels), truncate_label=48)
-    return _draw(chart, labels[::-1], {name: values[::-1] for name, values in series.items()}, show, axis)
+
+    def chart(screen: _Screen) -> pygal.Graph:
+        size = {"height": 80 + 28 * len(labels), "truncate_label": screen.label_characters}
+        return pygal.HorizontalStackedBar(**size, min_scale=min(4, screen.ticks - 1), max_scale=screen.ticks)
+
+    return _for_each_screen(chart, labels[::-1], {name: values[::-1] for name, values in series.items()}, show, axis)
 
 
-def _timeline(labels: Sequence[str]) -> dict[str, Any]:
-    every = max(1, math.ceil(sum(len(label) + 2 for label in labels) / _AXIS_CHARACTERS))
-    return {"height": 260, "x_labels_major_every": every, "show_minor_x_labels": False, "truncate_label": -1}
+def _timeline(labels: Sequence[str], screen: _Screen) -> dict[str, Any]:
+    every = max(1, math.ceil(sum(len(label) + 2 for label in labels) / screen.axis_characters))
+    return {
+        "height": 260,
+        "x_labels_major_every": every,
+        "show_minor_x_labels": False,
+        "truncate_label": -1,
+        "max_scale": 6,
+    }
 
 
-def _draw(chart: pygal.Graph, labels: Sequence[str], series: Series, show: Format, axis: Format) -> Markup:
+def _for_each_screen(chart: Callable[[_Screen], pygal.Graph], *drawn: Any) -> Markup:
+    frame = Markup('<div class="{}">{}</div>')
+    return Markup().join(frame.format(screen.name, _draw(chart(screen), screen, *drawn)) for screen in _SCREENS)
+
+
+def _draw(
+    chart: pygal.Graph, screen: _Screen, labels: Sequence[str], series: Series, show: Format, axis: Format
+) -> Markup:
     chart.x_labels = [_plain(label) for label in labels]
     for name, values in series.items():
         marks = [
@@ -51,17 +83,16 @@ def _draw(chart: pygal.Graph, labels: Sequence[str], series: Series, show: Forma
         chart.add(_plain(name), marks)
     chart.add_xml_filter(_drawing_only)
     svg = chart.render(
-        width=_WIDTH,
+        width=screen.width,
         margin=10,
-        margin_right=40,
+        margin_right=30,
         margin_bottom=20,
         style=Style(label_font_size=12, major_label_font_size=12, legend_font_size=13),
         value_formatter=axis,
         include_x_axis=True,
-        max_scale=6,
         show_legend=len(series) > 1,
         legend_at_bottom=True,
-        legend_at_bottom_columns=len(series),
+        legend_at_bottom_columns=min(len(series), screen.legend_columns),
         truncate_legend=-1,
         no_prefix=True,
         disable_xml_declaration=True,

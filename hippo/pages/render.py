@@ -7,11 +7,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hippo.installation import ROOT
 from hippo.pages import formats
+from hippo.pages.cards import with_cards
 
 
 def render_page(package: str, template: str, /, **context: Any) -> str:
     """Render a template from a package's `templates` folder. It extends `base.html` and may import `parts.html`."""
-    return _environment(package).get_template(template).render(context)
+    return with_cards(_environment(package).get_template(template).render(context))
 
 
 @cache

@@ -61,5 +61,5 @@ def check_table(
 
 
 def _missing_column(name: str, near: str) -> Flag:
-    segment = Segment(name=name, finding="no such column", keys={"column": name})
+    segment = Segment(name=name, finding="no such column", place={"column": name})
     return Flag(code="missing_column", message=f"No column {name}.{near}", segments=[segment])

@@ -116,7 +116,7 @@ def _segment(scan: Scan, section: Section, key: Key, finding: str) -> Segment:
         return scan.segment({scan.shape.roles[role]: key[place] for place, role in enumerate(section.keys)}, finding)
     own = ", ".join(map(label, key)) or "total"
     name = f"{section.title}, {own}"
-    return Segment(name=name, finding=finding, keys={"figure": name}, aliases=[own])
+    return Segment(name=name, finding=finding, place={"figure": name}, aliases=[own])
 
 
 def _worst_first(move: Move) -> tuple[float, int, str]:

@@ -60,7 +60,7 @@ def _flag_non_finite(scan: Scan, counts: dict[str, int], result: Result) -> None
     if not (names := sorted(filter(counts.get, counts), key=lambda name: -counts[name])):
         return
     segments = [
-        Segment(name=name, finding=counted(counts[name], "NaN or infinite rate"), keys={"column": name})
+        Segment(name=name, finding=counted(counts[name], "NaN or infinite rate"), place={"column": name})
         for name in names
     ]
     columns = listed([f"{name} ({counts[name]:,})" for name in names])

@@ -168,5 +168,5 @@ class Scan:
         elif "payer_id" in keys:
             named = self.names.payer(keys["payer_id"], finding)
         else:
-            return Segment(name=", ".join(rest), finding=finding, keys=keys, aliases=rest)
-        return Segment(name=", ".join([named.name, *rest]), finding=finding, keys=keys, aliases=named.aliases + rest)
+            return Segment(name=", ".join(rest), finding=finding, place=keys, aliases=rest)
+        return Segment(name=", ".join([named.name, *rest]), finding=finding, place=keys, aliases=named.aliases + rest)

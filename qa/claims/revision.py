@@ -55,4 +55,4 @@ class Revision:
         return _NAMEABLE.issuperset(map(str.lower, columns))
 
     def segment(self, values: dict[str, str | None], finding: str) -> Segment:
-        return Segment(name=", ".join(map(label, values.values())), finding=finding, keys=values)
+        return Segment(name=", ".join(map(label, values.values())), finding=finding, place=values)

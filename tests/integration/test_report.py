@@ -59,7 +59,7 @@ def test_it_words_every_finding(ledger):
     needs_no_remark = "finding IN ('files', 'valid_records', 'invalid_ids') OR detail = 'in_scope'"
     findings = ledger.rows(f"SELECT count FROM quality.summary WHERE NOT ({needs_no_remark})")
     html = Path(write_report(ledger.settings, None)).read_text()
-    assert html.count('<td class="unbroken">') == len(findings) == 11
+    assert html.count('<td class="unbroken"') == len(findings) == 11
 
 
 def test_a_ledger_without_claims_has_a_report_and_one_without_revisions_says_so(ledger):

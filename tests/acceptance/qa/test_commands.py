@@ -38,7 +38,7 @@ def test_the_demo_finds_what_it_plants(qa, tmp_path):
     assert len(demo["causes"]) == len(FAULTS)
     assert demo["checkpoints"][0]["status"] == "pass"
     page = Path(demo["report_path"]).read_text()
-    assert (page.count("<svg"), Page(page).active_content) == (3, [])
+    assert (page.count("<svg"), Page(page).active_content) == (6, [])
     assert "This build, hospital_raw: 18." in page
     assert "Baseline, in the baseline: 28." in page
 
@@ -73,7 +73,7 @@ def test_exit_codes_and_reports_on_s3(qa, tmp_path, s3_url):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        ([], "--version v2_4"),
+        ([], "Pass --version"),
         (["--version", "v1", "--checkpoint", "final"], "int_combined_no_whisp"),
         (["--version", "v1", "--parquet-dir", "a", "--db-conn-name", "b"], "not both"),
         (["--version", "v1", "--direct"], "HIPPO_CONN_TRINO_DEFAULT"),

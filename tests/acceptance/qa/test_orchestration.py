@@ -3,11 +3,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
+import httpx
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
@@ -48,6 +50,8 @@ def test_the_dag_and_the_deployment_have_the_documented_parameters(stack):
     schema = stack.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]["properties"]
 
     assert params.keys() == schema.keys()
+    assert all(field["description"] for field in (*params.values(), *schema.values()))
+    assert schema["checkpoint"]["enum"] == params["checkpoint"]["schema"]["enum"] == [*CHECKPOINTS, "all"]
     assert {name: params[name]["value"] for name in DOCUMENTED_DEFAULTS} == DOCUMENTED_DEFAULTS
     assert {name: schema[name]["default"] for name in DOCUMENTED_DEFAULTS} == DOCUMENTED_DEFAULTS
 
@@ -65,7 +69,19 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     finally:
         stack.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": False})
 
-    assert [stack.finished_dag_run(run)["state"] for run in runs] == ["success"] * 10
+    runs = [stack.finished_dag_run(run) for run in runs]
+    assert [run["state"] for run in runs] == ["success"] * 10
+    for run in runs:
+        assert run["dag_run_id"].startswith(run["conf"]["checkpoint"] + "__")
+        verdict = re.match(r"\w+: \*\*(\w+)", run["note"])[1]
+        report, page = re.findall(r"\]\((.*?)\)", run["note"])
+        assert "Verdict: " in stack.airflow.get(report).text
+        assert verdict == "flagged" or run["conf"]["sub_version"] == "2026_01" or "rate_object_space" in report
+    assert "5 of 5" in stack.airflow.get(page).text
+    assert "example, 2026_02" in stack.airflow.get(page.rsplit("/", 2)[0] + "/").text
+    assert httpx.get(page, trust_env=False).status_code == 401
+    sample = page.replace("overview.html", "int_combined_result.json")
+    assert httpx.get(sample, headers=stack.airflow.headers, trust_env=False).status_code == 404
     checkpoint = runs[0]["conf"]["checkpoint"]
     ran = {name for name, task in stack.task_instances(runs[0]).items() if task["state"] != "skipped"}
     assert ran == {*(f"gate_{name}" for name in CHECKPOINTS), f"check_{checkpoint}", "report"}
@@ -86,6 +102,7 @@ def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(stack):
     run = stack.run_dag(QA_DAG, conf)
 
     assert run["state"] == "failed"
+    assert run["note"].startswith("int_combined: **failed** (missing_table).")
     assert stack.task_instances(run)["check_int_combined"]["try_number"] == 1
     (files,) = stored(stack, "cld_absent_").values()
     assert json.loads(files["int_combined_result.json"])["build"]["filter_payer_ids"] == ["76", HOSTILE]
@@ -103,6 +120,7 @@ def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
     inside, outside = map(stack.finished_flow_run, started)
     (files,) = stored(stack, "cld_deployed_").values()
     assert inside["state_type"] == "COMPLETED"
+    assert (inside["name"], sorted(inside["tags"])) == (started[0]["name"], ["flagged", "int_combined"])
     assert [artifact["data"] for artifact in artifacts(stack, inside["id"])] == [files["int_combined_report.md"]]
     assert "outside the input root" in outside["state"]["message"]
 
@@ -164,6 +182,7 @@ def test_the_claims_suite_follows_a_publication_by_event_and_by_asset(stack):
 
     (triggered,) = wait_until(lambda: [run for key, run in deployment_runs().items() if key not in earlier])
     assert stack.finished_flow_run(triggered)["state_type"] == "COMPLETED"
+    assert stack.finished_flow_run(triggered)["name"].startswith("qa-claims-revision-")
     (report,) = artifacts(stack, triggered["id"])
     assert "Verdict: PASS" in report["data"]
     assert "Views against exports" in report["data"]
