@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from airflow.sdk import DAG, chain, get_current_context, task
-from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from airflow_dags.bridge import PUBLICATIONS, airflow_errors, form_fields, log, retry_args, run_flow, run_key
 from hippo.figures import text_lines
@@ -33,8 +33,15 @@ def run_step(name: str) -> Any:
 def finalize(name: str) -> dict[str, Any]:
     from flows.triggered import is_repeat
 
-    summary = _run(STEPS[name])
+    try:
+        summary = _run(STEPS[name])
+    except AirflowFailException as failure:
+        if shown := getattr(failure.__context__, "summary", None):  # a quarantine, or a dry run that would fail
+            log(text_lines(shown.flat()))
+        raise
     log(text_lines(summary.flat()))
+    if summary.dry_run:
+        raise AirflowSkipException("A dry run updates no asset.")
     if is_repeat(summary):  # a task that succeeds would update the asset, and so start QA again
         raise AirflowSkipException(summary.notes[0])
     get_current_context()["outlet_events"][PUBLICATIONS].extra = {"revision": summary.revision}

@@ -123,7 +123,7 @@ views:
     columns:
       revision: {type: count, description: Counts from 1 without gaps.}
       published_at: {type: timestamp, description: When the revision was made.}
-      cause: {type: code, description: "run, withdraw, undo_withdraw, resolve or undo_resolve."}
+      cause: {type: code, description: "run, withdraw, undo_withdraw, resolve, undo_resolve, close or undo_close."}
       accepted_anomalies: {type: boolean, description: Whether the run was told to publish despite any hold.}
       fingerprint: {type: code, description: "The SHA-256 of the journal entry, which names the one before."}
       in_scope_claims: {type: count, description: Canonical claims at pharmacies in the snapshot.}
@@ -136,6 +136,20 @@ views:
       reversal_rate: {type: rate, description: reversed_claims / in_scope_claims. Null without claims.}
       invalid_records: {type: count, description: Invalid claims and reverts in admitted files.}
       conflicted_ids: {type: count, description: Claim and revert IDs in an open conflict.}
+
+  closed_months:
+    description: Each closed month's non-reversed claims in scope, as closed and as they are now.
+    key: [month]
+    columns:
+      month: {type: date, description: The month's first day.}
+      closed_revision: {type: count, description: The revision that closed it.}
+      closed_at: {type: timestamp, description: When that revision was made.}
+      closed_claims: {type: count, description: The claims at that revision.}
+      current_claims: {type: count, description: The claims at the viewed revision.}
+      adjustment_claims: {type: count, description: current_claims - closed_claims.}
+      closed_value: {type: decimal, description: Their price at the close.}
+      current_value: {type: decimal, description: Their price at the viewed revision.}
+      adjustment_value: {type: decimal, description: current_value - closed_value.}
 
   feeds:
     description: The headline figures of each feed.

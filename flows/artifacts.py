@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
-from hippo.figures import change_rows, figure_rows, heading
+from hippo.figures import change_rows, figure_rows, heading, preview_tables
 from hippo.ledger.summary import RunSummary
 from hippo.markdown import escape
 
@@ -19,10 +19,12 @@ def markdown(summary: RunSummary) -> str:
         f"# {heading(summary.flat())}",
         f"Export: {_text(summary.export_path or 'none')}",
         *(f"Note: {_text(note)}" for note in summary.notes),
+        *(f"Set aside as {file.cause}: {_text(file.path)}" for file in summary.quarantined),
         "## Figures",
         _table(["Whole ledger", ""], figure_rows(summary.figures), numeric=1),
         "## Changes",
         _table(["This run", "Count", "Value"], change_rows(summary.changes), numeric=2),
+        *(f"## {title}\n\n{_table(columns, rows, 2)}" for title, columns, rows in preview_tables(summary.flat())),
         "## Quality findings",
         _table(list(findings[0]), (finding.values() for finding in findings)) if findings else "None.",
     ]

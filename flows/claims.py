@@ -59,9 +59,20 @@ STEP_FLOWS = SimpleNamespace(**{name: _step_flow(step) for name, step in STEPS.i
 
 def _finalize(run_key: str) -> RunSummary:
     # No retries: the error raised here is an earlier step's, which has had its own.
-    summary = step_task(finalize).with_options(retries=0)(run_key)
-    if not flow_run.parent_flow_run_id:  # a parent shows it on its own page
-        attach_summary(summary)
+    task = partial(step_task(finalize).with_options(retries=0), run_key)
+    # A parent shows the summary on its own page.
+    return task() if flow_run.parent_flow_run_id else _showing(attach_summary, task)
+
+
+def _showing(show: Callable[[RunSummary], None], finish: Callable[[], RunSummary]) -> RunSummary:
+    """A quarantine, and a dry run that foretells a failure, fail with a summary."""
+    try:
+        summary = finish()
+    except HippoError as error:
+        if error.summary:
+            show(error.summary)
+        raise
+    show(summary)
     return summary
 
 
@@ -100,10 +111,12 @@ def claims_pipeline(**values: Any) -> RunSummary:
         with suppress(HippoError):
             _call(LAST, request)
         raise
-    summary = _call(LAST, request)
+    return _showing(_attach_and_log, partial(_call, LAST, request))
+
+
+def _attach_and_log(summary: RunSummary) -> None:
     attach_summary(summary)
     get_run_logger().info("%s", "\n".join(text_lines(summary.flat())))
-    return summary
 
 
 def _call(step: Step, request: RunRequest) -> Any:

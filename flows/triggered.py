@@ -39,7 +39,7 @@ def is_repeat(summary: RunSummary) -> bool:
 
 
 def _for_the_ui(settings: Settings, summary: RunSummary) -> RunSummary:
-    if summary.new_revision and not Mark(settings, "reported", summary.run_key).set():
+    if summary.new_revision and not summary.dry_run and not Mark(settings, "reported", summary.run_key).set():
         nothing = {name: 0 if isinstance(value, int) else "0" for name, value in summary.changes.items()}
         notes = [REPEATED.format(summary.revision)]
         return summary.model_copy(update={"new_revision": False, "changes": nothing, "notes": notes})

@@ -5,6 +5,8 @@
     ├── DataError             3  the same input would fail again
     │   ├── SourceError          a file can't be read as its kind
     │   ├── PublicationHeld      an anomaly needs an operator's consent
+    │   ├── FilesQuarantined     the sound files were published, and the others set aside
+    │   ├── NoPharmacies         the snapshot would be empty
     │   └── IntegrityError       stored state disagrees with itself
     └── TransientError        4  infrastructure; worth a retry
 
@@ -23,6 +25,7 @@ from hippo.installation import why_hidden
 
 class HippoError(Exception):
     exit_code = 1
+    summary: Any = None  # the `RunSummary` of a run that has one all the same: a dry run, or a quarantine
 
     def __init__(self, *args: object, counts: Mapping[str, Any] | None = None) -> None:
         """`counts` holds what the message says, for programs: numbers, paths and IDs, nested at will."""
@@ -46,6 +49,14 @@ class SourceError(DataError):
 
 
 class PublicationHeld(DataError):
+    pass
+
+
+class FilesQuarantined(DataError):
+    pass
+
+
+class NoPharmacies(DataError):
     pass
 
 

@@ -1,6 +1,6 @@
 """A revision's figures and a run's changes as people read them, in a terminal, a log or an artifact."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +16,7 @@ _FIGURES = {
     "invalid_records": "Invalid records",
     "conflicted_ids": "Conflicted IDs",
 }
+_ROWS_SHOWN = 50
 _CHANGES = [
     ("Files admitted", "admitted_files", None),
     ("Files withdrawn", "withdrawn_files", None),
@@ -38,10 +39,16 @@ def number(value: int | str | Decimal, signed: bool = False) -> str:
     return f"{whole}.{fraction.rstrip('0'):0<2}"
 
 
+def size_text(size: int) -> str:
+    scale, unit = next((pair for pair in ((10**9, "GB"), (10**6, "MB")) if size >= pair[0]), (10**3, "kB"))
+    return f"{size / scale:,.1f} {unit}"
+
+
 def heading(result: Mapping[str, Any]) -> str:
-    feed = f", feed {result['feed']}" if "feed" in result else ""
+    scope = "".join(f", {name} {result[name]}" for name in ("month", "feed") if name in result)
     nothing_new = " (nothing new to publish)" if result.get("new_revision") is False else ""
-    return f"Revision {result['revision']}{feed}{nothing_new}"
+    opening = "Dry run: the ledger would be at revision" if result.get("dry_run") else "Revision"
+    return f"{opening} {result['revision']}{scope}{nothing_new}"
 
 
 def figure_rows(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -49,7 +56,7 @@ def figure_rows(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
         value = figures[name]
         return "-" if value is None else f"{Decimal(value):%}" if name == "reversal_rate" else number(value)
 
-    return [(label, shown(name)) for name, label in _FIGURES.items()]
+    return [(label, shown(name)) for name, label in _FIGURES.items() if name in figures]
 
 
 def change_rows(changes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
@@ -61,12 +68,33 @@ def change_rows(changes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
     ]
 
 
+def preview_tables(result: Mapping[str, Any]) -> list[tuple[str, list[str], Sequence[Sequence[str]]]]:
+    """What only a dry run shows: titles, columns and rows."""
+    if not result.get("dry_run"):
+        return []
+    moves = [
+        (row["month"], row["feed"], number(row["claims"], signed=True), number(row["value"], signed=True))
+        for row in result["movements"]
+    ]
+    rejects = [(row["path"], row["reason"], row["field"], number(row["records"])) for row in result["rejects"]]
+    tables = [
+        ("Non-reversed claims in scope", ["Month", "Feed", "Claims", "Value"], moves),
+        ("Rejects", ["File", "Reason", "Field", "Records"], rejects),
+    ]
+    return [
+        (title + f", the first {_ROWS_SHOWN} of {len(rows):,}" * (len(rows) > _ROWS_SHOWN), columns, rows[:_ROWS_SHOWN])
+        for title, columns, rows in tables
+        if rows
+    ]
+
+
 def text_lines(result: Mapping[str, Any]) -> list[str]:
     """For a log."""
     rows = [(*row, "") for row in figure_rows(result)] + change_rows(result["changes"])
     return [
         heading(result),
         *(f"{label:<28}{count:>20}{value:>20}".rstrip() for label, count, value in rows),
+        *("  ".join(row) for title, columns, rows in preview_tables(result) for row in ([title], columns, *rows)),
         *(f"Note: {' '.join(note.split())}" for note in result["notes"]),
         f"Export: {result['export_path'] or 'none'}",
     ]

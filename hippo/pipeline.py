@@ -6,11 +6,12 @@ Each takes the orchestrator's run ID and passes on only IDs and counts. Each can
 from collections.abc import Callable
 from uuid import uuid4
 
+from hippo.alerts import Alert
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
-from hippo.errors import DataError
-from hippo.exports.revision import export_revision
-from hippo.ledger import runs, stage, summary
+from hippo.errors import DataError, HippoError, safe_errors
+from hippo.exports.prune import disk_warnings, export_and_prune
+from hippo.ledger import refusal, runs, stage, summary
 from hippo.ledger.freeze import freeze
 from hippo.ledger.publish import publish
 from hippo.ledger.readings import Reading
@@ -34,9 +35,9 @@ def freeze_manifest(settings: Settings, run_key: str, request: RunRequest) -> in
 
 
 def stage_source(settings: Settings, run_key: str, kind: Kind) -> int:
-    """Stage one kind on this machine's cores. Returns the number of records."""
+    """Stage one kind on this machine's cores. Returns the number of records. Publication names unreadable files."""
     with runs.step(settings, run_key, f"stage_{kind}"):
-        return _records(stage.stage_all(settings, _unstaged_for(settings, run_key, kind)))
+        return _records(settings, run_key, stage.stage_all(settings, _unstaged_for(settings, run_key, kind)))
 
 
 def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[int]]:
@@ -49,13 +50,12 @@ def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[i
 def stage_batch(settings: Settings, run_key: str, file_ids: list[int]) -> int:
     with runs.step(settings, run_key, "stage_batch"):
         wanted = set(file_ids)
-        return _records(
-            stage.stage_batch(settings, [file for file in _unstaged(settings, run_key) if file.id in wanted])
-        )
+        files = [file for file in _unstaged(settings, run_key) if file.id in wanted]
+        return _records(settings, run_key, stage.stage_batch(settings, files))
 
 
-def reconcile_validate_publish(settings: Settings, run_key: str) -> int:
-    """Returns the revision."""
+def reconcile_validate_publish(settings: Settings, run_key: str) -> int | None:
+    """Returns the revision, unless this is a dry run."""
     with runs.step(settings, run_key, "reconcile_validate_publish"):
         return publish(settings, run_key)
 
@@ -72,22 +72,34 @@ def export_metrics(settings: Settings, run_key: str) -> str | None:
         with transaction(settings) as db:
             run = runs.get(db, run_key)
             revision = runs.published_revision(db, run)
+        if run.request.dry_run:
+            return None
         if revision is None:
             raise DataError(f"Run {run_key} has published nothing to export. Start a new run.")
         if not run.request.export:
             return None
-        path = export_revision(settings, revision, parquet=run.request.parquet)
+        path = export_and_prune(settings, revision, parquet=run.request.parquet)
         with transaction(settings) as db:
             runs.record_export(db, run, path)
         return path
 
 
 def finalize_run(settings: Settings, run_key: str) -> RunSummary:
-    """Raises the run's persisted failure unless it has published and exported."""
+    """Raises the run's persisted failure unless it has published and exported.
+
+    It also raises, with the summary in the error's `summary`, after a quarantine and for a dry run that would fail.
+    """
     ensure_schema(settings)
     with transaction(settings) as db:
         runs.require_complete(db, run_key)
-        return summary.of_run(db, run_key)
+        foretold, failure = runs.preview(db, run_key) or (None, None)
+        result = RunSummary(**foretold) if foretold else summary.of_run(db, run_key)
+    if result.export_path:
+        with safe_errors():
+            result.notes += disk_warnings(settings, result.revision)
+    if failure := failure or (refusal.of_quarantine(result.quarantined) if result.quarantined else None):
+        raise _with_summary(failure, result)
+    return result
 
 
 def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str], object] | None = None) -> RunSummary:
@@ -115,6 +127,19 @@ def _unstaged_for(settings: Settings, run_key: str, kind: Kind) -> list[Reading]
     return [file for file in _unstaged(settings, run_key) if file.kind in kinds]
 
 
-def _records(staged: stage.Staged) -> int:
-    stage.raise_errors(staged.errors)
+def _records(settings: Settings, run_key: str, staged: stage.Staged) -> int:
+    if staged.errors:
+        with transaction(settings) as db:
+            runs.record_unreadable(db, run_key, staged.errors)
     return staged.records
+
+
+def _with_summary(error: HippoError, result: RunSummary) -> HippoError:
+    error.summary = result
+    if result.dry_run:
+        error.reword(f"This dry run published nothing. The run would end with:\n{error}")
+        return runs.keep_quiet(error)
+    title = f"Files set aside in quarantine: {len(result.quarantined):,}"
+    quarantine = Alert(kind="file.quarantined", title=title, message=str(error), matter=result.run_key)
+    vars(error)["alerts"] = [quarantine, *result.alerts]
+    return error

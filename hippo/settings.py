@@ -49,6 +49,7 @@ class Settings(EnvironmentSettings):
     actor: str | None = None
     ledger_name: str | None = None
     notify_urls: SecretStr | None = None
+    keep_exports: int | None = Field(default=None, ge=1)
     lock_timeout_seconds: int = Field(default=1800, ge=1)
     # Keyword arguments for boto3's S3 client. Flows fill them from a block, and add `session` and `assume_role`.
     s3_options: dict[str, Any] = Field(default_factory=dict, repr=False)

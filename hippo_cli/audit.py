@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hippo.errors import IntegrityError
+from hippo.errors import ConfigError, IntegrityError
 from hippo.figures import number
 from hippo_cli.figures import print_figures
 from hippo_cli.ledger import RevisionOption
@@ -16,14 +16,22 @@ app = typer.Typer()
 
 Result = Mapping[str, Any]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A claim's or a revert's UUID.")]
+CsvOption = Annotated[str | None, typer.Option(metavar="FILE", help="Write the whole list to this file.")]
 ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the revision.")]
 UndoOption = Annotated[bool, typer.Option("--undo", help="Reverse this decision, in a further revision.")]
-_CONFLICTS_SHOWN = _ROWS_SHOWN = 50
+ROWS_SHOWN = 50
 
 
 class EventKind(StrEnum):
     claims = "claims"
     reverts = "reverts"
+
+
+class Dimension(StrEnum):
+    feed = "feed"
+    chain = "chain"
+    pharmacy = "pharmacy"
+    drug = "drug"
 
 
 @app.command()
@@ -54,12 +62,15 @@ def diff(
     start: Annotated[int, typer.Argument(metavar="A", help="A revision; 0 is the empty ledger.")],
     end: Annotated[int, typer.Argument(metavar="B", help="Another revision.")],
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only claims filled in this month.")] = None,
+    by: Annotated[Dimension | None, typer.Option(help="Also a bridge for each of these that moved.")] = None,
+    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the claims behind it to this file.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show why non-reversed value moved between two revisions."""
     from hippo import audit
 
-    show(audit.diff(load_settings(), start, end, month), as_json, _print_bridge)
+    result = audit.diff(load_settings(), start, end, month, by and by.value, csv)  # type: ignore[arg-type]
+    show(result, as_json, _print_bridge)
 
 
 @app.command()
@@ -68,7 +79,7 @@ def conflicts(as_json: JsonOption = False) -> None:
     from hippo import audit
 
     if not as_json:
-        _print_conflicts(audit.conflicts(load_settings(), _CONFLICTS_SHOWN))
+        _print_conflicts(audit.conflicts(load_settings(), ROWS_SHOWN))
         return
     with audit.streamed_conflicts(load_settings()) as (revision, count, found):
         print_json_stream({"revision": revision, "count": count}, "conflicts", found)
@@ -76,17 +87,25 @@ def conflicts(as_json: JsonOption = False) -> None:
 
 @app.command()
 def resolve(
-    event_id: IdArgument,
     reason: ReasonOption,
+    event_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A claim's or a revert's UUID.")] = None,
+    prefer: Annotated[
+        str | None, typer.Option(metavar="PATH", help="In place of an ID: trust this file in all its conflicts.")
+    ] = None,
     keep: Annotated[int | None, typer.Option(metavar="N", help="The variant's number in `hippo conflicts`.")] = None,
     undo: UndoOption = False,
     kind: Annotated[EventKind | None, typer.Option(help="Only where a claim and a revert share the ID.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Trust one variant of a conflict."""
+    """Trust one variant of a conflict, or one file in all its conflicts."""
     from hippo import audit
 
-    result = audit.resolve(load_settings(), event_id, keep, reason, undo, kind and kind.value)  # type: ignore[arg-type]
+    if prefer and not (event_id or kind) and keep is None:
+        result = audit.prefer(load_settings(), prefer, reason, undo)
+    elif event_id and not prefer:
+        result = audit.resolve(load_settings(), event_id, keep, reason, undo, kind and kind.value)  # type: ignore[arg-type]
+    else:
+        raise ConfigError("Give either an ID with --keep N, or --prefer PATH.")
     show(result, as_json, print_figures)
 
 
@@ -135,6 +154,21 @@ def rebuild(as_json: JsonOption = False) -> None:
     show(result, as_json, print_figures)
 
 
+def cause_rows(causes: list[Result]) -> list[tuple[str, str, str]]:
+    return [
+        (f"  {row['cause'].replace('_', ' ')}", number(row["claims"], signed=True), number(row["value"], signed=True))
+        for row in causes
+    ]
+
+
+def print_rest(result: Result, count: int = 0) -> None:
+    """Where the whole list is."""
+    if "csv_path" in result:
+        stdout.print(plain(f"CSV: {result['csv_path']}"), soft_wrap=True)
+    elif count > ROWS_SHOWN:
+        stdout.print(f"The first {ROWS_SHOWN} are shown; --csv FILE or --json gives all.")
+
+
 def _when(row: Result) -> str:
     return f"{row['published_at']:%Y-%m-%d %H:%M}"
 
@@ -149,8 +183,8 @@ def _place(record: Result) -> str:
 
 
 def _print_more(rows: list[Any], noun: str) -> None:
-    if len(rows) > _ROWS_SHOWN:
-        stdout.print(f"{len(rows) - _ROWS_SHOWN:,} more {noun}; --json gives all.\n")
+    if len(rows) > ROWS_SHOWN:
+        stdout.print(f"{len(rows) - ROWS_SHOWN:,} more {noun}; --json gives all.\n")
 
 
 def _print_revisions(result: Result) -> None:
@@ -163,14 +197,14 @@ def _print_revisions(result: Result) -> None:
 
 def _print_explanation(result: Result) -> None:
     stdout.print(f"{(result['kind'] or 'ID').removesuffix('s').capitalize()} {result['id']}: {result['status']}\n")
-    for found in result["occurrences"][:_ROWS_SHOWN]:
+    for found in result["occurrences"][:ROWS_SHOWN]:
         marks = [found["reason"] and f"invalid: {found['reason']}", found["withdrawn"] and "withdrawn"]
         place = f"{_place(found).capitalize()} of {found['path']} (sha256 {found['sha256'][:12]})"
         title = ", ".join([place, f"admitted in revision {found['admitted_in']}", *filter(None, marks)])
         of_feed = {"feed": found["feed"], "partner's ID": found["partner_id"]} if found["partner_id"] else {}
         print_table(title, ["", ""], (of_feed | found["fields"]).items())
     _print_more(result["occurrences"], "records")
-    for revert in result["reverts"][:_ROWS_SHOWN]:
+    for revert in result["reverts"][:ROWS_SHOWN]:
         place = f"{_place(revert)} of {revert['path']}"
         line = f"Revert {revert['id']} of {revert['timestamp']:%Y-%m-%d %H:%M:%S}: {revert['status']}, {place}\n"
         stdout.print(plain(line), soft_wrap=True)
@@ -185,20 +219,28 @@ def _print_bridge(result: Result) -> None:
         (f"Revision {result[f'{side}_revision']}", number(result[f"{side}_claims"]), number(result[f"{side}_value"]))
         for side in ("from", "to")
     )
-    causes = (
-        (f"  {row['cause'].replace('_', ' ')}", number(row["claims"], signed=True), number(row["value"], signed=True))
-        for row in result["causes"]
-    )
     title = f"Non-reversed claims in scope, {result['month'] or 'all months'}"
-    print_table(title, ["", "Claims", "Value"], [start, *causes, end], numeric=2)
+    print_table(title, ["", "Claims", "Value"], [start, *cause_rows(result["causes"]), end], numeric=2)
+    if parts := result.get("parts"):
+        columns = [result["by"].capitalize(), "Cause", "Claims", "Value", start[0], end[0]]
+        rows = (row for part in parts[:ROWS_SHOWN] for row in _part_rows(part))
+        print_table(f"By {result['by']}, the largest move first", columns, rows, numeric=4)
+        _print_more(parts, "moved")
+    print_rest(result)
+
+
+def _part_rows(part: Result) -> list[tuple[str, ...]]:
+    first, *others = ((cause.strip(), *amounts) for cause, *amounts in cause_rows(part["causes"]))
+    ends = number(part["from_value"]), number(part["to_value"])
+    return [(part["key"], *first, *ends), *(("", *row, "", "") for row in others)]
 
 
 def _print_conflicts(result: Result) -> None:
     for conflict in result["conflicts"]:
         _print_variants(f"{conflict['kind'].removesuffix('s').capitalize()} {conflict['id']}", conflict["variants"])
     count = result["count"]
-    shown = f", the first {_CONFLICTS_SHOWN} shown (--json gives all)" if count > _CONFLICTS_SHOWN else ""
-    remedy = " Settle one with `hippo resolve ID --keep N --reason TEXT`." if count else ""
+    shown = f", the first {ROWS_SHOWN} shown (--json gives all)" if count > ROWS_SHOWN else ""
+    remedy = " Settle them with `hippo resolve ID --keep N` or `hippo resolve --prefer PATH`." if count else ""
     stdout.print(f"Open conflicts: {count:,}{shown}.{remedy}")
 
 
@@ -212,7 +254,7 @@ def _print_variants(title: str, variants: list[Result]) -> None:
 
     stdout.print(title, style="bold")
     lines = [f"  All: {fields(variants[0], same)}"] if (same := [n for n in names if n not in differing]) else []
-    for variant in variants[:_ROWS_SHOWN]:
+    for variant in variants[:ROWS_SHOWN]:
         invalid = "" if variant["valid"] else f" (invalid: {variant['reason']})"
         first, *others = variant["paths"]
         source = f"since revision {variant['since_revision']}, in {first}" + (

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hippo.figures import change_rows, figure_rows, heading
+from hippo.figures import change_rows, figure_rows, heading, number, preview_tables
 from hippo_cli.output import plain, print_table, stderr, stdout
 
 
@@ -11,8 +11,18 @@ def print_figures(result: Mapping[str, Any]) -> None:
     print_table(heading(result), ["", ""], figure_rows(result), numeric=1)
     if file := result.get("file"):
         stdout.print(plain(f"File: {file['path']} (sha256 {file['sha256'][:12]})\n"), soft_wrap=True)
+    if "resolutions" in result:
+        stdout.print(f"Conflicts resolved or reopened: {result['resolutions']:,}.\n")
+    if closed := result.get("closed"):
+        at = f"Closed in revision {closed['closed_revision']} at {number(closed['closed_value'])}"
+        since = f", and adjusted by {number(closed['adjustment_value'], signed=True)} since"
+        stdout.print(f"{at}{since * bool(closed['adjustment_value'])}.")
+    elif "closed" in result:
+        stdout.print("The month is open.")
     if changes := result.get("changes"):
         print_table("Changes", ["", "Count", "Value"], change_rows(changes), numeric=2)
+    for title, columns, rows in preview_tables(result):
+        print_table(title, columns, rows, numeric=2)
     for note in result.get("notes", ()):
         stderr.print(plain(f"Note: {note}"), style="yellow")
     if result.get("export_path"):

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hippo.errors import HippoError
 from hippo.request import RunRequest
 from hippo_cli.calls import call_on_prefect
 from hippo_cli.figures import print_figures
@@ -27,13 +28,18 @@ def run(
     """Load pharmacy, claim and revert files, publish a revision and export it."""
     settings = load_settings()
     request.check_source()
-    with step_progress() as steps:
-        if direct:
-            from hippo.pipeline import run_direct
+    try:
+        with step_progress() as steps:
+            if direct:
+                from hippo.pipeline import run_direct
 
-            summary = run_direct(settings, request, steps.start)
-        else:
-            summary = call_on_prefect(settings, "flows.claims:claims_pipeline", dict(request), "Run", steps.start)
+                summary = run_direct(settings, request, steps.start)
+            else:
+                summary = call_on_prefect(settings, "flows.claims:claims_pipeline", dict(request), "Run", steps.start)
+    except HippoError as error:
+        if error.summary:
+            show(error.summary.flat() | {"seconds": steps.seconds}, as_json, print_figures)
+        raise
     show(summary.flat() | {"seconds": steps.seconds}, as_json, print_figures)
 
 
@@ -41,17 +47,19 @@ def run(
 def metrics(
     revision: RevisionOption = None,
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed's figures, with no export.")] = None,
+    month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only this month's, with no export.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the headline figures, and verify or regenerate their export."""
     from hippo import audit
 
     settings = load_settings()
-    show(
-        audit.feed_status(settings, feed, revision) if feed else audit.metrics(settings, revision),
-        as_json,
-        print_figures,
-    )
+    if month:
+        show(audit.month_metrics(settings, month, revision, feed), as_json, print_figures)
+    elif feed:
+        show(audit.feed_status(settings, feed, revision), as_json, print_figures)
+    else:
+        show(audit.metrics(settings, revision), as_json, print_figures)
 
 
 @app.command()

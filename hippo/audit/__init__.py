@@ -1,13 +1,19 @@
 """Explain the ledger, correct it, check it and restore it. Each function returns what its command prints as JSON."""
 
+from hippo.audit.bridge import diff
 from hippo.audit.conflicts import conflicts, streamed_conflicts
-from hippo.audit.decisions import resolve, withdraw
+from hippo.audit.decisions import prefer, resolve, withdraw
 from hippo.audit.feeds import explain_in_feed, feed_status, feeds
-from hippo.audit.history import diff, explain, metrics, revisions
+from hippo.audit.history import explain, metrics, revisions
+from hippo.audit.months import adjustments, close, month_metrics, streamed_adjustments
+from hippo.audit.prune import prune
 from hippo.audit.rebuild import rebuild
+from hippo.audit.rejects import rejects, streamed_rejects
 from hippo.audit.verify import verify
 
 __all__ = [
+    "adjustments",
+    "close",
     "conflicts",
     "diff",
     "explain",
@@ -15,10 +21,16 @@ __all__ = [
     "feed_status",
     "feeds",
     "metrics",
+    "month_metrics",
+    "prefer",
+    "prune",
     "rebuild",
+    "rejects",
     "resolve",
     "revisions",
+    "streamed_adjustments",
     "streamed_conflicts",
+    "streamed_rejects",
     "verify",
     "withdraw",
 ]

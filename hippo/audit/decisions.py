@@ -10,11 +10,12 @@ from hippo.audit.conflicts import open_conflicts
 from hippo.audit.history import parse_id
 from hippo.audit.results import Conflict, Decision, NamedFile
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Statements
+from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, file_errors
-from hippo.ledger import revise, summary
-from hippo.ledger.entry import AdmittedFile, Change, EventKind, Resolution, WithdrawnFile
+from hippo.ledger import closes, revise, summary
+from hippo.ledger.entry import AdmittedFile, Cause, Change, EventKind, Resolution, WithdrawnFile
 from hippo.ledger.paths import hash_of, matching_paths
+from hippo.notify import CLAIMS_RUN, Notifier
 from hippo.settings import Settings
 from hippo.sources.discover import locate, printable
 
@@ -54,7 +55,24 @@ def resolve(
         remedy = "To choose another variant, --undo its resolution first." if standing else "See `hippo conflicts`."
         raise ConfigError(f"{wanted} is not in an open conflict. {remedy}")
 
-    return _publish(settings, reason, decide)
+    return decide_and_publish(settings, reason, decide)
+
+
+def prefer(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Decision:
+    """Resolve each open conflict in which the file has one valid variant. A path means its latest version."""
+    meant = NamedFile(path="", sha256="")
+    made: list[Resolution] = []
+
+    def decide(db: Connection) -> Change | None:
+        file = _find_published(db, settings, path_or_hash, undo)
+        meant.update({"path": file["path"], "sha256": file["sha256"]})
+        made.extend(Resolution(**row) for row in SQL.all(db, "preferred" if undo else "prefer", sha256=file["sha256"]))
+        if undo and not made:
+            raise ConfigError(f"No resolution stands that came from preferring {file['path']}.")
+        cause: Cause = "undo_resolve" if undo else "resolve"
+        return Change(cause=cause, resolutions=made, preferred=file["sha256"]) if made else None
+
+    return {**decide_and_publish(settings, reason, decide), "file": meant, "resolutions": len(made)}
 
 
 def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Decision:
@@ -72,10 +90,10 @@ def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = Fa
         once_admitted = [AdmittedFile(**row) for row in SQL.all(db, "once_admitted", sha256=file.sha256)]
         return Change(cause="undo_withdraw", reinstated=[file.sha256], admitted=once_admitted)
 
-    return {**_publish(settings, reason, decide), "file": meant}
+    return {**decide_and_publish(settings, reason, decide), "file": meant}
 
 
-def _publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Decision:
+def decide_and_publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Decision:
     if not reason.strip():
         raise ConfigError("Say why, with --reason TEXT. The reason is kept with the revision.")
     summary.existing_revision(settings, None)
@@ -85,7 +103,12 @@ def _publish(settings: Settings, reason: str, decide: Callable[[Connection], Cha
         revision = revise.latest_revision(db)
     with transaction(settings) as db:
         changes = summary.changes(db, revision, bool(change))
-        return {**summary.figures(db, revision), "new_revision": bool(change), "changes": changes}
+        figures, moved = summary.figures(db, revision), closes.moved_months(db, revision)
+        alerts = closes.alerts(db, revision, moved)
+    Notifier(settings, CLAIMS_RUN).send(alerts)
+    moved = moved if change else []
+    notes = list(map(closes.note, moved))
+    return {**figures, "new_revision": bool(change), "changes": changes, "moved_months": moved, "notes": notes}
 
 
 def _resolution(conflict: Conflict, keep: int | None) -> Resolution:
@@ -96,6 +119,23 @@ def _resolution(conflict: Conflict, keep: int | None) -> Resolution:
         raise ConfigError(f"{conflict['id']} has no valid variant {keep}. Keep one of: {choices}.")
     considered = [variant["digest"] for variant in variants]
     return Resolution(kind=conflict["kind"], id=conflict["id"], kept=valid[keep], considered=considered)
+
+
+def _find_published(db: Connection, settings: Settings, given: str, undo: bool) -> Row:
+    known = SQL.all(db, "published_files", undo=undo)
+    paths = matching_paths(settings, given, {row["path"] for row in known})
+    rows = [next(row for row in known if row["path"] == path) for path in paths]
+    if not rows and _HASH_PREFIX.fullmatch(given.lower()):
+        rows = [row for row in known if row["sha256"].startswith(given.lower())]
+    if not rows:
+        raise ConfigError(
+            f"No file that counts has the path or hash {given}. `hippo conflicts` shows each variant's files. "
+            "A held file first needs a run with --accept-anomalies."
+        )
+    if len({row["sha256"] for row in rows}) > 1:
+        choices = ", ".join(row["path"] for row in rows[:_CHOICES_NAMED])
+        raise ConfigError(f"{given} matches {len(rows)} files: {choices}. Give one file's full path.")
+    return rows[0]
 
 
 def _find_file(db: Connection, settings: Settings, given: str, undo: bool) -> WithdrawnFile:

@@ -5,10 +5,13 @@ from decimal import Decimal
 from typing import Any, Literal, NotRequired, TypedDict
 from uuid import UUID
 
+from hippo.ledger.closes import MovedMonth
 from hippo.ledger.entry import EventKind
 from hippo.ledger.summary import Changes, Figures
 
 Status = Literal["active", "reversed", "out_of_scope", "conflicted", "invalid", "unknown"]
+Dimension = Literal["feed", "chain", "pharmacy", "drug"]
+CAUSES = ("new_claims", "late_claims", "reverts", "conflicts", "resolutions", "withdrawals", "scope")
 
 
 class Metrics(Figures):
@@ -52,6 +55,17 @@ class Movement(TypedDict):
     value: Decimal
 
 
+class BridgePart(TypedDict):
+    key: str  # a feed, a chain, an NPI or an NDC
+    claims: int
+    value: Decimal
+    from_claims: int
+    to_claims: int
+    from_value: Decimal
+    to_value: Decimal
+    causes: list[Movement]
+
+
 class Bridge(TypedDict):
     from_revision: int
     to_revision: int
@@ -61,6 +75,80 @@ class Bridge(TypedDict):
     from_value: Decimal
     to_value: Decimal
     causes: list[Movement]
+    by: NotRequired[Dimension]
+    parts: NotRequired[list[BridgePart]]  # the largest move first
+    csv_path: NotRequired[str]
+
+
+class ClosedMonth(TypedDict):
+    """`contracts/analytics.yaml` describes these under `closed_months`."""
+
+    closed_revision: int
+    closed_at: datetime
+    closed_claims: int
+    current_claims: int
+    adjustment_claims: int
+    closed_value: Decimal
+    current_value: Decimal
+    adjustment_value: Decimal
+
+
+class MonthFigures(TypedDict):
+    revision: int
+    month: str
+    feed: NotRequired[str]
+    in_scope_claims: int
+    out_of_scope_claims: int
+    reversed_claims: int
+    non_reversed_claims: int
+    gross_value: Decimal
+    non_reversed_value: Decimal
+    reversal_rate: Decimal | None
+    closed: ClosedMonth | None
+
+
+class Close(MonthFigures):
+    new_revision: bool
+    export_path: str | None
+
+
+class Adjustment(Movement):
+    id: UUID
+    feed: str
+    revision: int
+    file: str
+
+
+class Adjustments(ClosedMonth):
+    revision: int
+    month: str
+    causes: list[Movement]
+    count: int
+    csv_path: NotRequired[str]
+    adjustments: list[Adjustment]
+
+
+class Reject(TypedDict):
+    path: str
+    line: int | None  # null in a file that an earlier release read
+    position: int
+    feed: str
+    kind: EventKind
+    partner_id: str | None
+    reasons: dict[str, str]  # by field
+    published: bool
+
+
+class MalformedFile(TypedDict):
+    path: str
+    reason: str
+
+
+class Rejects(TypedDict):
+    count: int
+    malformed: list[MalformedFile]
+    csv_path: NotRequired[str]
+    rejects: list[Reject]
 
 
 class Variant(TypedDict):
@@ -118,7 +206,10 @@ class NamedFile(TypedDict):
 class Decision(Figures):
     new_revision: bool
     changes: Changes
-    file: NotRequired[NamedFile]  # the one that `withdraw` took the path to mean
+    moved_months: list[MovedMonth]
+    notes: list[str]
+    file: NotRequired[NamedFile]  # the one that `withdraw` or `prefer` took the path to mean
+    resolutions: NotRequired[int]  # that `prefer` made or undid
 
 
 class Verification(TypedDict):

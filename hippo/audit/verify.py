@@ -7,7 +7,16 @@ from hippo.audit.replay import ledger_problems
 from hippo.audit.results import Verification
 from hippo.db.connection import transaction
 from hippo.errors import IntegrityError, file_errors
-from hippo.exports.revision import MANIFEST, QUALITY, Manifest, damaged_files, own_manifest, same_quality, write_files
+from hippo.exports.revision import (
+    ALWAYS_WRITTEN,
+    MANIFEST,
+    QUALITY,
+    Manifest,
+    damaged_files,
+    own_manifest,
+    same_quality,
+    write_files,
+)
 from hippo.ledger import journal, readings, revise, summary
 from hippo.settings import Settings
 from hippo.storage import Store
@@ -63,8 +72,9 @@ def _export_problems(settings: Settings, revision: int) -> Iterator[str]:
         with store.scratch() as folder:  # whoever changed a file may have changed its checksum too
             fresh = write_files(settings, revision, folder, for_export=False)
             changed = {*damaged_files(store, manifest), *_unlike(store, manifest, fresh, folder)}
-    else:  # a revision that was never exported is in order
-        changed = {f"{revision}/{MANIFEST}"} if any(store.list(str(revision))) else set()
+    else:  # a revision that was never exported, or is pruned, is in order, whatever people keep in its folder
+        names = {item.key.partition("/")[2] for item in store.list(str(revision))}
+        changed = {f"{revision}/{MANIFEST}"} if names & ALWAYS_WRITTEN else set()
     for key in sorted(changed):
         yield f"The export {store.url(key)} is missing or differs. `hippo export --revision {revision}` rewrites it."
 

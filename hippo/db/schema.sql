@@ -173,6 +173,14 @@ CREATE TABLE ledger.resolutions (
     PRIMARY KEY (id, kind, to_revision)
 );
 
+-- A month's closed figures are those of the revision that closed it.
+CREATE TABLE ledger.closes (
+    month date NOT NULL,
+    from_revision integer NOT NULL,
+    to_revision integer NOT NULL DEFAULT ledger.open_end(),
+    PRIMARY KEY (month, to_revision)
+);
+
 -- The pharmacy files that a revision offered as its snapshot.
 CREATE TABLE ledger.snapshots (
     revision integer NOT NULL,
@@ -212,9 +220,10 @@ CREATE TABLE ledger.claims (
     ordered_at timestamptz,
     PRIMARY KEY (id, to_revision)
 );
--- Each revision writes its claims month by month, so block ranges find a period or a file, at little cost to a load.
+-- Each revision writes its claims month by month, so block ranges find a period, a file or a revision, at little cost to a load.
 CREATE INDEX claims_by_period ON ledger.claims
-USING brin (claim_date date_minmax_multi_ops (values_per_range = 8), file_id) WITH (pages_per_range = 16);
+USING brin (claim_date date_minmax_multi_ops (values_per_range = 8), file_id, from_revision) WITH (pages_per_range = 16);
+CREATE INDEX ended_claims ON ledger.claims (to_revision, claim_date) WHERE to_revision < ledger.open_end();
 CREATE INDEX ON ledger.claims (match_key) WHERE match_key IS NOT NULL;
 
 CREATE TABLE ledger.reverts (
@@ -344,6 +353,7 @@ CREATE TABLE ledger.runs (
     skipped_files integer,
     freeze_notes text[] NOT NULL DEFAULT '{}',
     export_path text,
+    preview json,  -- a dry run's summary, and the error with which the run would fail
     failed_step text,
     error_type text,
     error_message text
@@ -357,13 +367,22 @@ CREATE TABLE ledger.run_files (
     PRIMARY KEY (run_id, file_id, path)
 );
 
+-- Staging notes these and carries on, so that publication can name them all.
+CREATE TABLE ledger.unreadable_files (
+    run_id bigint NOT NULL REFERENCES ledger.runs,
+    file_id integer NOT NULL,
+    reason text NOT NULL,
+    PRIMARY KEY (run_id, file_id)
+);
+
 -- One row for each run that published, even when nothing changed. A retry after an unknown commit finds it.
 CREATE TABLE ledger.publications (
     run_id bigint PRIMARY KEY REFERENCES ledger.runs,
     revision integer NOT NULL REFERENCES ledger.revisions,
     new_revision boolean NOT NULL,
     carried_snapshot boolean NOT NULL,
-    notes text[] NOT NULL
+    notes text[] NOT NULL,
+    quarantined jsonb NOT NULL DEFAULT '[]'
 );
 
 -- Every path under which an admitted file was published.
@@ -526,7 +545,7 @@ DO $$
 DECLARE
     name text;
 BEGIN
-    FOREACH name IN ARRAY ARRAY['admissions', 'pharmacies', 'claims', 'reverts', 'disputes', 'drugs', 'nadac_rates'] LOOP
+    FOREACH name IN ARRAY ARRAY['admissions', 'closes', 'pharmacies', 'claims', 'reverts', 'disputes', 'drugs', 'nadac_rates'] LOOP
         EXECUTE format(
             'CREATE VIEW ledger.%I AS SELECT * FROM ledger.%I
              WHERE from_revision <= (SELECT analytics.viewed_revision())
@@ -560,6 +579,24 @@ SELECT
     invalid_records, conflicted_ids
 FROM ledger.revisions
 WHERE revision <= (SELECT analytics.viewed_revision());
+
+CREATE OR REPLACE VIEW analytics.closed_months AS
+SELECT
+    month, from_revision AS closed_revision, published_at AS closed_at,
+    closed_claims, current_claims, current_claims - closed_claims AS adjustment_claims,
+    closed_value, current_value, current_value - closed_value AS adjustment_value
+FROM (
+    SELECT
+        month, from_revision,
+        coalesce(sum(claims - reversed_claims) FILTER (WHERE revision <= from_revision), 0)::bigint AS closed_claims,
+        coalesce(sum(claims - reversed_claims), 0)::bigint AS current_claims,
+        coalesce(sum(gross_value - reversed_value) FILTER (WHERE revision <= from_revision), 0.000000) AS closed_value,
+        coalesce(sum(gross_value - reversed_value), 0.000000) AS current_value
+    FROM ledger.viewed_closes
+    LEFT JOIN ledger.viewed_movements ON in_scope AND ledger.month_of(claim_date) = month
+    GROUP BY month, from_revision
+) AS totals
+JOIN ledger.revisions ON revision = from_revision;
 
 CREATE OR REPLACE VIEW analytics.feeds AS
 SELECT
@@ -868,13 +905,15 @@ SELECT
     run.key AS run_key, run.started_at, outcome.status, publication.revision, publication.new_revision,
     run.files, run.skipped_files, run.export_path IS NOT NULL AS exported,
     CASE WHEN status = 'failed' THEN run.failed_step END AS failed_step,
-    CASE WHEN status = 'failed' THEN run.error_type END AS error_type
+    CASE WHEN status = 'failed' THEN run.error_type END AS error_type,
+    run.request @> '{"dry_run": true}' AS dry_run
 FROM ledger.runs AS run
 LEFT JOIN ledger.publications AS publication ON publication.run_id = run.id,
 LATERAL (
     SELECT CASE
         WHEN publication.run_id IS NOT NULL AND (run.export_path IS NOT NULL OR run.request -> 'export' = 'false')
-            THEN 'succeeded'
+            THEN CASE WHEN publication.quarantined = '[]' THEN 'succeeded' ELSE 'quarantined' END
+        WHEN run.preview IS NOT NULL THEN 'previewed'
         WHEN run.error_type IS NOT NULL THEN 'failed'
         ELSE 'incomplete'
     END AS status

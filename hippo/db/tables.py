@@ -21,6 +21,7 @@ DERIVED = (
     Derived("ledger.admissions", ("file_id",), ranged=True),
     Derived("ledger.withdrawals", ("sha256",), ranged=True),
     Derived("ledger.resolutions", ("id",), ranged=True),
+    Derived("ledger.closes", ("month",), ranged=True),
     Derived("ledger.snapshots", ("revision", "file_id")),
     Derived("ledger.pharmacies", ("npi",), ranged=True),
     Derived("ledger.claims", ("id",), ranged=True),

@@ -26,6 +26,7 @@ from hippo.storage import Store
 SQL = Statements(__file__)
 MANIFEST = "manifest.json"
 QUALITY = "quality.json"
+ALWAYS_WRITTEN = {MANIFEST, QUALITY, "pharmacy_daily.csv", "ndc_pricing.csv"}
 _CSV_VIEWS = ("pharmacy_daily", "ndc_pricing")
 _PARQUET_ONLY_VIEWS = ("revert_activity", "claims")
 _ENCODING = {

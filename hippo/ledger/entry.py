@@ -1,7 +1,7 @@
 """A revision as the journal holds it. Applying the entries in order, to the retained bytes, gives the whole ledger."""
 
 import hashlib
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal
 from uuid import UUID
@@ -14,7 +14,8 @@ from hippo.sources.rules import DEFAULT_FEED
 CONTRACT_1 = "contract-1"  # the rules of format 1, whose entries name none
 
 EventKind = Literal["claims", "reverts"]
-Cause = Literal["run", "withdraw", "undo_withdraw", "resolve", "undo_resolve"]
+Cause = Literal["run", "withdraw", "undo_withdraw", "resolve", "undo_resolve", "close", "undo_close"]
+Fault = Literal["malformed", "held"]
 
 
 class AdmittedFile(BaseModel):
@@ -32,6 +33,15 @@ class AdmittedFile(BaseModel):
 class WithdrawnFile(BaseModel):
     sha256: str
     path: str
+
+
+class SetAside(BaseModel):
+    """A file that a run can't publish."""
+
+    path: str
+    sha256: str
+    cause: Fault
+    reason: str
 
 
 class Resolution(BaseModel):
@@ -53,6 +63,9 @@ class Change(BaseModel):
     reinstated: list[str] = []  # hashes no longer withdrawn
     snapshot: list[str] = []  # hashes of the pharmacy files offered as the snapshot
     resolutions: list[Resolution] = []
+    preferred: str | None = None  # the hash of the file whose variants the resolutions keep
+    month: date | None = None  # that is closed or reopened
+    quarantined: list[SetAside] = []  # for the record; they change nothing
 
     @model_validator(mode="before")
     @classmethod

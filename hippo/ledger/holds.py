@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 from hippo import contracts
 from hippo.db.statements import Connection, Row, Statements
-from hippo.errors import PublicationHeld
 from hippo.ledger.reconcile import Effect
 from hippo.sources.rules import DEFAULT_FEED
 
 SQL = Statements(__file__)
 _THRESHOLDS = contracts.load("holds.yaml")
 _SAMPLE = list(contracts.load("sample.yaml")["files"].values())
-_HOLDS_NAMED = 8
 
 
 class Hold(NamedTuple):
@@ -23,6 +21,10 @@ class Hold(NamedTuple):
     message: str
     paths: list[str]  # of the files that it is about
     counts: dict[str, int]
+    replaced: str | None = None  # the hash of the file whose records would be dropped
+
+    def described(self) -> Row:
+        return {"rule": self.rule, "paths": self.paths, **self.counts}
 
 
 def find(db: Connection, revision: int, effect: Effect) -> list[Hold]:
@@ -36,19 +38,10 @@ def find(db: Connection, revision: int, effect: Effect) -> list[Hold]:
     ]
 
 
-def check(db: Connection, revision: int, effect: Effect) -> None:
-    if not (holds := find(db, revision, effect)):
-        return
-    reasons = [hold.message for hold in holds[:_HOLDS_NAMED]]
-    if holds[_HOLDS_NAMED:]:
-        reasons.append(f"{len(holds) - _HOLDS_NAMED:,} more files are like these.")
-    if invalid := SQL.column(db, "invalid_reasons", revision=revision):
-        reasons.append(f"Invalid records by reason: {', '.join(invalid)}.")
-    raise PublicationHeld(
-        f"Publication is held, and nothing changed. {' '.join(reasons)} "
-        "Correct the files, or pass --accept-anomalies to publish them as they are.",
-        counts={"holds": [{"rule": hold.rule, "paths": hold.paths, **hold.counts} for hold in holds]},
-    )
+def invalid_reasons(db: Connection, revision: int) -> list[str]:
+    """A sentence on the revision's invalid records, if it has any."""
+    invalid = SQL.column(db, "invalid_reasons", revision=revision)
+    return [f"Invalid records by reason: {', '.join(invalid)}."] if invalid else []
 
 
 def _exceeded(rule: str, count: int, whole: int) -> bool:
@@ -98,7 +91,8 @@ def _untrusted(name: str, files: list[Row]) -> Iterator[Hold]:
     counts = {key: sum(file[key] for file in files) for key in ("records", "invalid", "conflicted")}
     if _exceeded("untrusted_records", counts["invalid"] + counts["conflicted"], counts["records"]):
         message = "Of {records:,} records in {name}, {invalid:,} are invalid and {conflicted:,} in conflict."
-        yield Hold("untrusted_records", message.format(name=name, **counts), [file["path"] for file in files], counts)
+        paths = [file["path"] for file in files if file["invalid"] or file["conflicted"]]
+        yield Hold("untrusted_records", message.format(name=name, **counts), paths, counts)
 
 
 def _dropped_records(db: Connection, revision: int) -> Iterator[Hold]:
@@ -106,4 +100,5 @@ def _dropped_records(db: Connection, revision: int) -> Iterator[Hold]:
         path, dropped, records = file["path"], file["dropped"], file["records"]
         if _exceeded("records_dropped_by_replacement", dropped, records):
             message = f"The new version of {path} drops {dropped:,} of the {records:,} records that the old one had."
-            yield Hold("records_dropped_by_replacement", message, [path], {"dropped": dropped, "records": records})
+            counts = {"dropped": dropped, "records": records}
+            yield Hold("records_dropped_by_replacement", message, [path], counts, file["sha256"])

@@ -4,15 +4,24 @@ import getpass
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 from uuid import uuid4
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
-from hippo.ledger import holds, journal, readings, reconcile, stage, waiting
+from hippo.ledger import journal, readings, reconcile, stage, waiting
 from hippo.ledger.entry import Change, Entry
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
+
+
+class Draft(NamedTuple):
+    """A revision that stands in the transaction alone. Its entry must be written ahead before that commits."""
+
+    revision: int
+    effect: reconcile.Effect
+    entry_text: str
 
 
 @contextmanager
@@ -38,7 +47,11 @@ def publishing(settings: Settings) -> Iterator[Connection]:
         journal.catch_up(db, store)
 
 
-def add_revision(db: Connection, settings: Settings, change: Change) -> int:
+def add_revision(db: Connection, settings: Settings, change: Change) -> None:
+    journal.write_ahead(settings.retained_store(), draft(db, settings, change).entry_text)
+
+
+def draft(db: Connection, settings: Settings, change: Change) -> Draft:
     head = SQL.one(db, "head")
     revision = head["revision"] + 1
     store = settings.retained_store()
@@ -49,8 +62,6 @@ def add_revision(db: Connection, settings: Settings, change: Change) -> int:
         if not waiting.fetch(db, store, [file.id for file in new], staged):
             stage.read_afresh(db, settings, new, staged)
         effect = reconcile.apply(db, revision, change, head["now"], staged)
-    if change.cause == "run" and not change.accepted_anomalies:
-        holds.check(db, revision, effect)
     entry = Entry(
         ledger_id=head["ledger_id"] or uuid4(),
         revision=revision,
@@ -62,8 +73,7 @@ def add_revision(db: Connection, settings: Settings, change: Change) -> int:
     )
     entry_text = entry.model_dump_json(indent=1) + "\n"
     reconcile.record_revision(db, entry, entry_text, effect)
-    journal.write_ahead(store, entry_text)
-    return revision
+    return Draft(revision, effect, entry_text)
 
 
 def latest_revision(db: Connection) -> int:

@@ -1,5 +1,6 @@
 """A run's own record: its request, its frozen manifest and its outcome."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from hippo import errors
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Statements
+from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, DataError, HippoError, TransientError, safe_errors
 from hippo.ledger.readings import Reading
 from hippo.request import RunRequest
@@ -30,6 +31,10 @@ class ManifestFile(NamedTuple):
     staged: bool
     admitted: bool
     withdrawn: bool
+
+    @property
+    def is_new(self) -> bool:
+        return not (self.admitted or self.withdrawn)
 
 
 def start(db: Connection, key: str, request: RunRequest) -> Run:
@@ -77,6 +82,34 @@ def new_revision(db: Connection, key: str) -> int | None:
     return next(iter(SQL.column(db, "new_revision", key=key)), None)
 
 
+def record_unreadable(db: Connection, key: str, reasons: dict[int, str]) -> None:
+    SQL.run(db, "record_unreadable", key=key, ids=list(reasons), reasons=list(reasons.values()))
+
+
+def unreadable_files(db: Connection, run: Run) -> dict[int, str]:
+    """The reasons, by file ID."""
+    return {row["file_id"]: row["reason"] for row in SQL.all(db, "unreadable_files", run=run.id)}
+
+
+def record_preview(db: Connection, run: Run, summary_json: str, refusal: HippoError | None) -> None:
+    error = refusal and {"type": type(refusal).__name__, "message": str(refusal), "counts": refusal.counts}
+    SQL.run(db, "record_preview", run=run.id, summary=summary_json, error=json.dumps(error))
+
+
+def preview(db: Connection, key: str) -> tuple[Row, HippoError | None] | None:
+    """Of a dry run that got that far: its summary, and the error with which the run would fail."""
+    if not (row := SQL.first(db, "preview", key=key)):
+        return None
+    error = row["error"]
+    return row["summary"], error and getattr(errors, error["type"])(error["message"], counts=error["counts"])
+
+
+def keep_quiet(error: HippoError) -> HippoError:
+    """Nobody is notified of a dry run."""
+    vars(error)["notified"] = True
+    return error
+
+
 def record_export(db: Connection, run: Run, path: str) -> None:
     SQL.run(db, "record_export", run=run.id, path=path)
 
@@ -90,14 +123,19 @@ def step(settings: Settings, key: str, name: str) -> Iterator[None]:
     except HippoError as error:
         with suppress(HippoError), transaction(settings) as db:
             SQL.run(db, "record_failure", key=key, step=name, type=type(error).__name__, message=str(error))
+            if SQL.first(db, "dry_run", key=key):
+                keep_quiet(error)
         raise
 
 
 def require_complete(db: Connection, key: str) -> None:
     """Raise what kept the run from publishing and exporting."""
-    get(db, key)
+    run = get(db, key)
     outcome = SQL.one(db, "outcome", key=key)
     if outcome["status"] == "failed":
-        raise getattr(errors, outcome["error_type"])(outcome["error_message"])
-    if outcome["status"] != "succeeded":
-        raise TransientError(f"Run {key} was cut off before it finished. Nothing is lost; start it again.")
+        error = getattr(errors, outcome["error_type"])(outcome["error_message"])
+    elif outcome["status"] == "incomplete":
+        error = TransientError(f"Run {key} was cut off before it finished. Nothing is lost; start it again.")
+    else:
+        return
+    raise keep_quiet(error) if run.request.dry_run else error

@@ -3,7 +3,7 @@
 from psycopg import sql
 
 from hippo.db.statements import Connection, Statements
-from hippo.errors import DataError
+from hippo.errors import NoPharmacies
 
 SQL = Statements(__file__)
 
@@ -13,7 +13,7 @@ def apply_snapshot(db: Connection, revision: int) -> None:
     if files["only_nadac"] or (files["now"] and files["now"] == files["before"]):
         return
     if not SQL.one(db, "replace_pharmacies", revision=revision, files=files["now"])["any"]:
-        raise DataError(
+        raise NoPharmacies(
             "This would leave the ledger without any pharmacy, and an empty snapshot is always refused. "
             "Run a file with rows of npi and chain first (--pharmacy-dir)."
         )

@@ -22,7 +22,6 @@ from hippo.sources.retain import GROUP_BYTES, groups
 SQL = Statements(__file__)
 _WORTH_STARTING_WORKERS = 48 * 2**20
 _LARGEST_BATCH = 64 * 2**20
-_FILES_NAMED = 20
 _STORED_AT_ONCE = {"pharmacies": "pharmacy_records", "invalid": "invalid_records"}
 
 
@@ -61,14 +60,9 @@ def read_afresh(db: Connection, settings: Settings, files: list[Reading], folder
     shares, workers = _shares(settings, files)
     work = [(share, folder / f"read-{number}") for number, share in enumerate(shares)]
     for (share, target), results in zip(work, map_in_workers(partial(_read, settings), work, workers), strict=True):
-        raise_errors(_errors(results))
+        if errors := _errors(results):
+            raise SourceError(min(errors.values()))
         _record(db, share, [result for result in results if result.file_id in unstaged], target, [])
-
-
-def raise_errors(errors: dict[int, str]) -> None:
-    if messages := sorted(errors.values()):
-        more = [f"{len(messages) - _FILES_NAMED:,} more files can't be read."] if messages[_FILES_NAMED:] else []
-        raise SourceError("\n".join(messages[:_FILES_NAMED] + more), counts={"unreadable_files": len(messages)})
 
 
 def _shares(settings: Settings, files: list[Reading]) -> tuple[list[list[Reading]], int]:

@@ -11,7 +11,9 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
 from hippo.jsonable import jsonable
-from hippo.ledger import feeds, journal
+from hippo.ledger import closes, feeds, journal
+from hippo.ledger.entry import SetAside
+from hippo.ledger.readings import Reading
 from hippo.ledger.revise import latest_revision
 from hippo.prices import rates
 from hippo.settings import Settings
@@ -62,6 +64,14 @@ class RunSummary(BaseModel):
     quality: list[dict[str, Any]]
     notes: list[str]
     alerts: list[Alert] = []
+    movements: list[dict[str, Any]] = []  # the change in non-reversed claims in scope, by month and feed
+    moved_months: list[dict[str, Any]] = []  # the closed months among them
+    quarantined: list[SetAside] = []
+    # Of a dry run, whose other fields are those that the run would give.
+    dry_run: bool = False
+    malformed: list[SetAside] = []
+    holds: list[dict[str, Any]] = []
+    rejects: list[dict[str, Any]] = []  # counts by file and reason
 
     def flat(self) -> dict[str, Any]:
         return self.figures | self.model_dump(exclude={"figures"})
@@ -99,14 +109,21 @@ def changes(db: Connection, revision: int, is_new: bool = True) -> Changes:
     return cast(Changes, stored if is_new else zeros)
 
 
+def rejects(db: Connection, files: list[Reading]) -> list[Row]:
+    return SQL.all(db, "rejects", ids=[file.id for file in files], paths=[file.path for file in files])
+
+
 def of_run(db: Connection, run_key: str) -> RunSummary:
     run = SQL.one(db, "run", key=run_key)
     revision, overdue = run["revision"], feeds.overdue_alerts(db)
     run["notes"] += [alert.message for alert in overdue]
-    run["notes"] += rates.notes(db, revision) if run["new_revision"] else []
+    moved = closes.moved_months(db, revision)
+    if run["new_revision"]:
+        run["notes"] += [*rates.notes(db, revision), *map(closes.note, moved)]
+        run |= jsonable({"moved_months": moved, "movements": SQL.all(db, "movements", revision=revision)})
     return RunSummary(
         **run,
-        alerts=overdue,
+        alerts=overdue + closes.alerts(db, revision, moved),
         figures=jsonable(figures(db, revision)),
         changes=dict(changes(db, revision, run["new_revision"])),
         quality=SQL.all(db, "record_findings", revision=revision),

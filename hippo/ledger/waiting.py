@@ -46,6 +46,18 @@ def discard_admitted(db: Connection, store: Store, file_ids: list[int]) -> None:
             store.delete(key)
 
 
+def discard_abandoned(db: Connection, store: Store) -> list[int]:
+    """Those of files that are published, withdrawn or long forgotten. Returns their sizes."""
+    sizes = []
+    with suppress(HippoError):
+        present = list(store.list(FOLDER))
+        awaited = set(SQL.column(db, "awaited"))
+        for item in (item for item in present if item.key not in awaited):
+            store.delete(item.key)
+            sizes.append(item.size)
+    return sizes
+
+
 def _copy(store: Store, key: str, folder: Path) -> bool:
     name, digest = key.removeprefix(f"{FOLDER}/"), hashlib.sha256()
     with suppress(KeyError), store.open(key) as stream, (folder / name).open("wb") as copy:

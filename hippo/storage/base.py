@@ -46,6 +46,19 @@ class Store(ABC):
     def delete(self, key: str) -> None:
         """Remove the key, if it exists."""
 
+    def rename(self, key: str, new_key: str) -> None:
+        """Of a small file, if it exists."""
+        if (content := self.read(key)) is not None:
+            self.write(new_key, content)
+            self.delete(key)
+
+    def remove_empty_folder(self, key: str) -> None:  # noqa: B027
+        """A bucket has no folders."""
+
+    def free_bytes(self) -> int | None:
+        """None where there is no limit."""
+        return None
+
     def read(self, key: str) -> bytes | None:
         try:
             with self.open(key) as stream:

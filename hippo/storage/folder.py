@@ -95,6 +95,19 @@ class FolderStore(Store):
         with file_errors():
             self._path(key).unlink(missing_ok=True)
 
+    def rename(self, key: str, new_key: str) -> None:
+        with file_errors(), suppress(FileNotFoundError):  # it needs no room, so it works on a full disk
+            self._path(key).replace(self._path(new_key))
+
+    def remove_empty_folder(self, key: str) -> None:
+        with file_errors(), _locked(self.root), suppress(FileNotFoundError):
+            if not any(self._path(key).iterdir()):
+                self._path(key).rmdir()
+
+    def free_bytes(self) -> int:
+        with file_errors():
+            return shutil.disk_usage(self.root).free
+
     def _path(self, key: str) -> Path:
         if key.startswith("/") or ".." in key.split("/"):
             raise ConfigError(f"{key!r} would leave {self.root}.")

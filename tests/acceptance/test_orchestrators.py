@@ -132,11 +132,13 @@ def test_malformed_file_is_tried_once_and_nothing_leaks(stack):
     dag_run = stack.finished_dag_run(dag_run)
 
     assert (dag_run["state"], flow_run["state_type"], revisions(stack)) == ("failed", "FAILED", 0)
-    assert states(stack, dag_run)["stage_claims"] == states(stack, dag_run)["finalize_run"] == ("failed", 1)
+    assert (
+        states(stack, dag_run)["reconcile_validate_publish"] == states(stack, dag_run)["finalize_run"] == ("failed", 1)
+    )
     assert "cut-off.json" in task_log(stack, dag_run, "finalize_run")
     assert "cut-off.json" in flow_run["state"]["message"]
-    (staging,) = (step for step in subflows(stack, flow_run) if step["name"] == "stage_claims")
-    query = {"task_runs": {"flow_run_id": {"any_": [staging["id"]]}}}
+    (failed,) = (step for step in subflows(stack, flow_run) if step["name"] == "reconcile_validate_publish")
+    query = {"task_runs": {"flow_run_id": {"any_": [failed["id"]]}}}
     assert [task["run_count"] for task in stack.prefect.post("/task_runs/filter", json=query).json()] == [1]
 
     next(stack.input.rglob("cut-off.json")).unlink()

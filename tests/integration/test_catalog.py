@@ -7,7 +7,7 @@ import jsonschema
 import psycopg
 import pytest
 
-from hippo import contracts
+from hippo import audit, contracts
 from hippo.db.connection import database_url
 from hippo.db.migrate import migrate
 from hippo.errors import ConfigError
@@ -59,6 +59,7 @@ def test_the_catalog_is_valid():
 
 
 def test_the_catalog_matches_the_live_views(loaded):
+    audit.close(loaded.settings, "2024-03", "signed off")
     live = loaded.rows(
         "SELECT table_name, column_name, data_type FROM information_schema.columns "
         "WHERE table_schema = 'analytics' ORDER BY table_name, ordinal_position"
@@ -100,6 +101,7 @@ def test_the_example_queries_answer_for_their_period(loaded, hippo):
 def test_the_reader_travels_in_time(loaded, settings):
     later = price_list(rate("2024-03-01", "2024-03-13", 5, description="RENAMED"))
     loaded.deliver(claims=[claim(1, price=1)], reverts=[revert(101, 2)], nadac=later)
+    audit.close(settings, "2024-03", "signed off")
     queries = [f"SELECT * FROM analytics.{name} ORDER BY {', '.join(v['key'])}" for name, v in CATALOG["views"].items()]
 
     with connect(settings, "reader") as reader:
@@ -107,8 +109,8 @@ def test_the_reader_travels_in_time(loaded, settings):
         reader.execute("SET hippo.revision = 1")
         assert all(reader.execute(query).fetchall() != rows for query, rows in zip(queries, latest, strict=True))
         assert reader.execute("SELECT count(*), sum(reversed::int) FROM analytics.claims").fetchone() == (7, 1)
-        reader.execute("SET hippo.revision = 3")
-        with pytest.raises(psycopg.Error, match="there is no revision 3"):
+        reader.execute("SET hippo.revision = 4")
+        with pytest.raises(psycopg.Error, match="there is no revision 4"):
             reader.execute(queries[0])
         reader.execute("RESET hippo.revision")
         assert [reader.execute(query).fetchall() for query in queries] == latest

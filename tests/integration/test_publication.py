@@ -122,14 +122,15 @@ def test_waiting_too_long_for_the_lock_is_transient(ledger, settings):
 
 def test_every_run_has_a_persisted_outcome(ledger, settings):
     ledger.deliver(PHARMACIES)
+    staged(ledger, "failed", None, "[")
     with pytest.raises(SourceError):
-        staged(ledger, "failed", None, "[")
+        pipeline.reconcile_validate_publish(settings, "failed")
     staged(ledger, "killed", None, [claim(1)])
     pipeline.reconcile_validate_publish(settings, "killed")
 
     assert ledger.rows("SELECT status, revision, failed_step FROM quality.run_summaries ORDER BY started_at") == [
         ("succeeded", 1, None),
-        ("failed", None, "stage_claims"),
+        ("failed", None, "reconcile_validate_publish"),
         ("incomplete", 2, None),
     ]
     with pytest.raises(SourceError, match="malformed"):

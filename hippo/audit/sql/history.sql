@@ -6,20 +6,6 @@ SELECT status.*, actor, reason, changes
 FROM analytics.dataset_status AS status JOIN revisions USING (revision)
 ORDER BY revision;
 
--- name: position
-SELECT
-    coalesce(sum(claims - reversed_claims), 0)::bigint AS claims, coalesce(sum(gross_value - reversed_value), 0.000000) AS value
-FROM movements
-WHERE in_scope AND revision <= {revision} AND ({month}::date IS NULL OR month_of(claim_date) = {month});
-
--- name: causes
-SELECT cause, (direction * sum(claims - reversed_claims))::bigint AS claims, direction * sum(gross_value - reversed_value) AS value
-FROM movements, LATERAL (SELECT sign({end} - {start})::integer AS direction) AS bridge
-WHERE in_scope AND revision > least({start}, {end}) AND revision <= greatest({start}, {end})
-  AND ({month}::date IS NULL OR month_of(claim_date) = {month})
-GROUP BY cause, direction
-HAVING sum(claims - reversed_claims) <> 0 OR sum(gross_value - reversed_value) <> 0;
-
 -- name: occurrences
 -- In every file that was ever admitted, the claims first.
 WITH found AS MATERIALIZED (SELECT * FROM occurrences WHERE id = {id}),

@@ -35,7 +35,7 @@ GRANT USAGE ON SEQUENCE ledger.freeze_order TO {writer};
 GRANT UPDATE ON ledger.runs, ledger.feed_files, ledger.seen_sources TO {writer};
 GRANT UPDATE (valid_records, invalid_records, read_as, batches) ON evidence.files TO {writer};
 GRANT UPDATE (to_revision) ON {ranged} TO {writer};
-GRANT DELETE ON ledger.market_middles TO {writer};
+GRANT DELETE ON ledger.market_middles, ledger.exported_pieces TO {writer};
 GRANT EXECUTE ON FUNCTION ledger.refresh_statistics() TO {writer};
 
 -- name: grant_reader

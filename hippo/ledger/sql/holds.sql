@@ -41,7 +41,7 @@ ORDER BY feed, path COLLATE "C";
 
 -- name: replaced_files
 -- The valid records of each file that left, whose ID has no valid record any more in a file that counts.
-SELECT path, valid_records AS records, dropped
+SELECT path, sha256, valid_records AS records, dropped
 FROM (
     SELECT cause_file AS file_id, sum(own)::bigint AS dropped
     FROM contested,

@@ -45,6 +45,11 @@ SELECT *, {revision}
 FROM jsonb_to_recordset({change}::jsonb -> 'resolutions') AS decided (kind text, id uuid, kept text, considered text[])
 WHERE kept IS NOT NULL;
 
+UPDATE closes SET to_revision = {revision} WHERE to_revision = open_end() AND month = ({change}::jsonb ->> 'month')::date;
+
+INSERT INTO closes (month, from_revision)
+SELECT month, {revision} FROM jsonb_to_record({change}::jsonb) AS change (cause text, month date) WHERE cause = 'close';
+
 -- The records of a file that leaves or returns are in the database already, and their IDs are judged again.
 SELECT
     coalesce(array_agg(file_id) FILTER (WHERE first = {revision}), '{{}}') AS new,

@@ -27,6 +27,23 @@ SELECT revision FROM publications WHERE run_id = {run};
 -- name: new_revision
 SELECT revision FROM quality.run_summaries WHERE run_key = {key} AND new_revision;
 
+-- name: record_unreadable
+INSERT INTO unreadable_files (run_id, file_id, reason)
+SELECT id, failed.* FROM runs, unnest({ids}::integer[], {reasons}::text[]) AS failed WHERE key = {key}
+ON CONFLICT DO NOTHING;
+
+-- name: unreadable_files
+SELECT file_id, reason FROM unreadable_files WHERE run_id = {run};
+
+-- name: record_preview
+UPDATE runs SET preview = json_build_object('summary', {summary}::json, 'error', {error}::json) WHERE id = {run};
+
+-- name: preview
+SELECT preview -> 'summary' AS summary, preview -> 'error' AS error FROM runs WHERE key = {key} AND preview IS NOT NULL;
+
+-- name: dry_run
+SELECT dry_run FROM quality.run_summaries WHERE run_key = {key} AND dry_run;
+
 -- name: record_export
 UPDATE runs SET export_path = {path} WHERE id = {run};
 

@@ -9,9 +9,25 @@ WHERE revision = {revision};
 SELECT changes FROM revisions WHERE revision = {revision};
 
 -- name: run
-SELECT key AS run_key, revision, new_revision, export_path, freeze_notes || notes AS notes
+SELECT key AS run_key, revision, new_revision, quarantined, export_path, freeze_notes || notes AS notes
 FROM runs JOIN publications ON run_id = runs.id
 WHERE key = {key};
+
+-- name: movements
+SELECT
+    to_char(month_of(claim_date), 'YYYY-MM') AS month, feed,
+    sum(claims - reversed_claims)::bigint AS claims, sum(gross_value - reversed_value) AS value
+FROM movements
+WHERE revision = {revision} AND in_scope
+GROUP BY 1, 2
+HAVING (sum(claims - reversed_claims), sum(gross_value - reversed_value)) <> (0, 0)
+ORDER BY 1, 2;
+
+-- name: rejects
+SELECT path, kind, code AS reason, field, records
+FROM unnest({ids}::integer[], {paths}::text[]) AS file (file_id, path) JOIN file_counts USING (file_id)
+WHERE invalid
+ORDER BY path COLLATE "C", records DESC, kind, code, field;
 
 -- name: findings
 SELECT kind, finding, detail, count FROM quality.summary ORDER BY kind, finding, detail;

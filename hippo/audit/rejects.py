@@ -1,0 +1,63 @@
+"""The invalid records, as a list to send back to a partner."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import cast
+
+from hippo.audit import lists
+from hippo.audit.results import Reject, Rejects
+from hippo.db.connection import transaction
+from hippo.db.migrate import ensure_schema
+from hippo.db.statements import Connection, Row, Statements
+from hippo.errors import ConfigError
+from hippo.ledger import journal
+from hippo.ledger.paths import matching_paths
+from hippo.request import OPTIONS
+from hippo.settings import Settings
+
+SQL = Statements(__file__)
+
+
+def rejects(
+    settings: Settings,
+    file: str | None = None,
+    feed: str | None = None,
+    csv: str | Path | None = None,
+    limit: int | None = None,
+) -> Rejects:
+    """Of the files that count, and of those that wait: held, or in a run that failed. `csv` ignores `limit`."""
+    with streamed_rejects(settings, file, feed, csv, limit) as (totals, found):
+        return cast(Rejects, totals | {"rejects": list(found)})
+
+
+@contextmanager
+def streamed_rejects(
+    settings: Settings,
+    file: str | None = None,
+    feed: str | None = None,
+    csv: str | Path | None = None,
+    limit: int | None = None,
+) -> Iterator[tuple[Row, Iterator[Reject]]]:
+    """The totals, and the rejects one at a time. A file that only a dry run has seen is listed when it is named."""
+    ensure_schema(settings)
+    with transaction(settings) as db:
+        journal.require_replayed(db, settings.retained_store())
+        if feed and feed not in (known := SQL.column(db, "feeds")):
+            raise ConfigError(f"No run has had a feed {feed}. The feeds are: {', '.join(known) or 'none'}.")
+        sources = [option.name for option in OPTIONS if option.source]
+        SQL.run(db, "gather_files", feed=feed, sources=sources, with_dry_runs=bool(file))
+        if file:
+            SQL.run(db, "keep_path", path=_one_path(db, settings, file))
+        totals = SQL.one(db, "count") | {"malformed": SQL.all(db, "malformed")}
+        query = SQL.compose("rejects")
+        if csv:
+            totals["csv_path"] = lists.write_csv(db, SQL.compose("for_people", rejects=query), csv)
+        yield totals, cast(Iterator[Reject], lists.streamed(db, query, limit))
+
+
+def _one_path(db: Connection, settings: Settings, given: str) -> str:
+    paths = matching_paths(settings, given, set(SQL.column(db, "paths")))
+    if len(paths) != 1:
+        raise ConfigError(f"--file {given} matches {len(paths)} files that count or wait. Give one file's full path.")
+    return paths[0]

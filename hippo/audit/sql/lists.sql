@@ -1,0 +1,8 @@
+-- name: limited
+SELECT * FROM ({query}) AS listed LIMIT {limit}
+
+-- name: named
+{value} AS {name}
+
+-- name: copy
+COPY (SELECT {columns} FROM ({query}) AS listed) TO STDOUT (FORMAT csv, HEADER)

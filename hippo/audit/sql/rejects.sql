@@ -1,0 +1,62 @@
+-- name: feeds
+SELECT DISTINCT feed FROM files ORDER BY feed;
+
+-- name: gather_files
+-- A file waits until a later run of the same sources doesn't find it, or any later run finds other bytes in its place.
+CREATE TEMPORARY TABLE listed_files ON COMMIT DROP AS
+WITH frozen AS (
+    SELECT id, freeze_order, freeze_order = max(freeze_order) OVER same_sources AS latest
+    FROM runs
+    WHERE freeze_order IS NOT NULL AND ({with_dry_runs} OR NOT request @> '{{"dry_run": true}}')
+    WINDOW same_sources AS (
+        PARTITION BY ARRAY(SELECT request -> name FROM unnest({sources}::text[]) AS name)
+    )
+),
+last_seen AS (
+    SELECT run_id, file_id, path, latest, rank() OVER (PARTITION BY path ORDER BY freeze_order DESC) AS recency
+    FROM run_files JOIN frozen ON frozen.id = run_id
+),
+candidates AS (
+    SELECT file_id, path, false AS published, reason AS unreadable
+    FROM last_seen LEFT JOIN unreadable_files USING (run_id, file_id)
+    WHERE latest AND recency = 1 AND file_id NOT IN (SELECT file_id FROM admissions)
+    UNION ALL
+    SELECT file_id, path, true, NULL FROM admissions WHERE to_revision = open_end()
+)
+SELECT DISTINCT ON (file_id)
+    file_id, path COLLATE "C", feed, published, invalid_records, CASE WHEN valid_records IS NULL THEN unreadable END AS unreadable,
+    array_agg(path) OVER (PARTITION BY file_id) || ARRAY(SELECT path::text COLLATE "default" FROM paths WHERE file_id = files.id) AS names
+FROM candidates JOIN files ON files.id = file_id
+WHERE feed = coalesce({feed}, feed) AND sha256 NOT IN (SELECT sha256 FROM withdrawals WHERE to_revision = open_end())
+ORDER BY file_id, path COLLATE "C";
+ANALYZE listed_files;
+
+-- name: paths
+SELECT unnest(names) FROM listed_files;
+
+-- name: keep_path
+DELETE FROM listed_files WHERE {path} <> ALL(names);
+UPDATE listed_files SET path = {path};
+ANALYZE listed_files;
+
+-- name: count
+SELECT coalesce(sum(invalid_records), 0)::bigint AS count FROM listed_files;
+
+-- name: malformed
+SELECT path, unreadable AS reason FROM listed_files WHERE unreadable IS NOT NULL ORDER BY path;
+
+-- name: rejects
+-- Contract 1 recorded only the first wrong field. `fields` holds each value as JSON text.
+SELECT
+    path, line, position, feed, kind, coalesce(partner_id, id::text, btrim(fields ->> 'id', '"')) AS partner_id,
+    coalesce(nullif(problems, '{{}}'), jsonb_build_object(coalesce(field, 'record'), reason)) AS reasons, published
+FROM listed_files JOIN invalid_records USING (file_id)
+WHERE listed_files.invalid_records > 0
+ORDER BY path, published DESC, file_id, position
+
+-- name: for_people
+SELECT
+    path, line, position, feed, kind, partner_id,
+    (SELECT string_agg(key || ': ' || value, '; ' ORDER BY key COLLATE "C") FROM jsonb_each_text(reasons)) AS reasons,
+    CASE WHEN published THEN 'yes' ELSE 'no' END AS published
+FROM ({rejects}) AS rejects

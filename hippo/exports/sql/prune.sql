@@ -1,0 +1,5 @@
+-- name: closing_revisions
+SELECT from_revision FROM closes WHERE to_revision = open_end();
+
+-- name: forget_pieces
+DELETE FROM exported_pieces WHERE revision <> ALL({kept}::integer[]);

@@ -1,0 +1,150 @@
+"""What a run offers the ledger: its files, less those that are skipped, replaced or set aside."""
+
+from collections.abc import Iterator
+
+from hippo.db.statements import Connection, Statements
+from hippo.errors import DataError
+from hippo.ledger import readings, replacements, runs
+from hippo.ledger.entry import Change, Fault, SetAside, WithdrawnFile
+from hippo.ledger.holds import Hold
+from hippo.ledger.readings import Reading
+from hippo.ledger.runs import ManifestFile, Run
+from hippo.settings import Settings
+
+SQL = Statements(__file__)
+_PATHS_NAMED = 5
+
+
+class Offer:
+    """Malformed files are set aside from the start. Make it under the publication lock."""
+
+    def __init__(self, db: Connection, settings: Settings, run: Run) -> None:
+        self._db, self.run = db, run
+        self.manifest = runs.manifest(db, run)
+        self.set_aside: list[SetAside] = []
+        self.notes = list(self._notes_on_skipped())
+        self._replacements = replacements.find(db, settings, run.request.replace, self.manifest)
+        leaving = {old.sha256 for old, _ in self._replacements}
+        self._files = [item for item in self.manifest if not item.withdrawn and item.file.sha256 not in leaving]
+        self._put_aside(self._unreadable(), "malformed")
+        if self.snapshot and SQL.first(db, "later_snapshot", order=run.freeze_order):
+            self._drop_snapshot(
+                "A run frozen later has already set the pharmacy snapshot, so this run's was not applied."
+            )
+        if problem := self._snapshot_problem():
+            self._put_aside(dict.fromkeys(self._pharmacy_files, problem), "malformed")
+
+    @property
+    def snapshot(self) -> list[Reading]:
+        return runs.distinct(self._pharmacy_files)
+
+    @property
+    def new_files(self) -> list[Reading]:
+        return runs.distinct([item for item in self._files if not item.admitted])
+
+    def changes_anything(self) -> bool:
+        ids = [file.id for file in self.snapshot]
+        return bool(
+            self.new_files or self._replaced or (ids and SQL.one(self._db, "snapshot_differs", ids=ids)["differs"])
+        )
+
+    def change(self) -> Change:
+        return Change(
+            cause="run",
+            run_key=self.run.key,
+            accepted_anomalies=self.run.request.accept_anomalies,
+            admitted=readings.for_journal(self._db, self.new_files),
+            withdrawn=list(self._replaced.values()),
+            snapshot=[file.sha256 for file in self.snapshot],
+            quarantined=self.set_aside,
+        )
+
+    def hold_back(self, holds: list[Hold]) -> bool:
+        """Set aside the files behind the holds. False if no file of this run is behind any."""
+        reasons = {item: hold.message for hold in reversed(holds) for item in self._files_behind(hold)}
+        self._put_aside(reasons, "held")
+        return bool(reasons)
+
+    def rewritten_paths(self) -> list[str]:
+        """Notes on the new files that will count beside an earlier version."""
+        new = [item.file for item in self._files if not item.admitted]
+        paths = [file.path for file in new if file.kind != "pharmacies"]
+        accounted_for = [*self._replaced, *(file.sha256 for file in new)]
+        known = SQL.column(self._db, "known_paths", paths=paths, accounted_for=accounted_for)
+        notes = [
+            f"{path} was published before with other bytes. Both versions count, so changed records conflict; "
+            f"if this one corrects the other, run with --replace {path}."
+            for path in known[:_PATHS_NAMED]
+        ]
+        return notes + ([f"So were {len(known) - _PATHS_NAMED:,} more paths."] if known[_PATHS_NAMED:] else [])
+
+    @property
+    def _pharmacy_files(self) -> list[ManifestFile]:
+        return [item for item in self._files if item.file.kind == "pharmacies"]
+
+    @property
+    def _replaced(self) -> dict[str, WithdrawnFile]:
+        """A file stays while its replacement is set aside."""
+        offered = set(self._files)
+        return {old.sha256: old for old, new in self._replacements if new in offered}
+
+    def _put_aside(self, reasons: dict[ManifestFile, str], cause: Fault) -> None:
+        self.set_aside += [
+            SetAside(path=item.file.path, sha256=item.file.sha256, cause=cause, reason=reason)
+            for item, reason in sorted(reasons.items(), key=lambda pair: pair[0].file.path)
+        ]
+        if any(item.file.kind == "pharmacies" for item in reasons):  # the rest would pass for the whole list
+            self._drop_snapshot("A pharmacy file was set aside, so the earlier snapshot stands.")
+        self._files = [item for item in self._files if item not in reasons]
+
+    def _drop_snapshot(self, note: str) -> None:
+        self._files = [item for item in self._files if item.file.kind != "pharmacies"]
+        self.notes.append(note)
+
+    def _files_behind(self, hold: Hold) -> list[ManifestFile]:
+        if hold.rule == "claims_leaving_scope":
+            return self._pharmacy_files
+        if hold.replaced:
+            # A reread has no replacement: its new reading has the bytes of the old.
+            hashes = {
+                hold.replaced,
+                *(new.file.sha256 for old, new in self._replacements if old.sha256 == hold.replaced),
+            }
+            return [item for item in self._files if item.file.sha256 in hashes]
+        paths = set(hold.paths)
+        ids = {item.file.id for item in self._files if item.file.path in paths and not item.admitted}
+        return [item for item in self._files if item.file.id in ids]
+
+    def _unreadable(self) -> dict[ManifestFile, str]:
+        unstaged = [item for item in self._files if not item.staged]
+        errors = runs.unreadable_files(self._db, self.run) if unstaged else {}
+        if untried := [item.file.path for item in unstaged if item.file.id not in errors]:
+            raise DataError(f"{len(untried):,} files are not staged, {untried[0]} among them. Start a new run.")
+        return {
+            item: error
+            if item.file.path in (error := errors[item.file.id])
+            else f"{item.file.path} is a copy of a file that can't be read: {error}"
+            for item in unstaged
+        }
+
+    def _snapshot_problem(self) -> str | None:
+        paths = {file.id: file.path for file in self.snapshot}
+        ids = list(paths)
+        if not self.run.request.pharmacy_files and (pair := SQL.first(self._db, "probable_versions", ids=ids)):
+            return (
+                f"{paths[pair['other']]} shares NPIs with the published {paths[pair['published']]}, so one is probably "
+                "a newer version of the other, and a union would hide removals. Pass --pharmacy-files latest (the last "
+                "by name) or --pharmacy-files union."
+            )
+        if clash := SQL.first(self._db, "two_chains", ids=ids):
+            return (
+                f"{paths[clash['file_id']]}, row {clash['position']}: this NPI is under another chain in "
+                f"{paths[clash['first_file_id']]}, row {clash['first_position']}. Keep one of the two rows."
+            )
+        return None
+
+    def _notes_on_skipped(self) -> Iterator[str]:
+        if self.run.skipped_files:
+            yield f"Skipped as hidden, temporary or marker files: {self.run.skipped_files:,}."
+        if withdrawn := sum(item.withdrawn for item in self.manifest):
+            yield f"Skipped as withdrawn files: {withdrawn:,}."

@@ -1,0 +1,38 @@
+"""The one error that names every file that a run can't publish."""
+
+from hippo.errors import DataError, FilesQuarantined, PublicationHeld, SourceError
+from hippo.ledger.entry import SetAside
+from hippo.ledger.holds import Hold
+
+_REASONS_GIVEN = 100  # a message is kept in logs and in an orchestrator's state
+
+
+def of_run(set_aside: list[SetAside], holds: list[Hold], details: list[str]) -> DataError:
+    """For a run that publishes nothing."""
+    lines = _capped([file.reason for file in set_aside])
+    malformed = [file.path for file in set_aside if file.cause == "malformed"]
+    counts: dict[str, object] = {"unreadable_files": len(malformed), "paths": malformed} if malformed else {}
+    if holds:
+        reasons = _capped([hold.message for hold in holds])
+        remedy = "Correct the files, or pass --accept-anomalies to publish them as they are."
+        details = ["Publication is held, and nothing changed.", *reasons, *details, remedy]
+        counts["holds"] = [hold.described() for hold in holds]
+    message = "\n".join(filter(None, [*lines, " ".join(details)]))
+    return (SourceError if malformed else PublicationHeld)(message, counts=counts)
+
+
+def of_quarantine(set_aside: list[SetAside]) -> DataError:
+    """For a run that publishes the rest."""
+    lines = [
+        file.reason if file.path in file.reason else f"{file.path}: {file.reason}"  # a hold may name no single file
+        for file in set_aside
+    ]
+    ending = f"Files set aside: {len(set_aside):,}. They don't count, and the next run tries them again."
+    counts = {"quarantined_files": len(set_aside), "paths": [file.path for file in set_aside]}
+    return FilesQuarantined("\n".join([ending, *_capped(lines)]), counts=counts)
+
+
+def _capped(reasons: list[str]) -> list[str]:
+    reasons = list(dict.fromkeys(reasons))
+    more = len(reasons) - _REASONS_GIVEN
+    return reasons[:_REASONS_GIVEN] + ([f"And {more:,} more; --json lists them all."] if more > 0 else [])
