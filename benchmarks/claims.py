@@ -14,7 +14,7 @@ from benchmarks.data import DENSE, NATIONAL, Delivery
 from benchmarks.data.deliveries import Form
 from benchmarks.measure import Failed
 from benchmarks.results import goals, say
-from benchmarks.sections import commands, extremes, large, loads
+from benchmarks.sections import commands, extremes, large, loads, prices
 from benchmarks.server import running_server
 from benchmarks.workbench import Bench
 from hippo.settings import make_passable_folder
@@ -39,6 +39,7 @@ GROUPS: dict[str, list[Section]] = {
     "extremes": [extremes.reverts, extremes.variants, extremes.conflicts, extremes.old_files, extremes.months],
     "everyday": [commands.commands, commands.prefect],
     "more": [loads.dense_peers, loads.dlt_paths, large.large_queries, commands.upgrade],
+    "prices": [prices.nadac, prices.margins],
 }
 MEASURED = [section for group in GROUPS.values() for section in group]
 CHOICES: dict[str, list[Section]] = (

@@ -31,7 +31,7 @@ def statement(name: str, start: date, end: date) -> sql.Composed:
         raise ConfigError("The period is empty. It runs from --from up to, not including, --to.")
     text = (ROOT / "queries" / f"{name}.sql").read_text("utf-8").rstrip().removesuffix(";")
     text = text.replace(":'start_date'", "{start}").replace(":'end_date'", "{end}")
-    return sql.SQL(text).format(start=start.isoformat(), end=end.isoformat())  # type: ignore[arg-type]
+    return sql.SQL(text).format(start=start.isoformat(), end=end.isoformat())
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def write(delivery: Delivery, folder: Path) -> Expected:
             "FROM read_csv(?, all_varchar = true)",
             [str(pharmacies)],
         )
-        for script in ("events.sql", "lines.sql"):
+        for script in ("events.sql", "ndc.sql", "lines.sql"):
             db.execute((_HERE / "sql" / script).read_text())
         {"feed": _write_feed, "array": _write_arrays}.get(delivery.form, _write_json)(db, delivery, folder)
         (totals,) = db.execute("SELECT expected FROM expected").fetchall()

@@ -16,4 +16,5 @@ def price_outliers(settings: Settings, revision: int) -> list[Row]:
         rows = query_csv("ndc_pricing", path, SQL.compose("outliers", factor=OUTLIER_FACTOR, most=_MOST_OUTLIERS))
     with transaction(settings, revision=revision) as db:  # the CSV has them guarded against formulas
         chains = {row["npi"]: row["chain"] for row in SQL.all(db, "chains", npis=[row["npi"] for row in rows])}
-    return [row | {"chain": chains[row["npi"]]} for row in rows]
+        names = {row["ndc"]: row["description"] for row in SQL.all(db, "names", ndcs=[row["ndc"] for row in rows])}
+    return [row | {"chain": chains[row["npi"]], "description": names.get(row["ndc"])} for row in rows]

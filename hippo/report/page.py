@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from functools import partial
 
 from markupsafe import Markup
 
@@ -12,9 +11,11 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Row, Statements
 from hippo.errors import file_errors
 from hippo.ledger.summary import existing_revision
-from hippo.pages import bar_chart, column_chart, line_chart, render_page
+from hippo.pages import column_chart, line_chart, render_page
 from hippo.pages.formats import money, percent
+from hippo.report.charts import signed_bars
 from hippo.report.outliers import OUTLIER_FACTOR, price_outliers
+from hippo.report.prices import price_sections
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
@@ -52,6 +53,7 @@ def _contents(settings: Settings, revision: int) -> Row:
         "bridge_chart": bridge and _bridge_chart(bridge["causes"]),
         "outlier_factor": OUTLIER_FACTOR,
         "outliers": outliers.result(),
+        "prices": price_sections(settings, revision),
         "findings": findings,
     }
 
@@ -79,9 +81,4 @@ def _period_charts(periods: list[Row]) -> Row:
 
 
 def _bridge_chart(causes: list[Movement]) -> Markup:
-    labels = [row["cause"].replace("_", " ").capitalize() for row in causes]
-    moves = {
-        "Increase": [row["value"] if row["value"] > 0 else None for row in causes],
-        "Decrease": [row["value"] if row["value"] < 0 else None for row in causes],
-    }
-    return bar_chart(labels, moves, show=partial(money, signed=True))
+    return signed_bars([(row["cause"].replace("_", " ").capitalize(), row["value"]) for row in causes])

@@ -3,8 +3,6 @@
 CREATE MACRO event_id(kind, seed, n) AS md5(concat(kind, seed, '-', n))::UUID;
 CREATE MACRO moment(second, format) AS strftime(getvariable('first_day') + to_seconds(second), format);
 CREATE MACRO dollars(cents) AS printf('%d.%02d', cents // 100, cents % 100);
-CREATE MACRO ndc(drug, separator) AS
-    printf('%05d%s%04d%s%02d', 2 + drug % 997 * 71, separator, drug // 997 * 613 + drug % 89, separator, drug % 61);
 
 CREATE VIEW json_lines AS
 SELECT kind, file, if(getvariable('daily'), sent_second, 0) AS sent_second, n, CASE kind

@@ -19,3 +19,6 @@ SELECT * FROM ranked WHERE rank <= {most} ORDER BY rank, above;
 
 -- name: chains
 SELECT npi, chain FROM viewed_pharmacies WHERE npi = ANY({npis}::text[]);
+
+-- name: names
+SELECT ndc, description FROM analytics.drugs WHERE ndc = ANY({ndcs}::text[]);
