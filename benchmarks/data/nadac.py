@@ -5,6 +5,8 @@ from pathlib import Path
 
 import duckdb
 
+from benchmarks.data.deliveries import NATIONAL
+
 WEEKS = 52
 _SQL = Path(__file__).parent / "sql"
 
@@ -15,10 +17,11 @@ def weekly_files(drugs: int, cache: Path) -> Path:
     if not folder.exists():
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
+        sizes = {"drugs": drugs, "claimed": NATIONAL.drugs}
         with duckdb.connect() as db:
             db.execute((_SQL / "ndc.sql").read_text())
             for week in range(WEEKS):
-                rows = db.sql((_SQL / "nadac.sql").read_text(), params={"week": week, "drugs": drugs})
+                rows = db.sql((_SQL / "nadac.sql").read_text(), params=sizes | {"week": week})
                 rows.write_csv(str(partial / f"week-{week:02}.csv"), date_format="%m/%d/%Y")
         partial.rename(folder)
     return folder

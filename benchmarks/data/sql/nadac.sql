@@ -1,7 +1,7 @@
 -- One week. As in CMS's files, one drug in twelve is a brand, whose rate changes twice a year. The others' change monthly.
 SELECT
     printf('SYNTHETIC DRUG %d %d MG TABLET', drug // 5, 5 + drug % 5 * 10) AS "NDC Description",
-    ndc(drug, '') AS "NDC",
+    if(drug < $claimed, ndc(drug, ''), printf('9%010d', drug)) AS "NDC",
     printf('%.5f', (20 + drug * 7919 % 600) * (0.0085 + hash(drug, effective) % 2000 / 1e6)) AS "NADAC Per Unit",
     effective AS "Effective Date",
     'EA' AS "Pricing Unit",
