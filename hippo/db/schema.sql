@@ -284,7 +284,7 @@ CREATE TABLE ledger.nadac_rates (
     to_revision integer NOT NULL DEFAULT ledger.open_end(),
     generic boolean NOT NULL,  -- the rate of a brand's corresponding generic, which has dates of its own
     per_unit numeric(20, 6) NOT NULL,
-    PRIMARY KEY (ndc, generic, to_revision, last_day)
+    PRIMARY KEY (ndc, generic, to_revision, last_day, effective_date)
 );
 CREATE INDEX ON ledger.nadac_rates (to_revision, last_day);
 
@@ -754,7 +754,8 @@ LEFT JOIN ledger.viewed_nadac_rates AS generic
     ON generic.ndc = claim.ndc AND generic.generic AND claim_date BETWEEN generic.effective_date AND generic.last_day
 WHERE reversed_at IS NULL;
 
--- Month by month, as monthly_prices, and against that month's rates alone.
+-- Month by month, as monthly_prices, and against that month's rates alone. The days are listed, and claims out of scope drop
+-- out last: of a range or an inner join the planner would expect few claims, and look up each one's rate.
 CREATE OR REPLACE VIEW analytics.nadac_margins AS
 SELECT
     month, ndc, chain, claim_count, total_price, matched_count, matched_quantity, matched_price, nadac_cost,
@@ -769,12 +770,14 @@ LATERAL (
         ledger.add_up(price) FILTER (WHERE per_unit IS NOT NULL) AS matched_price,
         ledger.add_up(ledger.cost(quantity, per_unit)) AS nadac_cost
     FROM ledger.viewed_claims AS claim
-    JOIN ledger.viewed_pharmacies USING (npi)
+    LEFT JOIN ledger.viewed_pharmacies USING (npi)
     LEFT JOIN ledger.viewed_nadac_rates AS rate
         ON rate.ndc = claim.ndc AND NOT generic AND claim_date BETWEEN effective_date AND last_day
         AND last_day >= month AND effective_date < ledger.month_after(month)
-    WHERE claim_date >= month AND claim_date < ledger.month_after(month) AND reversed_at IS NULL
+    WHERE claim_date = ANY(ARRAY(SELECT month + generate_series(0, ledger.month_after(month) - month - 1)))
+      AND reversed_at IS NULL
     GROUP BY claim.ndc, chain
+    HAVING count(chain) > 0
 ) AS totals;
 
 -- Each canonical revert, and what it points at.

@@ -17,6 +17,7 @@ from hippo.report.charts import signed_bars
 from hippo.report.outliers import OUTLIER_FACTOR, price_outliers
 from hippo.report.prices import price_sections
 from hippo.settings import Settings
+from hippo.sources.rules import DEFAULT_FEED
 
 SQL = Statements(__file__)
 _MOST_DAYS_CHARTED = 62
@@ -37,6 +38,7 @@ def _contents(settings: Settings, revision: int) -> Row:
     with ThreadPoolExecutor(1) as thread, transaction(settings, revision=revision) as db:
         outliers = thread.submit(price_outliers, settings, revision)
         status, days, findings = SQL.one(db, "status"), SQL.all(db, "days"), SQL.all(db, "findings")
+        feeds = SQL.all(db, "feeds")
         totals, moves = SQL.all(db, "totals"), {row["key"]: row["change"] for row in SQL.all(db, "month_changes")}
     months, chains = ([row for row in totals if row["by_month"] == wanted] for wanted in (True, False))
     bridge = audit.diff(settings, revision - 1, revision) if revision > 1 else None
@@ -47,6 +49,7 @@ def _contents(settings: Settings, revision: int) -> Row:
         "days": days,
         "months": _with_changes(months, moves) if bridge else months,
         "chains": sorted(chains, key=lambda row: row["non_reversed_value"], reverse=True),
+        "feeds": feeds if any(row["feed"] != DEFAULT_FEED for row in feeds) else [],
         "period": "day" if by_day else "month",
         **_period_charts(charted),
         "bridge": bridge,

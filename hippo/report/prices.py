@@ -47,8 +47,8 @@ def _margins(db: Connection, start: date, end: date) -> Row | None:
         return None
     total, *chains = rows
     shown = chains[:_MOST_CHAINS]
-    bars = {row["chain"]: row["margin_per_claim"] for row in shown if row["matched_count"]}
-    chart = signed_bars(list(bars.items()), "Above NADAC", "Below NADAC")
+    bars = [(row["chain"], row["margin_per_claim"]) for row in shown if row["matched_count"]]
+    chart = signed_bars(sorted(bars, key=lambda bar: -bar[1]), "Above NADAC", "Below NADAC")
     return _period(start, end) | {"total": total, "chains": shown, "chain_count": len(chains), "chart": chart}
 
 

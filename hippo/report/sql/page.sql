@@ -39,3 +39,6 @@ ORDER BY key;
 
 -- name: findings
 SELECT * FROM quality.summary ORDER BY kind, count DESC, finding, detail;
+
+-- name: feeds
+SELECT * FROM analytics.feeds ORDER BY non_reversed_value DESC, feed;
