@@ -44,7 +44,7 @@ def init(
     files = file.resolve() if Path.cwd().is_relative_to(file.resolve().parent) else file.resolve().parent
     draft = draft_feed(file, os.path.relpath(files, output.resolve().parent) if output else str(files), name)
     if not output:
-        print(draft, end="")
+        typer.echo(draft.encode(), nl=False)  # a feed file is UTF-8 in any locale
         return
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(draft, encoding="utf-8")

@@ -14,6 +14,7 @@ from hippo.sources.time_formats import pattern_of
 
 DEFAULT_FEED = "default"
 KEY_SEPARATOR = "\x1f"
+WHOLE_WITH_POINT = r"[0-9]+\.0"
 
 Heading = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 DecimalMark = Literal[".", ","]
@@ -21,7 +22,8 @@ DecimalMark = Literal[".", ","]
 
 def event_id(feed: str, kind: str, values: Sequence[str]) -> UUID:
     """The ID of a feed's event. `kind` is claims or reverts, and `values` are those of its `id` columns."""
-    text = KEY_SEPARATOR.join([feed, kind, *(value.strip() for value in values)])
+    parts = (part[:-2] if re.fullmatch(WHOLE_WITH_POINT, part) else part for part in map(str.strip, values))
+    text = KEY_SEPARATOR.join([feed, kind, *parts])
     return UUID(bytes=hashlib.sha256(text.encode(errors="replace")).digest()[:16])
 
 

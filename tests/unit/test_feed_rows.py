@@ -55,6 +55,13 @@ def test_ids_never_change_and_never_collide():
     assert (row["id"], row["partner_id"]) == (claim_id("1", "2"), "1|2")
 
 
+def test_a_code_is_the_same_once_pandas_has_made_a_float_of_it():
+    written, resaved = rows("keep: {rx: RX}", {}, {"TXN": "1.0", "NDC": f"{NDC}.0", "RX": "77.0"}).values(
+        "id", "ndc", "attributes"
+    )
+    assert written == resaved and written[0] == str(claim_id("1.0"))
+
+
 @pytest.mark.parametrize(
     ("field", "spec", "cells", "value"),
     [
@@ -87,9 +94,11 @@ def test_a_field_is_read_as_its_mapping_says(field, spec, cells, value):
         ({"TXN": "1\x1f2"}, "invalid_character", "id"),
         ({"STATUS": "X"}, "unknown_status", "status"),
         ({"STATUS": ""}, "unknown_status", "status"),
-        ({"PAID": "12,50"}, "not_a_number", "price"),
+        ({"PAID": "12,50"}, "decimal_comma", "price"),
+        ({"PAID": "n/a"}, "not_a_number", "price"),
         ({"PAID": "-1"}, "out_of_range", "price"),
-        ({"DOS": "03/01/2024"}, "invalid_timestamp", "timestamp"),
+        ({"DOS": "03/01/2024"}, "needs_date_format", "timestamp"),
+        ({"DOS": "2024-02-30"}, "invalid_timestamp", "timestamp"),
         ({"NDC": "2323401"}, "invalid_ndc", "ndc"),
         ({"PLAN": "a\0"}, "invalid_character", "keep.plan"),
         ({"RX": ""}, "missing_field", "match"),

@@ -6,8 +6,9 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, join, matches, only, settle, trim
+from hippo.sources.columns import change, join, matches, may_hold, only, settle, trim
 from hippo.sources.contract import Reading
+from hippo.sources.feed import WHOLE_WITH_POINT
 from hippo.sources.validation.checked import Checked, invalid_where_null
 
 LONGEST_TEXT = 500
@@ -39,6 +40,13 @@ def names(text: pa.Array) -> Checked:
     text = trim(text)
     too_long = pc.greater(pc.utf8_length(text), LONGEST_TEXT)
     return Checked(text).refuse(too_long, "too_long").refuse(pc.match_substring(text, "\0"), "invalid_character")
+
+
+def without_point(text: pa.Array) -> pa.Array:
+    """pandas writes 1234567893.0 once a column of codes has an empty cell."""
+    if not may_hold(text, b"."):
+        return text
+    return change(text, matches(text, WHOLE_WITH_POINT), lambda whole: pc.utf8_slice_codeunits(whole, 0, -2))
 
 
 def padded(text: pa.Array, digits: int) -> pa.Array:

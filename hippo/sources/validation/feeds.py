@@ -11,7 +11,7 @@ from hippo.sources.columns import change, each, join, may_hold, only, strings, t
 from hippo.sources.contract import CONTRACT, Reading
 from hippo.sources.feed import KEY_SEPARATOR, Amount, Code, Feed, Moment, Status, Value
 from hippo.sources.readers.json_cells import NOT_AN_OBJECT, REPEAT
-from hippo.sources.validation import codes, numbers, times, values
+from hippo.sources.validation import codes, numbers, values
 from hippo.sources.validation.checked import Checked
 from hippo.sources.validation.records import Batch, Field, Judged, not_objects, written_cells
 
@@ -99,7 +99,7 @@ class Rows:
         if isinstance(value, Code):
             checked = values.check_cells(name, codes.padded(text, _DIGITS[name]) if value.pad else text, self.reading)
         elif isinstance(value, Moment):
-            checked = values.required(times.timestamps(text, self.reading, value.format, value.timezone), text)
+            checked = values.check_times(text, self.reading, value.format, value.timezone)
         else:
             checked = codes.names(text)
         return self._field(value, checked)
@@ -145,6 +145,8 @@ class Rows:
         if not value.columns:
             return [pa.repeat((value.constant or value.default or "").strip(), len(self.batch.places))]
         texts = list(map(self._cells, value.columns))
+        if not isinstance(value, Amount):
+            texts = list(map(codes.without_point, texts))
         if value.default is None:
             return texts
         return [pc.if_else(pc.equal(text, ""), value.default.strip(), text) for text in texts]

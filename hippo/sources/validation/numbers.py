@@ -31,7 +31,10 @@ def from_table(text: pa.Array, mark: str = ".", implied_decimals: int = 0) -> Ch
     if implied_decimals:
         text = only(pc.invert(pc.match_substring(text, mark)), text)
     usual = matches(text, _PLAIN if mark == "." else r"-?\d+")
-    return _exact(change(text, pc.invert(usual), lambda odd: _undecorated(odd, mark)), implied_decimals)
+    exact = _exact(change(text, pc.invert(usual), lambda odd: _undecorated(odd, mark)), implied_decimals)
+    if exact.reasons is None or mark == ",":
+        return exact
+    return exact.refuse(pc.and_(exact.values.is_null(), matches(text, r"\D{0,2}[\d. ]*\d,\d+\D{0,2}")), "decimal_comma")
 
 
 def total(parts: list[Checked]) -> Checked:

@@ -16,6 +16,7 @@ from hippo.sources.validation.checked import Checked
 
 _ALLOWS_ZERO = {"non_negative_decimal": True, "positive_decimal": False}
 _SCIENTIFIC = r"\d(?:[.,]\d+)?[eE]\+\d+"
+_NOT_ISO = r"(?:\d\d?[-/. ]?[A-Za-z]{3}|[A-Za-z]{3,9}\.? \d|\d\d?[-/.]\d\d?[-/.]\d\d|\d{4}[/.]\d).*"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -38,11 +39,20 @@ def check_json(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
 
 
 def check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+    if type_name == "timestamp":
+        return check_times(cells, reading)
     if is_number(type_name):
         checked = once_each(cells, lambda text: numbers.amounts(numbers.from_table(text), _ALLOWS_ZERO[type_name]))
         return required(checked, cells)
-    checked = _check_string(type_name, cells, reading)
+    checked = _check_string(type_name, codes.without_point(cells) if type_name in ("npi", "ndc") else cells, reading)
     return required(checked if checked.reasons is None else not_mangled(checked, cells), cells)
+
+
+def check_times(cells: pa.Array, reading: Reading, format: str | None = None, zone: str | None = None) -> Checked:
+    checked = times.timestamps(cells, reading, format, zone)
+    if checked.reasons is not None and not format:
+        checked = checked.refuse(matches(cells, _NOT_ISO), "needs_date_format")
+    return required(checked, cells)
 
 
 def required(checked: Checked, cells: pa.Array) -> Checked:
