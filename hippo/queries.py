@@ -20,7 +20,6 @@ from hippo.settings import Settings
 
 QUERIES: dict[str, str] = contracts.load("analytics.yaml")["queries"]
 _NEED_NADAC = ("nadac_outliers", "generic_savings")
-_ROWS_AT_ONCE = 10_000
 
 
 def statement(name: str, start: date, end: date) -> sql.Composed:
@@ -43,7 +42,7 @@ class Answer:
     _query: sql.Composed
 
     def rows(self) -> Iterator[Row]:
-        return self._db.cursor().stream(self._query, size=_ROWS_AT_ONCE)
+        return self._db.cursor().stream(self._query)
 
     def first_rows(self, count: int) -> list[Row]:
         return self._db.execute(sql.SQL("{} LIMIT {}").format(self._wrapped(sql.SQL("*")), count)).fetchall()

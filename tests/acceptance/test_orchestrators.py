@@ -23,6 +23,7 @@ from tests.support.deliveries import (
     task_log,
 )
 from tests.support.ledger import claim, write
+from tests.support.nadac import price_list, rate
 from tests.support.stack import RETRY_DELAY_SECONDS, STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
 
 pytestmark = STACK
@@ -70,6 +71,18 @@ def test_dag_without_conf_gives_the_bytes_of_a_direct_run(stack, direct_export):
     assert csvs(stack.home / "output" / "1") == direct_export
     query = {"logs": {"text": {"query": run["run_id"]}}}
     assert "Froze a manifest" in stack.prefect.post("/logs/filter", json=query).text
+
+
+def test_the_deployment_and_the_dag_load_nadac(stack):
+    parameters = deliver(stack)
+    for name, week, per_unit in (("first", "2024-03-06", 1), ("second", "2024-03-13", 2)):
+        write(stack.input / f"nadac-{name}" / "week.csv", price_list(rate("2024-03-01", week, per_unit)))
+
+    assert stack.run_deployment(DEPLOYMENT, **parameters, nadac_dirs=["nadac-first"])["state_type"] == "COMPLETED"
+    assert stack.run_dag(DAG, {"nadac_dirs": ["nadac-second"]})["state"] == "success"
+
+    for revision, margin in ((1, "8.000000"), (2, "6.000000")):
+        assert (stack.home / f"output/{revision}/nadac_margins.csv").read_text().split(",")[-3] == margin
 
 
 def test_flow_retries_a_transient_failure_and_recovers(stack):

@@ -72,7 +72,7 @@ def test_bad_rows_are_reported_and_touch_no_figure_hold_or_check_of_the_claims(l
     }
     assert "left out as damaged: 152" in result["notes"][1]
     assert ledger.rows("SELECT margin FROM analytics.claim_margins") == [(7,)]
-    assert "invalid_share" not in hippo("qa", "claims", "--direct").stdout
+    assert "invalid_share" not in hippo("qa", "claims", "--direct", "--json").stdout
 
 
 def test_prices_may_come_before_the_pharmacies_but_claims_may_not(ledger):
