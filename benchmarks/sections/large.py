@@ -24,7 +24,7 @@ class Growing:
         self.timings: list[Timing] = []
         self.revision = len(ledger.hippo("revisions", "--json").result["revisions"])
         for _ in range(1, self.revision):
-            self.latest = self._next_day()
+            self.latest = self.next_day()
         if not self.revision:
             self.timings.append(ledger.load(year, *LOAD_ONLY))
             self.revision = 1
@@ -37,7 +37,7 @@ class Growing:
         return self
 
     def add_day(self, *options: str) -> Timing:
-        self.latest = self._next_day()
+        self.latest = self.next_day()
         self.timings.append(self.ledger.load(self.latest, *options))
         self.revision += 1
         if "--no-export" not in options and self.revision > 2:  # each is over a gigabyte
@@ -47,7 +47,7 @@ class Growing:
     def days(self, *options: str) -> list[Timing]:
         return [self.add_day(*options) for _ in range(self.ledger.bench.rounds)]
 
-    def _next_day(self) -> Delivery:
+    def next_day(self) -> Delivery:
         return self.latest.then(10 * self.ledger.bench.claims // 365, days=1)
 
 

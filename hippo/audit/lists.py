@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from psycopg import postgres, sql
+from psycopg import Column, postgres, sql
 
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, file_errors
-from hippo.exports import tables
+from hippo.exports.tables import guarded
 
 SQL = Statements(__file__)
 _TEXT = postgres.types["text"].oid
@@ -24,12 +24,14 @@ def write_csv(db: Connection, query: sql.Composable, target: str | Path) -> str:
     path = Path(target).expanduser().absolute()
     if not path.parent.is_dir():
         raise ConfigError(f"There is no folder {path.parent}. Give --csv a file on this machine.")
-    columns = sql.SQL(", ").join(
-        SQL.compose("named", value=tables.SQL.compose("guarded", column=name), name=name) if is_text else name
-        for column in SQL.run(db, "limited", query=query, limit=0).description or ()
-        for name, is_text in [(sql.Identifier(column.name), column.type_code == _TEXT)]
-    )
+    described = SQL.run(db, "limited", query=query, limit=0).description or ()
+    columns = sql.SQL(", ").join(map(_shown, described))
     statement = SQL.compose("copy", columns=columns, query=query)
     with file_errors(), path.open("wb") as file, db.cursor().copy(statement) as copy:
         file.writelines(copy)
     return str(path)
+
+
+def _shown(column: Column) -> sql.Composable:
+    name = sql.Identifier(column.name)
+    return SQL.compose("named", value=guarded(column.name), name=name) if column.type_code == _TEXT else name

@@ -13,6 +13,7 @@ from hippo.errors import file_errors
 from hippo.ledger.summary import existing_revision
 from hippo.pages import column_chart, line_chart, render_page
 from hippo.pages.formats import money, percent
+from hippo.report import books
 from hippo.report.charts import signed_bars
 from hippo.report.outliers import OUTLIER_FACTOR, price_outliers
 from hippo.report.prices import price_sections
@@ -40,6 +41,7 @@ def _contents(settings: Settings, revision: int) -> Row:
         status, days, findings = SQL.one(db, "status"), SQL.all(db, "days"), SQL.all(db, "findings")
         feeds = SQL.all(db, "feeds")
         totals, moves = SQL.all(db, "totals"), {row["key"]: row["change"] for row in SQL.all(db, "month_changes")}
+        of_books = books.contents(db, revision)
     months, chains = ([row for row in totals if row["by_month"] == wanted] for wanted in (True, False))
     bridge = audit.diff(settings, revision - 1, revision) if revision > 1 else None
     by_day = len(days) <= _MOST_DAYS_CHARTED and len(months) <= 3
@@ -52,6 +54,7 @@ def _contents(settings: Settings, revision: int) -> Row:
         "feeds": feeds if any(row["feed"] != DEFAULT_FEED for row in feeds) else [],
         "period": "day" if by_day else "month",
         **_period_charts(charted),
+        **of_books,
         "bridge": bridge,
         "bridge_chart": bridge and _bridge_chart(bridge["causes"]),
         "outlier_factor": OUTLIER_FACTOR,

@@ -8,12 +8,12 @@ import pytest
 from tests.support.faults import Tripwire, commits, database_operations, disk_operations, retry_each_state
 from tests.support.file_faults import file_operations
 from tests.support.proxies import AFTER, BEFORE, postgres_proxy
-from tests.support.scenarios import SCENARIOS
+from tests.support.scenarios import SCENARIOS, SWEEP_ONLY
 
 pytestmark = pytest.mark.xdist_group("faults")
 
 
-@pytest.fixture(params=SCENARIOS)
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.sweep] * (name in SWEEP_ONLY)) for name in SCENARIOS])
 def scenario(request, scenarios):
     return scenarios(request.param)
 
@@ -34,8 +34,8 @@ def fail_on_disk(trial, number, operation):
     with file_operations(trial.home.parent, tripwire := Tripwire(number, fail)):
         result = trial.run()
     assert tripwire.tripped
-    assert result.code in (0, 4), result.stderr
-    trial.claims_success = result.code == 0  # as after a failure to clean up, or to make a folder that exists
+    assert result.code in (trial.clean_code, 4), result.stderr
+    trial.claims_success = result.code != 4  # as after a failure to clean up, or to make a folder that exists
 
 
 def test_each_database_operation_fails(scenario, choose):

@@ -39,7 +39,7 @@ def interrupt_at(trial, number, interrupt):
 
 
 def moments(scenarios, operations):
-    names = ("first_run", "later_run", "withdraw", "export", "rebuild")
+    names = ("first_run", "later_run", "withdraw", "export", "rebuild", "quarantine")
     return [(scenarios(name), *fault) for name in names for fault in operations(scenarios(name))]
 
 

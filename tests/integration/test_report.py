@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from hippo import audit
-from hippo.errors import ConfigError
+from hippo.errors import ConfigError, FilesQuarantined
 from hippo.report import write_report
-from tests.support.ledger import NPI, PHARMACIES, claim, revert, uuid
+from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, claim, revert, uuid
 from tests.support.pages import HOSTILE, Page
 
 MINUS = "\N{MINUS SIGN}"
@@ -40,6 +40,25 @@ def test_it_shows_the_figures_the_bridge_and_the_months_that_moved(ledger, hippo
     assert f"2024-02 0 0 \N{EN DASH} 0.00 0.00 0.00 {MINUS}10.00" in text
     assert f"2024-03 1 2 50.00% 1,200.50 200.00 1,000.50 {MINUS}200.00" in text
     assert words(ledger, revision=1) == first
+
+
+def test_it_names_closed_months_and_the_files_and_pharmacies_behind_a_change(ledger):
+    third = "2222222222"
+    claims = [claim(1), claim(2, npi=OTHER_NPI, price=30), claim(3, npi=third)]
+    ledger.deliver(f"{PHARMACIES}{third},old\n", claims)
+    audit.close(ledger.settings, "2024-03", HOSTILE)
+    assert "A month was closed" in words(ledger)
+    files = {"<b>late.json": [claim(4, price=4)], "cut.json": "[{"}
+    with pytest.raises(FilesQuarantined):
+        ledger.deliver(f"npi,chain\n{NPI},saint\n{third},new\n", files, quarantine=True)
+
+    text = words(ledger)
+    assert re.search(rf"pharmacies\.csv {MINUS}1 {MINUS}30.00 \S+<b>late\.json \+1 \+4.00", text)
+    assert f"{OTHER_NPI} health, left the list {MINUS}1 {MINUS}30.00 {NPI} saint +1 +4.00" in text
+    assert f"{third} new, moved from old 0 0.00" in text
+    assert f"2024-03 50.00 {MINUS}26.00 24.00 Revision 2" in text
+    assert re.search(r"set aside .*\(1\): \S+cut\.json", text)
+    assert HOSTILE in text
 
 
 def test_outliers_are_those_beyond_the_factor_with_the_money_at_stake(ledger):

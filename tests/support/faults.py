@@ -32,7 +32,7 @@ def database_operations(scenario):
     """Those of a clean run, numbered."""
     operations = []
     with scenario.trial() as trial, postgres_proxy(trial.urls, operations.append) as urls:
-        assert trial.run(urls).code == 0
+        assert trial.run(urls).code == trial.clean_code
     return list(enumerate(operations, 1))
 
 
@@ -40,7 +40,7 @@ def database_operations(scenario):
 def disk_operations(scenario):
     operations = []
     with scenario.trial() as trial, file_operations(scenario.folder, operations.append):
-        assert trial.run().code == 0
+        assert trial.run().code == trial.clean_code
     return list(enumerate(operations, 1))
 
 

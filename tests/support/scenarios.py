@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -18,6 +18,7 @@ from uuid import uuid4
 import psycopg
 
 from hippo import audit, pipeline
+from hippo.errors import FilesQuarantined
 from hippo.request import KINDS, RunRequest
 from hippo.settings import Settings
 from hippo_cli.main import main
@@ -89,7 +90,9 @@ def outcome(settings):
     exports = {key: json.loads(file)["files"] if "manifest" in key else file for key, file in files.items()}
     assert not (problems := audit.verify(settings)["problems"]), problems
     figures = ("revision", "cause", "in_scope_claims", "non_reversed_value", "invalid_records", "conflicted_ids")
-    return [[row[name] for name in figures] for row in audit.revisions(settings)["revisions"]], exports
+    revisions = [[row[name] for name in figures] for row in audit.revisions(settings)["revisions"]]
+    march = audit.month_metrics(settings, "2024-03")["closed"]
+    return revisions, exports, march and (march["closed_revision"], march["closed_value"], march["current_value"])
 
 
 def run_steps(settings, key, request):
@@ -122,12 +125,16 @@ class Trial:
         with mock.patch.dict(os.environ, self.environment):
             return Settings()
 
+    @property
+    def clean_code(self):
+        return 3 if "--quarantine" in self.arguments else 0
+
     def run(self, environment=None):
         return run_here(self.arguments, self.environment | (environment or {}))
 
     def succeed(self, *arguments):
         result = run_here(arguments or self.arguments, self.environment)
-        assert result.code == 0, result.stderr
+        assert result.code == (0 if arguments else self.clean_code), result.stderr
 
     def start(self, environment=None, program=HIPPO):
         """In a process group of its own, as a terminal would."""
@@ -145,7 +152,8 @@ class Trial:
     def retry(self, same_key=False):
         run = same_key and self._unfinished_run()
         if run:
-            run_steps(self.settings, run[0], RunRequest(**run[1]))
+            with suppress(FilesQuarantined):
+                run_steps(self.settings, run[0], RunRequest(**run[1]))
         else:
             self.succeed()
 
@@ -204,6 +212,38 @@ def _withdraw(start, folder):
     return ["withdraw", "b.jsonl.gz", "--reason=sent in error"]
 
 
+def _prefer(start, folder):
+    start.succeed(*_later_run(start, folder))
+    return ["resolve", "--prefer=ç.json", "--reason=re-priced"]
+
+
+def _close(start, folder):
+    _publish_first(start, folder)
+    return ["close", "2024-03", "--reason=signed off"]
+
+
+def _dry_run(start, folder):
+    return [*_later_run(start, folder), "--dry-run"]
+
+
+def _quarantine(start, folder):
+    """With a malformed file and a held one, so that the publication is taken back once."""
+    arguments = _later_run(start, folder)
+    write(folder / "reverts/cut.json", "[{")
+    write(folder / "claims/held.json", [claim(200), *(claim(201 + number, price=-1) for number in range(12))])
+    return [*arguments, "--quarantine"]
+
+
+def _prune(start, folder):
+    """Removes revisions 1 and 3, and spares the close."""
+    start.succeed(*_close(start, folder))
+    start.succeed(*first_delivery(folder), *second_delivery(folder))
+    start.succeed("resolve", uuid(5), "--keep=2", "--reason=checked")
+    start.succeed("metrics")
+    write(start.home / "output/1/sign-off.txt", "approved")
+    return ["prune", "--keep=1"]
+
+
 def _export(start, folder):
     """Over a damaged export, beside which someone keeps a file of their own."""
     _publish_first(start, folder)
@@ -213,8 +253,9 @@ def _export(start, folder):
 
 
 def _rebuild(start, folder):
-    start.succeed(*_later_run(start, folder))
-    start.succeed("resolve", uuid(5), "--keep=2", "--reason=checked")
+    assert run_here(_quarantine(start, folder), start.environment).code == 3
+    start.succeed("close", "2024-03", "--reason=signed off")
+    start.succeed("resolve", "--prefer=b.jsonl.gz", "--reason=checked")
     start.lose_database()
     return ["rebuild"]
 
@@ -233,7 +274,13 @@ SCENARIOS = {
     "withdraw": _withdraw,
     "export": _export,
     "rebuild": _rebuild,
+    "quarantine": _quarantine,
+    "dry_run": _dry_run,
+    "prefer": _prefer,
+    "close": _close,
+    "prune": _prune,
 }
+SWEEP_ONLY = {"dry_run", "prefer", "close", "prune"}
 
 
 class Scenario:

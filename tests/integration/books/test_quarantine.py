@@ -7,7 +7,8 @@ import pytest
 from hippo import audit, pipeline
 from hippo.errors import ConfigError, FilesQuarantined, PublicationHeld, SourceError
 from hippo.jsonable import jsonable
-from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, Ledger, claim, revert, uuid, write
+from tests.support.deliveries import csvs
+from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, Ledger, claim, revert, uuid, write
 from tests.support.scenarios import run_steps
 
 CUT_OFF = json.dumps([claim(900), claim(901)])[:-20]
@@ -22,6 +23,35 @@ def quarantine(ledger, *kinds, **options):
 
 def set_aside(result):
     return {file["path"].rpartition("/")[2]: file["cause"] for file in result["quarantined"]}
+
+
+def test_two_cut_off_files_and_a_held_feed_among_fifty_sound_files(ledger, settings, new_settings, hippo):
+    def extract(price):
+        return "TXN,NPI,NDC,PAID,QTY,DOS\n" + "".join(f"T{n},{NPI},{NDC},{price},1,2024-03-01\n" for n in range(20))
+
+    fields = "{npi: NPI, ndc: NDC, price: PAID, quantity: QTY, timestamp: DOS}"
+    feed = write(ledger.folder / "acme.yaml", f"name: acme\nfiles: acme\nid: [TXN]\nfields: {fields}\n")
+    sound = {f"{n}.json": [claim(n, price=n)] for n in range(50)}
+    repaired = {"in/claims/cut.json": [claim(900)], "in/reverts/r.json": [revert(9, 7)], "acme/a.csv": extract(3)}
+    request = ledger.request(PHARMACIES, sound | {"cut.json": CUT_OFF}, {"r.json": "[{"}, into="in", feeds=[str(feed)])
+    write(ledger.folder / "acme/a.csv", extract(3).replace(",3,", ",n/a,", 15))
+    folders = (f"--{kind}-dir={getattr(request, f'{kind}_dirs')[0]}" for kind in ("pharmacy", "claim", "revert"))
+    run = ["run", "--direct", "--json", "--feed", feed, *folders]
+
+    message = hippo(*run, expect=3).json["error"]["message"]
+    assert all(f"{ledger.folder}/{name}" in message for name in repaired)
+    assert audit.revisions(settings)["revisions"] == []
+    result = hippo(*run, "--quarantine", expect=3).json
+    assert set_aside(result) == {"cut.json": "malformed", "r.json": "malformed", "a.csv": "held"}
+    assert (result["revision"], result["in_scope_claims"], result["changes"]["admitted_files"]) == (1, 50, 51)
+    assert {row["partner_id"] for row in audit.rejects(settings, feed="acme")["rejects"]} == {
+        f"T{n}" for n in range(15)
+    }
+
+    for name, content in repaired.items():
+        write(ledger.folder / name, content)
+    exports = [pipeline.run_direct(each, request).export_path for each in (settings, new_settings())]
+    assert csvs(exports[0]) == csvs(exports[1])
 
 
 def test_a_plain_run_names_every_bad_and_held_file_and_a_quarantine_publishes_the_rest(ledger, settings):
