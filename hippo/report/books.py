@@ -8,12 +8,12 @@ _MOST_NAMED = 10
 
 
 def contents(db: Connection, revision: int) -> Row:
-    behind = []
+    behind, closed_months = [], SQL.all(db, "closed_months")
     if revision > 1:
         moved_claims.declare(db, revision - 1, revision, None)
         behind = SQL.all(db, "behind_the_change", revision=revision, most=_MOST_NAMED)
     return {
-        "closed_months": SQL.all(db, "closed_months"),
+        "closed_months": closed_months,
         "moved_files": [row for row in behind if row["by_file"]],
         "moved_pharmacies": [row for row in behind if not row["by_file"]],
         "quarantined": SQL.column(db, "quarantined", revision=revision),

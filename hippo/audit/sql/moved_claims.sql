@@ -5,7 +5,10 @@ FROM movements
 WHERE in_scope AND revision > {low} AND revision <= {high} AND ({month}::date IS NULL OR month_of(claim_date) = {month});
 
 -- name: declare
--- The view depends on this table, and so ends with the transaction too.
+-- The statistics don't know the latest revisions, so the planner expects one row of them, and would loop over each table.
+SET LOCAL enable_nestloop = off;
+
+-- The views depend on this table, and so end with the transaction too.
 CREATE TEMPORARY TABLE relistings ON COMMIT DROP AS
 SELECT revision, npi, chain, sign, CASE WHEN cause = 'run' THEN 'scope' ELSE 'withdrawals' END AS cause
 FROM pharmacies, LATERAL (VALUES (from_revision, 1), (to_revision, -1)) AS ends (revision, sign)
