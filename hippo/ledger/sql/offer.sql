@@ -10,10 +10,15 @@ ORDER BY 1;
 -- name: probable_versions
 -- Two overlapping files, one of them published, that were never one snapshot. This also catches the run after
 -- `--pharmacy-files latest`, when both are published.
-WITH listed AS (SELECT DISTINCT file_id, npi FROM pharmacy_records WHERE file_id = ANY({ids}::integer[])),
+-- It groups, because the planner takes a file that was just staged for one row, and would loop over it in a join.
+WITH shared AS (
+    SELECT DISTINCT array_agg(DISTINCT file_id ORDER BY file_id) AS file_ids
+    FROM pharmacy_records WHERE file_id = ANY({ids}::integer[])
+    GROUP BY npi
+    HAVING min(file_id) < max(file_id)
+),
 overlapping AS (
-    SELECT DISTINCT one.file_id AS published, other.file_id AS other
-    FROM listed AS one JOIN listed AS other ON other.npi = one.npi AND other.file_id <> one.file_id
+    SELECT DISTINCT published, other FROM shared, unnest(file_ids) AS published, unnest(file_ids) AS other WHERE other <> published
 )
 SELECT published, other FROM overlapping
 WHERE published IN (SELECT file_id FROM snapshots)
