@@ -39,14 +39,14 @@ def streamed_rejects(
     csv: str | Path | None = None,
     limit: int | None = None,
 ) -> Iterator[tuple[Row, Iterator[Reject]]]:
-    """The totals, and the rejects one at a time. A file that only a dry run has seen is listed when it is named."""
+    """The totals, and the rejects one at a time. A price list, or a file of a dry run, is listed only when named."""
     ensure_schema(settings)
     with transaction(settings) as db:
         journal.require_replayed(db, settings.retained_store())
         if feed and feed not in (known := SQL.column(db, "feeds")):
             raise ConfigError(f"No run has had a feed {feed}. The feeds are: {', '.join(known) or 'none'}.")
         sources = [option.name for option in OPTIONS if option.source]
-        SQL.run(db, "gather_files", feed=feed, sources=sources, with_dry_runs=bool(file))
+        SQL.run(db, "gather_files", feed=feed, sources=sources, by_name=bool(file))
         if file:
             SQL.run(db, "keep_path", path=_one_path(db, settings, file))
         totals = SQL.one(db, "count") | {"malformed": SQL.all(db, "malformed")}

@@ -133,7 +133,7 @@ class Reject(TypedDict):
     line: int | None  # null in a file that an earlier release read
     position: int
     feed: str
-    kind: EventKind
+    kind: str
     partner_id: str | None
     reasons: dict[str, str]  # by field
     published: bool

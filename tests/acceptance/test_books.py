@@ -28,7 +28,7 @@ expect_every: 1 hour
 def on_prefect(stack, parameters):
     """Each returns whether the run succeeded, what it showed, and a part of its link."""
     run = stack.run_deployment(DEPLOYMENT, **parameters)
-    query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
+    query = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}, "key": {"any_": ["claims-run"]}}}
     (artifact,) = stack.prefect.post("/artifacts/filter", json=query).json()
     return run["state_type"] == "COMPLETED", artifact["data"], run["id"]
 

@@ -67,7 +67,7 @@ class Stack:
         self.home, self.input = home, home / "input"
         self.settings = Settings(home=home)
         self.environment = stack_environment(home, s3_endpoint) | {"HIPPO_NOTIFY_URLS": hook.url}
-        self._hook = hook
+        self.hook = hook
         self.s3 = boto3.client(
             "s3", "us-east-1", endpoint_url=s3_endpoint, aws_access_key_id="testing", aws_secret_access_key="testing"
         )
@@ -106,7 +106,7 @@ class Stack:
         return json.loads(result.stdout)
 
     def notified(self, text, title=""):
-        return [it for it in self._hook.messages if text in it["message"] and title in it["title"]]
+        return [it for it in self.hook.messages if text in it["message"] and title in it["title"]]
 
     def sql(self, statement):
         with self.admin() as db:

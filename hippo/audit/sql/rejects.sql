@@ -7,7 +7,7 @@ CREATE TEMPORARY TABLE listed_files ON COMMIT DROP AS
 WITH frozen AS (
     SELECT id, freeze_order, freeze_order = max(freeze_order) OVER same_sources AS latest
     FROM runs
-    WHERE freeze_order IS NOT NULL AND ({with_dry_runs} OR NOT request @> '{{"dry_run": true}}')
+    WHERE freeze_order IS NOT NULL AND ({by_name} OR NOT request @> '{{"dry_run": true}}')
     WINDOW same_sources AS (
         PARTITION BY ARRAY(SELECT request -> name FROM unnest({sources}::text[]) AS name)
     )
@@ -24,7 +24,8 @@ candidates AS (
     SELECT file_id, path, true, NULL FROM admissions WHERE to_revision = open_end()
 )
 SELECT DISTINCT ON (file_id)
-    file_id, path COLLATE "C", feed, published, invalid_records, CASE WHEN valid_records IS NULL THEN unreadable END AS unreadable,
+    file_id, path COLLATE "C", feed, published, CASE WHEN kind <> 'nadac' OR {by_name} THEN invalid_records END AS invalid_records,
+    CASE WHEN valid_records IS NULL THEN unreadable END AS unreadable,
     array_agg(path) OVER (PARTITION BY file_id) || ARRAY(SELECT path::text COLLATE "default" FROM paths WHERE file_id = files.id) AS names
 FROM candidates JOIN files ON files.id = file_id
 WHERE feed = coalesce({feed}, feed) AND sha256 NOT IN (SELECT sha256 FROM withdrawals WHERE to_revision = open_end())

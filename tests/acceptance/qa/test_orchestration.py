@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -123,6 +124,22 @@ def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
     assert (inside["name"], sorted(inside["tags"])) == (started[0]["name"], ["flagged", "int_combined"])
     assert [artifact["data"] for artifact in artifacts(stack, inside["id"])] == [files["int_combined_report.md"]]
     assert "outside the input root" in outside["state"]["message"]
+    assert len(stack.notified(inside["id"], "flagged")) == 1
+
+
+@pytest.mark.parametrize("dead", [False, pytest.param(True, marks=pytest.mark.sweep)])
+def test_a_flag_in_the_dag_is_told_once_and_a_dead_webhook_fails_nothing(stack, monkeypatch, dead):
+    write_parquet(stack.input / "told" / "tmp_int_combined_2026_01.parquet", rows(3, **{SCORE: 0}))
+    parameters = {"checkpoint": "int_combined", "version": f"told_{dead}", "parquet_dir": "told"}
+    monkeypatch.setattr(stack.hook, "dead", dead)
+
+    run = stack.run_dag(QA_DAG, parameters)
+
+    assert run["state"] == "success"
+    assert len(stack.notified(quote(run["dag_run_id"]), "flagged")) == (not dead)
+    if dead:
+        assert stack.run_deployment("qa-checkpoint/local", **parameters)["state_type"] == "COMPLETED"
+        assert stack.hook.hung_up >= 2
 
 
 def test_the_command_uses_a_block_s_connection_and_reports_a_strict_failure(stack, settings, tmp_path, monkeypatch):

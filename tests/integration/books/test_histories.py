@@ -55,7 +55,7 @@ class KeepingBooks:
 
     def abandon_dry_run(self):
         files = pharmacy_file(self.world.snapshot()), self._new_content("claims"), self._new_content("reverts")
-        run_direct(self.settings, self.ledger.request(*files, dry_run=True, accept_anomalies=True))
+        run_direct(self.settings, self.ledger.request(*files, into="never", dry_run=True, accept_anomalies=True))
 
     def prefer(self):
         conflicts, choices = self.states[-1].conflicts, {}

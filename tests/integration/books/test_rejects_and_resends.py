@@ -7,6 +7,7 @@ import pytest
 from hippo import audit
 from hippo.errors import ConfigError, PublicationHeld, SourceError
 from tests.support.ledger import PHARMACIES, claim, revert, uuid
+from tests.support.nadac import price_list, rate
 
 HEADER = "id,npi,ndc,price,quantity,timestamp\n"
 HELD = [claim(100 + n, price=-1) for n in range(12)] + [claim(99)]
@@ -35,6 +36,14 @@ def test_rejects_give_the_line_the_partners_id_and_every_wrong_field(ledger, set
     for wrong in ({"file": "b.csv"}, {"feed": "acme"}):
         with pytest.raises(ConfigError):
             audit.rejects(settings, **wrong)
+
+
+def test_a_price_lists_bad_rows_are_listed_only_when_it_is_named(ledger, settings):
+    rates = price_list(rate("2024-03-01", "2024-03-06", 4), rate("2024-03-02", "2024-03-06", "n/a"))
+    ledger.deliver(PHARMACIES, [claim(1)], nadac={"prices.csv": rates})
+
+    assert audit.rejects(settings)["rejects"] == []
+    assert [row["line"] for row in audit.rejects(settings, "prices.csv")["rejects"]] == [3]
 
 
 @pytest.mark.parametrize("remedy", ["repair", "remove", "withdraw", "accept"])
