@@ -67,8 +67,8 @@ class RunRequest(BaseModel):
         if not self._sources() or (whole and len(self._sources()) > 1):
             lists = ", ".join(option.flag for option in OPTIONS if option.source and option.repeatable)
             raise ConfigError(f"Name one source: files ({lists}), --sample or --archive.")
-        if self.reread and (self.replace or not self.feeds):
-            raise ConfigError("--reread needs the --feed whose files it reads again, and a run without --replace.")
+        if self.reread and (self.replace or self.quarantine or not self.feeds):
+            raise ConfigError("--reread reads all the files of a --feed, in a run without --replace or --quarantine.")
         for _, value in self:
             for path in value if isinstance(value, list) else [value]:
                 if isinstance(path, str) and _UNDECODED.search(path):

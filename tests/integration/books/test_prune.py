@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from hippo import audit
-from hippo.errors import PublicationHeld
+from hippo.errors import PublicationHeld, TransientError
+from hippo.storage.folder import FolderStore
 from tests.support.ledger import PHARMACIES, Ledger, claim, write
 
 
@@ -38,6 +39,21 @@ def test_prune_spares_the_newest_and_closes_and_any_export_comes_back(new_settin
     for revision in result["removed"]:
         audit.metrics(settings, revision, parquet=revision == 1)
     assert stored(settings) == before
+
+
+def test_a_prune_that_was_cut_off_leaves_no_manifest_and_the_next_finishes_it(ledger, settings, monkeypatch):
+    def fail(store, key):
+        raise TransientError("The disk failed.")
+
+    for number in range(2):
+        ledger.deliver(PHARMACIES, [claim(number)], export=True)
+    with monkeypatch.context() as patch, pytest.raises(TransientError):
+        patch.setattr(FolderStore, "delete", fail)
+        audit.prune(settings, keep=1)
+
+    assert exported(settings) == [2]
+    assert audit.prune(settings, keep=1)["removed"] == [1]
+    assert [path.name for path in (settings.home / "output").iterdir()] == ["2"]
 
 
 def test_another_ledgers_exports_are_left(ledger, settings, new_settings, hippo):

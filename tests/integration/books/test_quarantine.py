@@ -131,6 +131,11 @@ def test_small_files_that_are_held_together_leave_the_clean_ones_out_of_it(ledge
     assert (set_aside(result), result["in_scope_claims"]) == (dict.fromkeys(dirty, "held"), 1)
 
 
+def test_a_feed_is_never_read_again_in_part(ledger):
+    with pytest.raises(ConfigError, match="without --replace or --quarantine"):
+        ledger.deliver(feeds=["acme.yaml"], reread=True, quarantine=True)
+
+
 def test_a_hold_on_no_file_stops_a_quarantine(ledger, settings):
     ledger.deliver(PHARMACIES, [claim(1)])
     with pytest.raises(PublicationHeld, match="sample"):

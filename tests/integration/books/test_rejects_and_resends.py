@@ -39,7 +39,7 @@ def test_rejects_give_the_line_the_partners_id_and_every_wrong_field(ledger, set
 
 
 def test_a_price_lists_bad_rows_are_listed_only_when_it_is_named(ledger, settings):
-    rates = price_list(rate("2024-03-01", "2024-03-06", 4), rate("2024-03-02", "2024-03-06", "n/a"))
+    rates = price_list(rate("2024-03-01", "2024-03-06", 4), rate("2024-03-02", "2024-03-06", -1))
     ledger.deliver(PHARMACIES, [claim(1)], nadac={"prices.csv": rates})
 
     assert audit.rejects(settings)["rejects"] == []
