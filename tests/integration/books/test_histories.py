@@ -164,4 +164,6 @@ def test_a_random_history_of_the_books(settings, new_settings, tmp_path, kind, s
     audit.rebuild(restored)
     assert audit.revisions(restored) == audit.revisions(settings)
     for month in history.oracle.closed:
-        assert audit.adjustments(restored, month) == audit.adjustments(settings, month)
+        # Of several files that hold a record, the one that the database met first is named.
+        ours, theirs = (audit.adjustments(each, month)["adjustments"] for each in (settings, restored))
+        assert [row | {"file": None} for row in ours] == [row | {"file": None} for row in theirs]
