@@ -40,7 +40,7 @@ def on_airflow(stack, parameters):
     return run["state"] == "success", task_log(stack, run, "finalize_run"), quote(run["dag_run_id"])
 
 
-@pytest.mark.parametrize("trigger", [on_prefect, on_airflow])
+@pytest.mark.parametrize("trigger", [on_prefect, pytest.param(on_airflow, marks=pytest.mark.sweep)])
 def test_a_dry_run_is_silent_and_a_quarantine_a_moved_month_and_an_overdue_feed_are_each_told_once(stack, trigger):
     parameters, name = deliver(stack), f"feed{uuid4().hex[:8]}"
     write(stack.input / name / "a.csv", f"TXN,NPI,NDC,PAID,QTY,DOS\n{MARKER},{NPI},{NDC},5,1,2024-02-01\n")

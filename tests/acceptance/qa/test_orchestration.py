@@ -127,7 +127,8 @@ def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
     assert len(stack.notified(inside["id"], "flagged")) == 1
 
 
-@pytest.mark.parametrize("dead", [False, pytest.param(True, marks=pytest.mark.sweep)])
+@pytest.mark.sweep
+@pytest.mark.parametrize("dead", [False, True])
 def test_a_flag_in_the_dag_is_told_once_and_a_dead_webhook_fails_nothing(stack, monkeypatch, dead):
     write_parquet(stack.input / "told" / "tmp_int_combined_2026_01.parquet", rows(3, **{SCORE: 0}))
     parameters = {"checkpoint": "int_combined", "version": f"told_{dead}", "parquet_dir": "told"}
