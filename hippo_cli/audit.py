@@ -46,7 +46,7 @@ def revisions(as_json: JsonOption = False) -> None:
 def explain(
     values: Annotated[
         list[str],
-        typer.Argument(metavar="ID...", help="A UUID or, with --feed, the values of the partner's ID columns."),
+        typer.Argument(metavar="ID", help="A UUID or, with --feed, the values of the partner's ID columns."),
     ],
     feed: Annotated[str, typer.Option(metavar="NAME", help="The feed whose own ID this is.")] = "default",
     as_json: JsonOption = False,

@@ -28,6 +28,7 @@ from hippo.storage import Store
 
 _BATCH_RECORDS = 2**16
 _BATCH_BYTES = 2**24
+_COLUMN_OVERHEAD = 1024
 _INVALID_AT_ONCE = 2**13
 
 
@@ -132,7 +133,7 @@ class _Judging:
             self.size += sum(100 * len(others.names) for others in cells.others)
         self.waiting.append((file, cells))
         self.records += len(cells.positions)
-        self.size += sum(column.nbytes for column in cells.columns.values())
+        self.size += sum(_COLUMN_OVERHEAD + column.nbytes for column in cells.columns.values())
         if self.records >= _BATCH_RECORDS or self.size >= _BATCH_BYTES:
             self.flush()
 

@@ -4,6 +4,7 @@
 import json
 from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx
@@ -21,6 +22,7 @@ from tests.support.deliveries import (
     run_arguments,
     subflows,
     task_log,
+    with_feed,
 )
 from tests.support.ledger import claim, write
 from tests.support.nadac import price_list, rate
@@ -83,6 +85,19 @@ def test_the_deployment_and_the_dag_load_nadac(stack):
 
     for revision, margin in ((1, "8.000000"), (2, "6.000000")):
         assert (stack.home / f"output/{revision}/nadac_margins.csv").read_text().split(",")[-3] == margin
+
+
+def test_a_feed_is_loaded_by_the_deployment_and_read_again_by_the_dag(stack):
+    parameters = with_feed(deliver(stack))
+    definition = Path(parameters["feeds"][0])
+    feeds = {"feeds": [str(definition.relative_to(stack.input))]}
+    values = "SELECT non_reversed_value FROM analytics.feeds WHERE feed = 'acme'"
+
+    assert stack.run_deployment(DEPLOYMENT, **parameters | feeds)["state_type"] == "COMPLETED"
+    assert stack.sql(values) == [(7,)]
+    definition.write_text(definition.read_text().replace("price: P", "price: {sum: [P, P]}"))
+    assert stack.run_dag(DAG, feeds | {"reread": True})["state"] == "success"
+    assert stack.sql(values) == [(14,)]
 
 
 def test_flow_retries_a_transient_failure_and_recovers(stack):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.deliveries import csvs, deliver, events, revisions, run_arguments
+from tests.support.deliveries import csvs, deliver, events, revisions, run_arguments, with_feed
 from tests.support.ledger import claim
 from tests.support.stack import BUCKET, STACK, free_port, stack, wait_until  # noqa: F401
 
@@ -90,7 +90,7 @@ def test_two_dask_workers_with_no_shared_folder_give_the_bytes_of_a_local_run(
 ):
     # Blank space makes each file large enough to be a batch of its own.
     files = {f"{n}.json": json.dumps([claim(n, price=n), claim(n + 10)]) + " " * 5_000_000 for n in range(1, 5)}
-    run = run_arguments(deliver(stack, files))
+    run = run_arguments(with_feed(deliver(stack, files)))
     scheduler = f"tcp://127.0.0.1:{(port := free_port())}"
     shared = {"HIPPO_RETAINED_URL": f"s3://{BUCKET}/dask-retained", "HIPPO_OUTPUT_URL": f"s3://{BUCKET}/dask"}
     local_only = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

@@ -6,14 +6,14 @@ import os
 import resource
 import shutil
 import subprocess
-from io import BytesIO
 
-import openpyxl
+import pyarrow as pa
 import pytest
 
 from hippo import audit
 from hippo.sources.contract import CONTRACT
 from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, Ledger, claim, revert, write
+from tests.support.reading import parquet, with_xml, workbook
 from tests.support.scenarios import HIPPO, run_here
 
 pytestmark = pytest.mark.xdist_group("faults")
@@ -45,19 +45,11 @@ JSON_FORMS = {
 }
 
 
-def workbook(*rows):
-    book, content = openpyxl.Workbook(), BytesIO()
-    for row in rows:
-        book.active.append(row)
-    book.save(content)
-    return content.getvalue()
-
-
 SHEETS = {
     "excel.csv": f"\ufeffMarch list;\r\n;\r\n Chain ;NPI\r\nsaint;{NPI}\r\n;\r\nhealth;{OTHER_NPI}\r\n",
     "unicode.txt": PHARMACIES.replace(",", "\t").encode("utf-16"),
     "list.csv.gz": gzip.compress(PHARMACIES.encode()),
-    "list.xlsx": workbook(["id", "chain", "city"], [NPI, "saint", "Reno"], [int(OTHER_NPI), "health"]),
+    "list.xlsx": workbook(A=[["id", "chain", "city"], [NPI, "saint", "Reno"], [int(OTHER_NPI), "health"]]),
 }
 
 
@@ -97,7 +89,7 @@ REFUSALS = [
     ("pharmacy", "a.csv", PHARMACIES + "1.23457E+09,x\n", "row 4: a spreadsheet turned the NPI into scientific"),
     ("pharmacy", "a.csv", "npi;chain\n1,23457E+09;x\n", "row 2: a spreadsheet turned the NPI into scientific"),
     ("pharmacy", "a.csv", "npi,chain\n123456789,x\n", "row 2: the NPI has 9 digits, not 10; a spreadsheet may have"),
-    ("pharmacy", "a.xlsx", workbook(["npi", "chain"], [123456789, "x"]), "stripped a leading zero"),
+    ("pharmacy", "a.xlsx", workbook(A=[["npi", "chain"], [123456789, "x"]]), "stripped a leading zero"),
     ("pharmacy", "a.json", [{"npi": 1111111111, "chain": "x"}], "row 1: the npi is not a JSON string"),
     ("pharmacy", "a.csv", f"npi,chain\n{NPI},\n", "row 2: there is no chain"),
     ("pharmacy", "a.csv", f"npi,chain\n{NPI},Doña\n".encode("cp1252"), "line 2: the text is in an unknown encoding"),
@@ -124,14 +116,14 @@ def test_a_file_that_cannot_be_read_fails_the_run_with_its_cause(trial, tmp_path
     assert audit.revisions(trial.settings)["revisions"] == []
 
 
-def test_staged_bytes_are_not_admitted_under_a_name_that_a_rebuild_could_not_read(trial, tmp_path):
+def test_bytes_are_replayed_as_the_format_in_which_they_were_staged(trial, tmp_path):
     claims = write(tmp_path / "claims/a.json", ONE)
     command = ["run", "--direct", f"--claim-dir={claims.parent}"]
     assert "without any pharmacy" in run_here(command, trial.environment).stderr
-    shutil.copy(claims, claims.with_suffix(".bak"))
+    shutil.copy(claims, claims.with_suffix(".csv"))
     pharmacies = write(tmp_path / "pharmacies/a.csv", PHARMACIES)
-    failed = run_here([*command, f"--pharmacy-dir={pharmacies.parent}"], trial.environment)
-    assert (failed.code, "a.bak is not a kind of file" in failed.stderr) == (3, True)
+    assert run_here([*command, f"--pharmacy-dir={pharmacies.parent}"], trial.environment).code == 0
+    assert audit.verify(trial.settings)["ok"]
 
 
 MEBIBYTE = 2**20
@@ -154,6 +146,19 @@ def endless(head, filler):
     return gzip.compress(head) + gzip.compress(filler * (10 * MEBIBYTE // len(filler))) * 2048
 
 
+HEADER = ",".join(claim(1)) + "\n"
+
+
+def far_off_cell():
+    far = b'<row r="2000000000"><c r="XFD2000000000"><v>1</v></c></row></sheetData>'
+    return with_xml(workbook(A=[list(claim(1))]), b"</sheetData>", far)
+
+
+def repeated(value, rows):
+    column = pa.DictionaryArray.from_arrays(pa.repeat(0, rows), pa.array([value]))
+    return parquet(dict.fromkeys(claim(1), column), store_schema=False, dictionary_pagesize_limit=2**22)
+
+
 @pytest.mark.parametrize(
     ("kind", "name", "content", "cause"),
     [
@@ -162,8 +167,17 @@ def endless(head, filler):
         ("claim", "a.json", lambda: '[{"id": "' + "." * 50 * RECORD, "one record is over 1,048,576 characters"),
         ("claim", "a.json", lambda: '{"claims": [' + "{}," * 15 * RECORD, "one record is over 1,048,576 characters"),
         ("claim", "a.json", lambda: "[" * 10 * RECORD, "nested more than 64 levels deep"),
+        ("claim", "a.csv", lambda: HEADER + "." * 50 * RECORD, "line 2 is over 1,048,576 characters"),
+        ("claim", "a.csv", lambda: HEADER + '"' + "...\n" * 10 * RECORD, "line 2: a quote isn't closed"),
+        ("claim", "a.csv", lambda: HEADER + '"\n",' * 10 * RECORD, "line 2: the record is over 1,048,576 characters"),
+        ("claim", "a.xlsx", far_off_cell, "there are over 1,048,576 rows"),
+        ("claim", "a.parquet", lambda: repeated("." * RECORD, 10_000), "a value is over 2,048 bytes"),
+        ("claim", "a.parquet", lambda: repeated("." * 2000, 1_000_000), "unpacks to over 1,000 times its size"),
     ],
-    ids=["unpacked claims", "unpacked list", "long string", "long list", "nesting"],
+    ids=[
+        *("unpacked claims", "unpacked list", "long string", "long list", "nesting"),
+        *("long line", "open quote", "long row", "far-off cell", "long values", "many values"),
+    ],
 )
 def test_input_past_a_limit_is_refused_in_bounded_memory_and_time(trial, tmp_path, kind, name, content, cause):
     refused = under_caps(trial, kind, write(tmp_path / name, content()))

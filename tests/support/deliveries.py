@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from tests.support.ledger import PHARMACIES, Ledger, claim, revert
+from tests.support.ledger import NDC, NPI, PHARMACIES, Ledger, claim, revert, write
 from tests.support.stack import dag_run_path, wait_until
 
 DAG = "hippo_claims_pipeline"
@@ -16,6 +16,16 @@ def deliver(stack, claims=None):
     claims = claims or [claim(1), claim(2)]
     request = Ledger(stack.settings, stack.input).request(PHARMACIES, claims, [revert(9, 1)], into=uuid4().hex)
     return request.model_dump(exclude_defaults=True)
+
+
+def with_feed(parameters):
+    """Add a partner's feed, with a claim of 7 and a reversed one."""
+    folder = Path(parameters["claim_dirs"][0]).parent
+    rows = [("A", 7), ("B", 5), ("B", -5)]
+    write(folder / "acme/a.txt", "T|P|D\n" + "".join(f"{txn}|{price}|2024-03-01\n" for txn, price in rows))
+    fields = f"npi: {{constant: {NPI}}}, ndc: {{constant: {NDC}}}, price: P, quantity: {{constant: 1}}, timestamp: D"
+    write(folder / "acme.yaml", f"name: acme\nfiles: acme\nid: T\nfields: {{{fields}}}\nstatus: negative_price\n")
+    return parameters | {"feeds": [str(folder / "acme.yaml")]}
 
 
 def run_arguments(parameters):

@@ -4,7 +4,9 @@ import gzip
 import random
 from datetime import date, datetime
 from decimal import Decimal
+from io import BytesIO
 from uuid import UUID
+from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -54,6 +56,9 @@ FORMS = {
             "timestamp": [datetime(2024, 3, 1, 6, tzinfo=ZoneInfo("America/Chicago"))] * len(CLAIMS),
         },
         row_group_size=2,
+    ),
+    "version 2.parquet": parquet(
+        COLUMNS, use_dictionary=False, column_encoding={"id": "DELTA_BYTE_ARRAY", "npi": "DELTA_LENGTH_BYTE_ARRAY"}
     ),
     "spark.parquet": parquet(COLUMNS | {"timestamp": pa.array([NOON] * 5, pa.timestamp("ns"))}, flavor="spark"),
 }
@@ -114,7 +119,7 @@ REFUSED = {
     "empty.parquet": (b"", "damaged, cut off"),
     "lacking.parquet": (parquet({"id": [uuid(1)], "Secret": [1]}), "has no column npi, ndc"),
     "nested.parquet": (parquet(COLUMNS | {"price": [[1]] * 5}), "column price: it holds lists"),
-    "long.parquet": (parquet(COLUMNS | {"ndc": ["Secret" * 1000] * 5}), "column ndc: a value is over 4,096 bytes"),
+    "long.parquet": (parquet(COLUMNS | {"ndc": ["Secret" * 1000] * 5}), "column ndc: a value is over 2,048 bytes"),
 }
 
 
@@ -159,6 +164,14 @@ def test_both_workbook_readers_give_the_same_text(monkeypatch):
     monkeypatch.setattr(workbook_reader, "_MOST_CELLS_HELD", 0)
     assert read(content, name="a.xlsx") == held
     assert held.values()[3:5] == [("scientific_notation", "ndc")] * 2
+
+
+def test_a_large_plain_workbook_takes_the_quick_reader(monkeypatch):
+    cells = "".join(f'<c r="{column}%d"><v>1</v></c>' for column in "GHIJKLMNOP")
+    rows = "".join(f'<row r="{row}">{cells.replace("%d", str(row))}</row>' for row in range(1, 20_000))
+    monkeypatch.setattr(workbook_reader, "_MOST_CELLS_HELD", 20_000 * 16)
+    with ZipFile(BytesIO(with_xml(workbook(A=ROWS), b"</sheetData>", f"{rows}</sheetData>".encode()))) as package:
+        assert workbook_reader._can_be_held(package)
 
 
 def test_a_number_keeps_the_leading_zeros_that_its_format_shows():

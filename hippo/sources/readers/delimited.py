@@ -71,6 +71,7 @@ class Lines:
         self._piece, self._offset, self._carried = "", 0, ""
         self._padding: re.Pattern[str] | None = None
         self._in_quotes = False
+        self._record: tuple[int, int] | None = None  # its first line, and its length so far
 
     def __iter__(self) -> "Lines":
         return self
@@ -81,6 +82,11 @@ class Lines:
             raise StopIteration
         self._check_length(line)
         self.skip(len(line), 1)
+        if self._record:
+            first, length = self._record = self._record[0], self._record[1] + len(line)
+            if length > (limit := self._contract.limits.record_characters):
+                problem = f"the record is over {limit:,} characters. Check its quotes."
+                raise SourceError(f"{self._name}, line {first}: {problem}")
         return line
 
     def rest(self) -> str:
@@ -92,6 +98,10 @@ class Lines:
         if declared := _DECLARED_SEPARATOR.match(self.rest()):
             next(self)
         return declared[1] if declared else ""
+
+    def start_record(self) -> None:
+        """One with line ends in its cells mustn't be longer than one line may be."""
+        self._record = self.number + 1, 0
 
     def at_new_piece(self, last: int) -> bool:
         self._load()
@@ -145,6 +155,8 @@ def _rows(lines: Lines, separator: str, table: Table) -> Iterator[Row | pa.Table
                 yield plain
                 continue
         line = lines.number + 1
+        if not table.layout.hand_kept:  # a list is limited as a whole
+            lines.start_record()
         try:
             row = next(reader)
             if lines.number > line and any(_swallowed_a_row(cell, separator, table) for cell in row):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 from uuid import UUID
 
 import pyarrow as pa
@@ -16,10 +16,11 @@ from hippo.sources.readers.cells import Cells, OtherNames
 from hippo.sources.readers.layout import Layout, trim_cell
 
 MOST_ROWS_A_BYTE = 20
-MOST_PAGE_RATIO = 1000
-LONGEST_VALUE = 4096
+MOST_RATIO = 1000
+LONGEST_VALUE = 2048
 _ALLOWANCE = 2**20  # a small file may compress as well as it likes
-_BATCH_ROWS = 2**14
+_BATCH_ROWS = 2**13
+_BATCH_COLUMN_BYTES = 2**20
 _EXACT_FLOATS = {32: 2**24, 64: 10**15}
 
 
@@ -32,10 +33,15 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
             raise layout.no_header(name, [header])
         places = layout.places(header, name)
         wanted = list({names[place] for place in places.values()})
-        _check_size(source.metadata, file.seek(0, 2), name)
+        metadata, size, unpacked = source.metadata, file.seek(0, 2), 0
+        # Not by column: pyarrow aborts the process when asked about a damaged one.
+        declared = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+        _check_size(metadata.num_rows, declared, size, name)
+        rows = min(_BATCH_ROWS, _BATCH_COLUMN_BYTES // _longest_packed(file, source, wanted, name))
         others, position = layout.other_headings(header, places), 1
-        for batch in source.iter_batches(_BATCH_ROWS, columns=wanted, use_threads=False):
-            count = len(batch)
+        for batch in source.iter_batches(rows, columns=wanted, use_threads=False):
+            count, unpacked = len(batch), unpacked + batch.nbytes
+            _check_size(metadata.num_rows, unpacked, size, name)
             columns = {column: pa.repeat("", count) for column in layout.columns}
             for column, place in places.items():
                 where = f"{name}, column {header[place]}"
@@ -43,7 +49,7 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
             noted = [OtherNames(position, others, count)] if others else []
             yield Cells(counting(position, count), pa.nulls(count, pa.int32()), columns, noted)
             position += count
-        if position - 1 != source.metadata.num_rows:
+        if position - 1 != metadata.num_rows:
             raise pa.ArrowInvalid
 
 
@@ -58,27 +64,36 @@ def first_rows(file: IO[bytes], name: str, count: int) -> dict[str, list[str]]:
     return columns
 
 
-def _open(file: IO[bytes]) -> pq.ParquetFile:
-    """Text stays in its dictionary until its length is checked: a long value in every row packs into very little."""
-    schema = pq.read_metadata(file).schema
-    texts = [column.path for column in schema if column.physical_type == "BYTE_ARRAY"]
+def _open(file: IO[bytes], **options: Any) -> pq.ParquetFile:
+    streaming = {"buffer_size": 2**20, "pre_buffer": False}
     return pq.ParquetFile(
-        file,
-        read_dictionary=texts,
-        buffer_size=2**20,
-        pre_buffer=False,
-        page_checksum_verification=True,
-        coerce_int96_timestamp_unit="us",
+        file, page_checksum_verification=True, coerce_int96_timestamp_unit="us", **streaming, **options
     )
+
+
+def _longest_packed(file: IO[bytes], source: pq.ParquetFile, wanted: list[str], name: str) -> int:
+    """The longest value in the columns' dictionaries. In every row it packs into very little, so look first."""
+    longest = 1
+    for column in (it.path for it in source.schema if it.physical_type == "BYTE_ARRAY" and it.path in wanted):
+        packed = _open(file, metadata=source.metadata, read_dictionary=[column])
+        for group in range(source.num_row_groups):
+            with suppress(pa.ArrowException, OSError):  # some encodings have no dictionary
+                for batch in islice(packed.iter_batches(1, [group], [column], use_threads=False), 1):
+                    if pa.types.is_dictionary(batch[0].type):
+                        longest = max(longest, _longest(batch[0].dictionary, f"{name}, column {column}"))
+    return longest
+
+
+def _longest(text: pa.Array, where: str) -> int:
+    if (longest := pc.max(pc.binary_length(text)).as_py() or 0) > LONGEST_VALUE:
+        raise SourceError(f"{where}: a value is over {LONGEST_VALUE:,} bytes. Check that it is the right column.")
+    return longest
 
 
 def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Array:
     kind = values.type
     if pa.types.is_dictionary(kind):
-        text = _as_text(values.dictionary, where, decimal_comma)
-        if (pc.max(pc.binary_length(text)).as_py() or 0) > LONGEST_VALUE:
-            raise SourceError(f"{where}: a value is over {LONGEST_VALUE:,} bytes. Check that it is the right column.")
-        return text.take(values.indices).fill_null("")
+        return _as_text(values.dictionary, where, decimal_comma).take(values.indices).fill_null("")
     if pa.types.is_nested(kind):
         raise SourceError(f"{where}: it holds lists or structures. Save one plain value in each row.")
     if kind in (pa.uuid(), pa.binary(16)):
@@ -91,6 +106,7 @@ def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Ar
     else:
         text = values.cast(pa.string())
         text.validate(full=True)
+        _longest(text, where)
     if decimal_comma and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
         text = pc.replace_substring(text, ".", ",")
     return trim(text).fill_null("")
@@ -104,12 +120,10 @@ def _floats(values: pa.Array) -> pa.Array:
     return pc.coalesce(only(whole, values).cast(pa.int64()).cast(pa.string()), values.cast(pa.string()))
 
 
-def _check_size(metadata: pq.FileMetaData, size: int, name: str) -> None:
-    # Not by column: pyarrow aborts the process when asked about a damaged one.
-    unpacked = sum(metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups))
-    if metadata.num_rows > _ALLOWANCE + MOST_ROWS_A_BYTE * size or unpacked > 16 * _ALLOWANCE + MOST_PAGE_RATIO * size:
+def _check_size(rows: int, unpacked: int, size: int, name: str) -> None:
+    if rows > _ALLOWANCE + MOST_ROWS_A_BYTE * size or unpacked > 16 * _ALLOWANCE + MOST_RATIO * size:
         raise SourceError(
-            f"{name} has over {MOST_ROWS_A_BYTE} rows a byte, or unpacks to over {MOST_PAGE_RATIO:,} times its size. "
+            f"{name} has over {MOST_ROWS_A_BYTE} rows a byte, or unpacks to over {MOST_RATIO:,} times its size. "
             "Check that it is the right file."
         )
 

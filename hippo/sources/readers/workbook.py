@@ -126,7 +126,8 @@ def _can_be_held(package: zipfile.ZipFile) -> bool:
         with package.open(member) as xml:
             tail = b""
             while piece := xml.read(2**20):
-                piece, tail = tail + piece, piece[-200:]
+                end = piece.rfind(b">") + 1 or len(piece)  # so that no tag is cut in two
+                piece, tail = tail + piece[:end], piece[end:]
                 if _PADDED_OR_HUGE.search(piece):
                     return False
                 if "sharedstrings" in member.filename.lower():
