@@ -224,7 +224,14 @@ CREATE TABLE ledger.claims (
 CREATE INDEX claims_by_period ON ledger.claims
 USING brin (claim_date date_minmax_multi_ops (values_per_range = 8), file_id, from_revision) WITH (pages_per_range = 16);
 CREATE INDEX ended_claims ON ledger.claims (to_revision, claim_date) WHERE to_revision < ledger.open_end();
-CREATE INDEX ON ledger.claims (match_key) WHERE match_key IS NOT NULL;
+
+-- Finds the claims that have had a match key. As a table it is filled in key order, which an index on `claims` can't be.
+CREATE TABLE ledger.claim_keys (
+    match_key uuid NOT NULL,
+    id uuid NOT NULL,
+    revision integer NOT NULL
+);
+CREATE INDEX ON ledger.claim_keys (match_key);
 
 CREATE TABLE ledger.reverts (
     id uuid NOT NULL,
@@ -249,7 +256,7 @@ CREATE INDEX ON ledger.reverts (match_key) WHERE match_key IS NOT NULL;
 ALTER TABLE evidence.invalid_records ALTER id SET (n_distinct = -1);
 ALTER TABLE evidence.further_claims ALTER id SET (n_distinct = -1);
 ALTER TABLE evidence.further_reverts ALTER id SET (n_distinct = -1);
-ALTER TABLE ledger.claims ALTER match_key SET (n_distinct = -1);
+ALTER TABLE ledger.claim_keys ALTER match_key SET (n_distinct = -1);
 ALTER TABLE ledger.reverts ALTER target_id SET (n_distinct = -1), ALTER match_key SET (n_distinct = -1);
 
 -- IDs whose records disagree or are invalid.

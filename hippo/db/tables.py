@@ -25,6 +25,7 @@ DERIVED = (
     Derived("ledger.snapshots", ("revision", "file_id")),
     Derived("ledger.pharmacies", ("npi",), ranged=True),
     Derived("ledger.claims", ("id",), ranged=True),
+    Derived("ledger.claim_keys", ("id",)),
     Derived("ledger.reverts", ("id",), ranged=True),
     Derived("ledger.disputes", ("id",), ranged=True),
     Derived("ledger.drugs", ("ndc",), ranged=True),

@@ -58,6 +58,7 @@ class Delivery:
             totals, claims, first = prepared.result()
         copy_in(self._db, "claim_changes", totals.schema, totals.to_batches())
         self.stored += copy_in(self._db, "claims", claims.schema, chain(first, claims))
+        self._copy("claim_keys", "plain_keys", revision=revision)
 
     def _run(self, name: str, **values: Any) -> None:
         self._engine.execute(SQL.compose(name, kind=self._kind, **values).as_string())
@@ -65,8 +66,8 @@ class Delivery:
     def _batches(self, name: str, **values: Any) -> pa.RecordBatchReader:
         return self._engine.sql(SQL.compose(name, kind=self._kind, **values).as_string()).to_arrow_reader(BATCH_ROWS)
 
-    def _copy(self, table: str, name: str) -> int:
-        batches = self._batches(name)
+    def _copy(self, table: str, name: str, **values: Any) -> int:
+        batches = self._batches(name, **values)
         return copy_in(self._db, table, batches.schema, batches)
 
     def _fetch(self, name: str, query: sql.Composable) -> str:

@@ -55,3 +55,6 @@ GROUP BY 1, 2, 3;
 -- name: plain_claims
 -- By month, so that a month's claims lie together; then by ID, the order in which the key fills fastest.
 SELECT *, {revision}::INTEGER AS from_revision FROM plain ORDER BY date_trunc('month', claim_date)::DATE, id;
+
+-- name: plain_keys
+SELECT match_key, id, {revision}::INTEGER AS revision FROM plain WHERE match_key IS NOT NULL ORDER BY match_key;

@@ -19,8 +19,10 @@ FROM (
     SELECT match_key, true, id, timestamp, amount FROM reverts_opening
     UNION ALL
     SELECT claim.match_key, false, id, ordered_at, price
-    FROM touched, LATERAL (SELECT * FROM claims WHERE match_key = touched.match_key OFFSET 0) AS claim
-    WHERE to_revision = open_end() AND NOT EXISTS (SELECT FROM claims_closing WHERE id = claim.id)
+    FROM touched,
+    LATERAL (SELECT DISTINCT id AS keyed_id FROM claim_keys WHERE match_key = touched.match_key) AS keyed,
+    LATERAL (SELECT * FROM claims WHERE id = keyed_id AND to_revision = open_end() OFFSET 0) AS claim
+    WHERE claim.match_key = touched.match_key AND NOT EXISTS (SELECT FROM claims_closing WHERE id = claim.id)
     UNION ALL
     SELECT revert.match_key, true, id, timestamp, amount
     FROM touched, LATERAL (SELECT * FROM reverts WHERE match_key = touched.match_key OFFSET 0) AS revert
