@@ -52,6 +52,7 @@ reading:
   years: [1990, 2099]          # in UTC; any other is out of range
   utc_suffix: true             # 2024-02-03 09:18:26 UTC
   twelve_digit_ndc: true       # with a leading zero
+  codes_with_point: true       # 1234567893.0 in a table, as pandas writes it
   joined_files: true           # a byte order mark between records is skipped
   refuse_other_shapes: true    # a file fails if none of its records has even half of its fields valid
   all_workbook_dialects: true  # strict OOXML, odd styles; a number of over 15 digits is not exact

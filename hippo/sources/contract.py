@@ -30,6 +30,7 @@ class Reading(BaseModel):
     years: tuple[int, int] | None = None
     utc_suffix: bool = False
     twelve_digit_ndc: bool = False
+    codes_with_point: bool = False
     joined_files: bool = False
     refuse_other_shapes: bool = False
     all_workbook_dialects: bool = False

@@ -2,24 +2,20 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from hippo.errors import SourceError
 from hippo.sources import nadac, refusals, retained
 from hippo.sources.batch import File, FileResult
-from hippo.sources.feed import Feed
+from hippo.sources.opening import cells_of, is_json, records_of
+from hippo.sources.output import Output
 from hippo.sources.readers.cells import Cells
-from hippo.sources.readers.json_cells import read_json
-from hippo.sources.readers.json_stream import JsonStream
-from hippo.sources.readers.layout import Layout
-from hippo.sources.readers.table import read_table, seekable
 from hippo.sources.schemas import SCHEMAS
 from hippo.sources.tally import Tally
 from hippo.sources.validation.feeds import judge_feed
@@ -34,13 +30,13 @@ _INVALID_AT_ONCE = 2**13
 
 def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]:
     tallies = {file.id: Tally(file) for file in files}
-    with closing(_Output(folder)) as output:
+    with closing(Output(folder)) as output:
         judging = _Judging(tallies, output)
         for file in files:
             tally = tallies[file.id]
             try:
                 with retained.open_content(store, file.kind, file.sha256, file.path, file.rules) as stream:
-                    for cells in _cells(store, file, stream):
+                    for cells in cells_of(store, file, stream):
                         judging.add(tally, cells)
                         if file.kind == "pharmacies" and tally.first_invalid:
                             break
@@ -49,77 +45,16 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
         judging.flush()
     for tally in tallies.values():
         try:
-            tally.error = tally.error or refusals.refusal(tally, _Again(store, tally.file))
+            tally.error = tally.error or refusals.refusal(tally, partial(records_of, store, tally.file))
         except SourceError as error:
             tally.error = str(error)
     return [tally.result() for tally in tallies.values()]
 
 
-def layout_of(file: File) -> Layout:
-    if feed := file.rules.feed:
-        return Layout(
-            {column: [heading] for column, heading in feed.headings.items()},
-            remedy=f"Correct the file of the feed {feed.name}, or get the file again.",
-            decimal_commas=feed.decimal_commas,
-            **{key: getattr(feed, key) for key in ("format", "delimiter", "encoding", "sheet", "skip_rows", "trailer")},
-        )
-    source = file.rules.contract.sources[file.kind]
-    columns = {field: [field, *(name for name, it in source.aliases.items() if it == field)] for field in source.fields}
-    if file.kind == "pharmacies":
-        return Layout(columns, hand_kept=True)
-    return Layout(columns, remedy="Check its folder. A partner's own layout needs a feed file: see `hippo feed init`.")
-
-
-def _is_json(file: File) -> bool:
-    declared = file.rules.feed and file.rules.feed.format
-    return declared == "json" if declared else retained.is_json(file.path)
-
-
-def _cells(store: Store, file: File, stream: IO[bytes]) -> Iterator[Cells]:
-    if file.kind == "nadac":
-        yield from nadac.read_nadac(stream, file.path, file.rules.contract)
-        return
-    contract, layout = file.rules.contract, layout_of(file)
-    with ExitStack() as stack:
-        if file.kind == "pharmacies":
-            stream = stack.enter_context(seekable(stream, file.path, contract.limits.pharmacy_file_bytes))
-        if not _is_json(file):
-            yield from read_table(stream, file.path, layout, contract)
-            return
-        spellings = {heading: column for column, headings in layout.headings.items() for heading in headings}
-        records = JsonStream(stream, file.path, contract, layout.encoding)
-        unseen = _never_left_out(file.rules.feed) if file.rules.feed else set()
-        for cells in read_json(records, spellings, contract.limits):
-            unseen = {column for column in unseen if not pc.greater(cells.columns[column], "\1").true_count}
-            yield cells
-    if records.position and unseen:
-        raise SourceError(refusals.absent_column(file.path, layout, _Again(store, file)))
-
-
-def _never_left_out(feed: Feed) -> set[str]:
-    """JSON often leaves out what a record doesn't have. These are the columns that some record must have."""
-    optional = ("keep.", "claim_id", "order")
-    needed = (value for field, value in feed.values() if value.default is None and not field.startswith(optional))
-    return {column.lower() for value in needed for column in value.columns}
-
-
-class _Again:
-    """A JSON file's records once more, to explain its refusal."""
-
-    def __init__(self, store: Store, file: File) -> None:
-        self.store, self.file = store, file
-
-    def __call__(self) -> Iterator[object]:
-        file, feed = self.file, self.file.rules.feed
-        if _is_json(file):
-            with retained.open_content(self.store, file.kind, file.sha256, file.path, file.rules) as stream:
-                yield from JsonStream(stream, file.path, file.rules.contract, feed.encoding if feed else None)
-
-
 class _Judging:
     """Gathers cells until they are worth judging: each rule costs a little for each batch, whatever its size."""
 
-    def __init__(self, tallies: dict[int, Tally], output: "_Output") -> None:
+    def __init__(self, tallies: dict[int, Tally], output: Output) -> None:
         self.tallies, self.output = tallies, output
         self.waiting: list[tuple[File, Cells]] = []
         self.records = self.size = 0
@@ -186,7 +121,7 @@ class _Judging:
 
 
 def _manner(file: File) -> tuple[object, ...]:
-    return file.kind, file.rules, _is_json(file)
+    return file.kind, file.rules, is_json(file)
 
 
 def _joined(waiting: list[tuple[File, Cells]]) -> Batch:
@@ -200,31 +135,10 @@ def _joined(waiting: list[tuple[File, Cells]]) -> Batch:
     }
     names = waiting[0][1].columns
     columns = {name: pa.concat_arrays([cells.columns[name] for _, cells in waiting]) for name in names}
-    return Batch(pa.record_batch(places), columns, _is_json(first))
+    return Batch(pa.record_batch(places), columns, is_json(first))
 
 
 def _per_file(file_ids: pa.Array) -> Iterator[tuple[int, int]]:
     """In the order of the rows."""
     ids, counts = pc.value_counts(file_ids).flatten()
     return zip(ids.to_pylist(), counts.to_pylist(), strict=True)
-
-
-class _Output:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.writers = folder, dict[str, pq.ParquetWriter]()
-
-    def write(self, name: str, rows: pa.RecordBatch) -> None:
-        if not len(rows):
-            return
-        schema = SCHEMAS[name]
-        if name not in self.writers:
-            # Read once and soon, so nothing is spent on making it small or searchable.
-            options = {"compression": "none", "use_dictionary": ["file_id", "feed"], "write_statistics": ["file_id"]}
-            self.writers[name] = pq.ParquetWriter(self.folder / f"{name}.parquet", schema, **options)
-        given = rows.schema.names
-        columns = [rows[it.name].cast(it.type) if it.name in given else pa.nulls(len(rows), it.type) for it in schema]
-        self.writers[name].write_batch(pa.record_batch(columns, schema))
-
-    def close(self) -> None:
-        for writer in self.writers.values():
-            writer.close()

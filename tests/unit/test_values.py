@@ -200,6 +200,11 @@ def test_a_format_must_give_one_whole_date(format):
         pattern_of(format)
 
 
+def test_only_contract_2_reads_a_code_that_was_written_as_a_float():
+    found = [verdicts(check_cells("npi", strings(["1234567893.0"]), it)) for it in (Reading(), CONTRACT.reading)]
+    assert found == [["invalid_npi"], ["1234567893"]]
+
+
 def test_a_code_that_a_spreadsheet_mangled_is_invalid_with_that_cause():
     found = check_cells("ndc", strings(["2.32340E+09", "2,3234E+09", "2323401", ""]), CONTRACT.reading)
     assert verdicts(found) == ["scientific_notation", "scientific_notation", "invalid_ndc", "missing_field"]

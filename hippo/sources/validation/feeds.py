@@ -38,7 +38,7 @@ def problem_of(feed: Feed, field: str, text: str) -> str | None:
     rows = Rows(Batch(pa.record_batch({"position": [1]}), {}, is_json=False), feed, CONTRACT.reading)
     alone = value.model_copy(update={"column": None, "sum": [], "constant": text, "default": None})
     # A term of a sum may be zero or less.
-    checked = rows._exact(alone) if value.columns[1:] else rows.field(field, alone).checked
+    checked = rows.exact(alone) if value.columns[1:] else rows.field(field, alone).checked
     return None if checked.reasons is None else checked.reasons[0].as_py()
 
 
@@ -50,7 +50,7 @@ class Rows:
         feed = self.feed
         if isinstance(feed.status, Status):
             return self._has_status(feed.status.reversal), self._has_status(feed.status.ignore)
-        price, quantity = (numbers.sign(self._exact(amount)) for amount in (feed.fields.price, feed.fields.quantity))
+        price, quantity = (numbers.sign(self.exact(amount)) for amount in (feed.fields.price, feed.fields.quantity))
         # A free claim's reversal shows only in its quantity.
         negative = pc.less(pc.if_else(pc.equal(price, 0), quantity, price), 0).fill_null(False)
         return negative, pa.repeat(False, len(negative))
@@ -88,13 +88,13 @@ class Rows:
         columns = {name: field.checked.values for name, field in fields.items()}
         columns["timestamp"] = columns[dated_by]
         if reversals.match:
-            amounts = numbers.amounts(Checked(pc.abs(self._exact(feed.fields.price).values)), allow_zero=True)
+            amounts = numbers.amounts(Checked(pc.abs(self.exact(feed.fields.price).values)), allow_zero=True)
             columns |= {"match_key": columns["match"], "amount": amounts.values}
         return self._judged("reverts", fields, columns)
 
     def field(self, name: str, value: Value) -> Field:
         if isinstance(value, Amount):
-            return self._field(value, numbers.amounts(self._exact(value), allow_zero=name == "price"))
+            return self._field(value, numbers.amounts(self.exact(value), allow_zero=name == "price"))
         (text,) = self._texts(value)
         if isinstance(value, Code):
             checked = values.check_cells(name, codes.padded(text, _DIGITS[name]) if value.pad else text, self.reading)
@@ -128,7 +128,7 @@ class Rows:
             checked = self._if_plain(part, values.required(values.not_mangled(checked, text), text))
         return Field(checked, lambda indices: [""] * len(indices))
 
-    def _exact(self, amount: Amount) -> Checked:
+    def exact(self, amount: Amount) -> Checked:
         mark = amount.decimal or self.feed.decimal
         parse = partial(numbers.from_table, mark=mark, implied_decimals=amount.implied_decimals)
         return numbers.total([values.required(values.once_each(text, parse), text) for text in self._texts(amount)])

@@ -44,7 +44,8 @@ def check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
     if is_number(type_name):
         checked = once_each(cells, lambda text: numbers.amounts(numbers.from_table(text), _ALLOWS_ZERO[type_name]))
         return required(checked, cells)
-    checked = _check_string(type_name, codes.without_point(cells) if type_name in ("npi", "ndc") else cells, reading)
+    may_have_point = reading.codes_with_point and type_name in ("npi", "ndc")
+    checked = _check_string(type_name, codes.without_point(cells) if may_have_point else cells, reading)
     return required(checked if checked.reasons is None else not_mangled(checked, cells), cells)
 
 
