@@ -19,9 +19,19 @@ import duckdb
 
 from benchmarks.measure import timed
 from hippo.settings import Settings
+from qa.checks.keys import check_keys
+from qa.checks.networks import check_networks_have_rates, record_networks
+from qa.checks.scan import Scan
+from qa.checks.scores import check_rates_are_valid, check_scores
+from qa.checks.shares import check_shares
 from qa.config import CHECKPOINTS, load_config
+from qa.history import Baselines
+from qa.request import QaRequest
+from qa.results import Result
 from qa.run import run_direct
+from qa.suite import run_checks
 from qa.synthetic import Size, write_table
+from qa.tables import open_table
 from tests.support.trino_server import running_trino
 
 SODA = Path(__file__).parents[1] / ".tools" / "soda" / "bin" / "python"
@@ -109,19 +119,36 @@ def on_trino(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) ->
             race(checkpoint, plain_scan, with_history(scratch, checkpoint, schema_name="tq_dev.cld_")[1])
 
 
+def shared_checks(settings: Settings, folder: Path) -> None:
+    """The checks of int_combined that Soda Core has too: all but those that compare with earlier builds."""
+    request = QaRequest.parse(version="v1", sub_version=_MONTHS[-1], parquet_dir=str(folder))
+    checks = (check_scores, record_networks, check_shares, check_networks_have_rates, check_rates_are_valid, check_keys)
+    with open_table(settings, request, "int_combined") as table:
+        subject = Scan(table, load_config(), request, "int_combined", Baselines())
+        run_checks(checks, subject, Result(checkpoint="int_combined"))
+
+
 def beside_soda(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
-    """On int_combined, once as whole commands and once without the start of Python and its imports."""
+    """On int_combined. Only the commands' times include the start of Python and its imports."""
     file = build(folder, "int_combined", size)
     settings, check = with_history(scratch, "int_combined", parquet_dir=str(folder))
     rounds = []
     for _ in range(_REPEATS):
         soda = timed([SODA, Path(__file__).with_name("qa_soda.py"), file], os.environ)
         hippo = timed(command(folder, "int_combined"), os.environ | {"HIPPO_HOME": str(settings.home)})
-        in_process = json.loads(soda.output.splitlines()[-1])["seconds"], seconds(check)
-        rounds.append((soda.seconds, hippo.seconds, *in_process, soda.peak_megabytes, hippo.peak_megabytes))
-    best = list(map(min, zip(*rounds, strict=True)))
+        soda_s_checks = json.loads(soda.output.splitlines()[-1])["seconds"]
+        rounds.append(
+            {
+                "The checks that both have, s": (soda_s_checks, seconds(partial(shared_checks, settings, folder))),
+                "Hippo's whole checkpoint, s": (soda_s_checks, seconds(check)),
+                "The commands, s": (soda.seconds, hippo.seconds),
+                "The commands, processor s": (soda.cpu_seconds, hippo.cpu_seconds),
+                "The commands, peak MB": (soda.peak_megabytes, hippo.peak_megabytes),
+            }
+        )
     print(f"\nint_combined, {size.rows:,} rows\n| | Soda Core | Hippo | Ratio |")
-    for title, theirs, ours in zip(("Command, s", "In process, s", "Peak MB"), best[::2], best[1::2], strict=True):
+    for title in rounds[0]:
+        theirs, ours = (min(each[title][side] for each in rounds) for side in (0, 1))
         print(f"| {title} | {theirs:,.2f} | {ours:,.2f} | {ours / theirs:.2f} |", flush=True)
 
 

@@ -28,7 +28,10 @@ _PATTERNS = {
 class QaRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    checkpoint: str = Field(default=CHECKPOINTS[0], description="Which checkpoint to run, or all.")
+    checkpoint: str = Field(
+        default=CHECKPOINTS[0],
+        description=f"Which checkpoint to run: {', '.join(CHECKPOINTS)}, one of your own, or all.",
+    )
     version: str = Field(default=PLACEHOLDER_VERSION, description="CLD version suffix, such as v2_4. Required.")
     sub_version: str = Field(default="2026_01", description="Month suffix of the table names.")
     schema_name: str = Field(

@@ -12,7 +12,7 @@ from qa.sample import NetworkRates, Sample
 from qa.wording import listed, times
 
 # Rates sampled of each column: the networks share this many, within these bounds for each.
-_BUDGET, _FEWEST, _MOST = 100_000, 200, 1_000
+_BUDGET, _FEWEST, _MOST = 80_000, 200, 1_000
 _ROUNDING = 1e-9  # in binary, a rise of exactly a tenth may come out just over it
 
 

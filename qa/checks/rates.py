@@ -17,12 +17,10 @@ def check_rates(scan: Scan, result: Result) -> None:
     figures = {family: f"filled_{index}" for index, family in enumerate(whole)}
     named = [*map(str.lower, scan.config.rated_columns), *(name for names in families.values() for name in names)]
     rates = [name for name in dict.fromkeys(named) if scan.shape.has(name)]
-    non_finite = [term("non_finite", scan.shape.quoted(name)) for name in rates]
 
     conditions = {RATED: scan.covered} if scan.covered else {}
     conditions |= {figures[name]: term("any_present", [*map(scan.shape.quoted, families[name])]) for name in whole}
-    conditions |= {f"non_finite_{index}": condition for index, condition in enumerate(non_finite)}
-    tally = scan.tally(["provider_type"], conditions)
+    tally = scan.tally(["provider_type"], conditions, probed=[*map(scan.shape.quoted, rates)])
     result.rules += [
         f"A row is rated when one of {', '.join(scan.config.rated_columns)} is finite.",
         "A row fills a family when one of the family's columns isn't null.",
@@ -34,7 +32,8 @@ def check_rates(scan: Scan, result: Result) -> None:
     result.sections += [spine_coverage(entities, "with at least one rated row"), _family_fill(tally, families, figures)]
     if tally.has("provider_type") and figures:
         result.sections.append(_fill_by_provider_type(tally, figures))
-    _flag_non_finite(scan, {name: tally.total(f"non_finite_{index}") for index, name in enumerate(rates)}, result)
+    if suspect := [name for index, name in enumerate(rates) if tally.total(f"probe_{index}") != 0]:
+        _check_finite(scan, suspect, result)
     check_filters(scan, tally, result)
 
 
@@ -56,7 +55,10 @@ def _families(scan: Scan, result: Result) -> tuple[dict[str, list[str]], list[st
     return families, whole
 
 
-def _flag_non_finite(scan: Scan, counts: dict[str, int], result: Result) -> None:
+def _check_finite(scan: Scan, suspect: list[str], result: Result) -> None:
+    conditions = {name: term("non_finite", scan.shape.quoted(name)) for name in suspect}
+    tally = scan.tally([], {f"count_{index}": condition for index, condition in enumerate(conditions.values())})
+    counts = {name: tally.total(f"count_{index}") for index, name in enumerate(suspect)}
     if not (names := sorted(filter(counts.get, counts), key=lambda name: -counts[name])):
         return
     segments = [
@@ -64,7 +66,7 @@ def _flag_non_finite(scan: Scan, counts: dict[str, int], result: Result) -> None
         for name in names
     ]
     columns = listed([f"{name} ({counts[name]:,})" for name in names])
-    query = scan.shape.select(" OR ".join(term("non_finite", scan.shape.quoted(name)) for name in names))
+    query = scan.shape.select(" OR ".join(conditions[name] for name in names))
     message = f"{counted(sum(counts.values()), 'NaN or infinite rate')}: {columns}."
     result.flag("non_finite_rate", message, segments, query)
 

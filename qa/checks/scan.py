@@ -112,10 +112,15 @@ class Scan:
     def pair_roles(self) -> list[str]:
         return [role for role in PAIR if role in self.shape.roles]
 
-    def tally(self, roles: Sequence[str], counted: Mapping[str, str] = {}, where: str | None = None) -> Tally:
-        """Leaves out the roles that the table lacks. `counted` names conditions."""
+    def tally(
+        self, roles: Sequence[str], counted: Mapping[str, str] = {}, where: str = "", probed: Sequence[str] = ()
+    ) -> Tally:
+        """Leaves out the roles that the table lacks. `counted` names conditions.
+
+        For each quoted column of `probed`, the figure `probe_<index>` is zero only if all its values are finite.
+        """
         segments = self.expressions(roles)
-        return Tally(list(segments), self.fetch("count_rows", segments, counted=counted, where=where))
+        return Tally(list(segments), self.fetch("count_rows", segments, counted=counted, where=where, probed=probed))
 
     def distinct(self, roles: Sequence[str] = ()) -> dict[str, Distinct | None]:
         """Providers and codes of the covered rows, in total and, if the table has those roles, by them.

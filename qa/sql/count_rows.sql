@@ -6,6 +6,10 @@ SELECT
 {% for name, condition in counted.items() %}
     coalesce(sum(CAST({{ condition }} AS INTEGER)), 0) AS {{ name }},
 {% endfor %}
+{% for column in probed %}
+    {# Zero shows that every value is finite, at half the cost of counting. PostgreSQL's sum would fail on overflow. #}
+    coalesce(sum(CAST({{ column }} AS DOUBLE PRECISION){{ " * 0" if engine == "postgresql" }}), 0) * 0 AS probe_{{ loop.index0 }},
+{% endfor %}
     count(*) AS row_count
 FROM {{ table }}
 {% if where %}
