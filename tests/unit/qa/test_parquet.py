@@ -75,3 +75,16 @@ def test_paths_are_confined_to_the_input_root(qa, tmp_path):
     for folder in ("../outside", outside.parent, "linked"):
         with pytest.raises(ConfigError, match="outside the input root"):
             check(qa, folder)
+
+
+@pytest.mark.parametrize("leftover", ["_SUCCESS", "_temporary/0.parquet"])
+def test_a_team_s_check_and_its_query_read_a_partitioned_folder(qa, tmp_path, configure, leftover):
+    configure(checks=[{"name": "asc", "checkpoints": "int_combined_raw", "fail_when": "provider_type = 'ASC'"}])
+    folder, types = tmp_path / "it's [a]*", {name: kind for name, kind in TYPES.items() if name != "provider_type"}
+    for part in ("provider_type=ASC/0", "provider_type=ASC/1.parquet", "provider_type=DME/0", leftover):
+        write_parquet(folder / TABLE / part, rows(2), types)
+
+    checked = check(qa, folder)
+
+    assert checked.flags == {"asc": "Rows fail this check in 4 of 6 rows (66.67%)."}
+    assert len(qa.query(checked.flag("asc")["query"])) == 4
