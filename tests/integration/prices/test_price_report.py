@@ -35,7 +35,7 @@ def test_it_shows_margins_with_their_coverage_and_what_moved_spend(ledger):
     assert f"saint 15.00 10.00 +5.00 50.0% +5.00 50.0% 17.0% health 4.00 10.00 {MINUS}6.00" in text
     assert f"All chains 19.00 20.00 {MINUS}1.00 {MINUS}5.0% {MINUS}0.50 66.7% 20.7%" in text
     assert f"A DRUG {NDC} health 1 2.0000 5.0000 EA {MINUS}60.0% {MINUS}6.00 100.0% 100.0%" in text
-    assert "92.00 in 2024-03, against 8.00 in 2024-02: +84.00" in text
+    assert "92.00 in March 2024, against 8.00 in February 2024: +84.00" in text
     assert "All drugs +84.00 +8.00 \N{EN DASH} +3.00 +73.00" in text
     assert "NADAC" not in words(ledger, revision=1)
 
