@@ -12,7 +12,7 @@ from prefect.runtime import flow_run
 from flows.blocks import load_connector
 from flows.crashes import on_crashed
 from flows.parameters import with_parameters
-from flows.reporting import reported
+from flows.reporting import keeps_its_name, reported
 from flows.steps import run_step
 from hippo.notify import QA_RUN
 from hippo.options import options_of
@@ -64,8 +64,7 @@ def _label(name: str | None, tag: str) -> None:
     """For the list of runs. A run that a person started from a deployment keeps the name that they gave it."""
     if not (context := FlowRunContext.get()) or not (run := context.flow_run):
         return
-    automatic = not run.deployment_id or run.auto_scheduled or (run.created_by and run.created_by.type == "AUTOMATION")
-    if name and automatic:
+    if name and not keeps_its_name(run):
         run.name = _slug(name)
     run.tags = [*(old for old in run.tags if old not in (tag, *get_args(Status))), tag]  # a retry has a new verdict
     context.client.update_flow_run(run.id, name=run.name, tags=run.tags)

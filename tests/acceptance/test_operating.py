@@ -6,9 +6,12 @@ import signal
 from datetime import UTC, datetime
 
 import httpx
+import psutil
 
-from tests.support.deliveries import DAG, deliver, events, run_held_in_staging, subflows, task_log
-from tests.support.ledger import claim
+from hippo.pipeline import run_direct
+from hippo.request import RunRequest
+from tests.support.deliveries import DAG, deliver, events, run_held_in_staging, staging_held, subflows, task_log
+from tests.support.ledger import claim, write
 from tests.support.stack import STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
 
 pytestmark = STACK
@@ -48,18 +51,29 @@ def test_a_hold_speaks_of_the_form_and_is_announced_once_despite_a_retry(stack):
     assert len(wait_until(lambda: (held := events(stack, since, "hippo.run.held"))[1:] and held)) == 2
 
 
-def test_retry_of_a_finished_run_announces_nothing_new(stack):
-    flow_run = stack.run_deployment(DEPLOYMENT, **deliver(stack))
+def deliver_beside_an_overdue_feed(stack, name):
+    parameters = deliver(stack)
+    write(stack.input / name / "a.csv", "id,npi,ndc,price,quantity,timestamp\n")
+    fields = "{npi: npi, ndc: ndc, price: price, quantity: quantity, timestamp: timestamp}"
+    definition = f"{{name: {name}, files: {name}, id: [id], fields: {fields}, expect_every: 1 hour}}"
+    feeds = [str(write(stack.input / f"{name}.yaml", definition))]
+    run_direct(stack.settings, RunRequest(pharmacy_dirs=parameters["pharmacy_dirs"], feeds=feeds, export=False))
+    stack.sql("UPDATE ledger.revisions SET published_at = published_at - interval '2 hours'")
+    return parameters
+
+
+def test_retry_of_a_finished_run_announces_nothing_again(stack):
+    flow_run = stack.run_deployment(DEPLOYMENT, **deliver_beside_an_overdue_feed(stack, "acme"))
     retry(stack, flow_run)
     assert stack.finished_flow_run(flow_run)["state_type"] == "COMPLETED"
 
     query = {"artifacts": {"flow_run_id": {"any_": [flow_run["id"]]}}}
     first, again = sorted(stack.prefect.post("/artifacts/filter", json=query).json(), key=lambda it: it["created"])
     assert "| Gross value | 20.00 |" in first["data"]
-    assert "had already published revision 1" in again["data"]
+    assert "had already published revision 2" in again["data"]
     assert "Claims added" not in again["data"]
 
-    dag_run = stack.run_dag(DAG, deliver(stack))
+    dag_run = stack.run_dag(DAG, deliver_beside_an_overdue_feed(stack, "zenith"))
     assert "20.00" in task_log(stack, dag_run, "finalize_run")
     clear(stack, dag_run, "finalize_run")
     wait_until(lambda: stack.task_instances(dag_run)["finalize_run"]["state"] == "skipped")
@@ -67,6 +81,8 @@ def test_retry_of_a_finished_run_announces_nothing_new(stack):
     updates = stack.airflow.get("/assets/events", params={"source_run_id": dag_run["dag_run_id"]}).json()
     assert updates["total_entries"] == 1
     assert len(events(stack, flow_run["created"], "hippo.revision.published")) == 2
+    assert [len(stack.notified(f"feed {name} is overdue")) for name in ("acme", "zenith")] == [1, 1]
+    assert len(events(stack, flow_run["created"], "hippo.feed.overdue")) == 2
 
 
 def test_a_killed_command_shows_as_crashed_and_is_announced(stack):
@@ -79,6 +95,20 @@ def test_a_killed_command_shows_as_crashed_and_is_announced(stack):
     assert run["state_type"] == subflows(stack, run)[-1]["state_type"] == "CRASHED"
     (message,) = wait_until(lambda: stack.notified(link, "failed"))
     assert "killed" in message["message"]
+
+
+def test_a_killed_run_of_the_deployment_is_announced_and_leaves_no_step_running(stack):
+    parameters = deliver(stack)
+    runner = psutil.Process(int((stack.home / "stack/runners/deployments.pid").read_text()))
+    with staging_held(stack) as is_waiting:
+        run = stack.start_deployment(DEPLOYMENT, **parameters)
+        wait_until(is_waiting)
+        (process,) = (it for it in runner.children() if it.environ().get("PREFECT__FLOW_RUN_ID") == run["id"])
+        process.kill()
+        (message,) = wait_until(lambda: stack.notified(run["id"]), 60)
+
+    assert "killed" in message["message"]
+    assert subflows(stack, run)[-1]["state_type"] == "CRASHED"
 
 
 def test_a_restart_keeps_what_the_operator_set_and_qa_answers_to_this_ledger_alone(stack):

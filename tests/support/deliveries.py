@@ -56,12 +56,19 @@ def fail_staging_of_claims(stack, times):
 
 
 @contextmanager
-def run_held_in_staging(stack, parameters, **variables):
-    """A `hippo run` that waits in the middle of its flow until the block ends."""
+def staging_held(stack):
+    """Yields a function that says whether a run is waiting."""
     with stack.admin() as db, db.transaction():
         db.execute("LOCK evidence.file_counts IN SHARE MODE")
+        yield lambda: stack.sql("SELECT pid FROM pg_locks WHERE NOT granted")
+
+
+@contextmanager
+def run_held_in_staging(stack, parameters, **variables):
+    """A `hippo run` that waits in the middle of its flow until the block ends."""
+    with staging_held(stack) as is_waiting:
         process = stack.popen(*run_arguments(parameters), **variables)
-        wait_until(lambda: stack.sql("SELECT pid FROM pg_locks WHERE NOT granted") or process.poll() is not None)
+        wait_until(lambda: is_waiting() or process.poll() is not None)
         assert process.poll() is None, process.stderr.read()
         yield process
 

@@ -75,6 +75,9 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     for run in runs:
         assert run["dag_run_id"].startswith(run["conf"]["checkpoint"] + "__")
         verdict = re.match(r"\w+: \*\*(\w+)", run["note"])[1]
+        assert len(stack.notified(quote(run["dag_run_id"]), f"{run['conf']['checkpoint']} flagged")) == (
+            verdict == "flagged"
+        )
         report, page = re.findall(r"\]\((.*?)\)", run["note"])
         assert "Verdict: " in stack.airflow.get(report).text
         assert verdict == "flagged" or run["conf"]["sub_version"] == "2026_01" or "rate_object_space" in report
@@ -104,6 +107,8 @@ def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(stack):
 
     assert run["state"] == "failed"
     assert run["note"].startswith("int_combined: **failed** (missing_table).")
+    (message,) = wait_until(lambda: stack.notified(quote(run["dag_run_id"])))
+    assert message["title"] == "Hippo: QA of int_combined failed"
     assert stack.task_instances(run)["check_int_combined"]["try_number"] == 1
     (files,) = stored(stack, "cld_absent_").values()
     assert json.loads(files["int_combined_result.json"])["build"]["filter_payer_ids"] == ["76", HOSTILE]
@@ -124,7 +129,8 @@ def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
     assert (inside["name"], sorted(inside["tags"])) == (started[0]["name"], ["flagged", "int_combined"])
     assert [artifact["data"] for artifact in artifacts(stack, inside["id"])] == [files["int_combined_report.md"]]
     assert "outside the input root" in outside["state"]["message"]
-    assert len(stack.notified(inside["id"], "flagged")) == 1
+    titles = [[message["title"] for message in stack.notified(run["id"])] for run in (inside, outside)]
+    assert titles == [["Hippo: QA of int_combined flagged"], ["Hippo: QA run failed"]]
 
 
 @pytest.mark.sweep
