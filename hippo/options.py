@@ -54,8 +54,7 @@ def tidy(form: dict[str, Any]) -> dict[str, Any]:
 
     def stripped(value: Any) -> Any:
         if isinstance(value, list):
-            lines = (line for item in value for line in (item.splitlines() if isinstance(item, str) else [item]))
-            return [line for line in map(stripped, lines) if line not in (None, "")]
+            return [item for item in map(stripped, value) if item not in (None, "")]
         return value.strip() if isinstance(value, str) else value
 
     return {name: kept for name, value in form.items() if (kept := stripped(value)) not in (None, "")}

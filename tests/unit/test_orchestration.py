@@ -70,7 +70,7 @@ def test_dag_has_the_documented_graph(tmp_path):
 
 
 def test_a_form_drops_blank_lines_and_outer_spaces_and_refuses_unknown_names():
-    typed = {"claim_dirs": [" a \n\nb\r", "", " "], "archive": " ", "replace": None}
+    typed = {"claim_dirs": [" a \n", "", "b\r", " "], "archive": " ", "replace": None}
 
     assert RunRequest.from_form(typed) == RunRequest(claim_dirs=["a", "b"])
     assert RunRequest.from_form({"claim_dirs": [""]}).revert_dirs == ["reverts"]
