@@ -8,7 +8,7 @@ import duckdb
 
 from hippo.errors import TransientError
 
-_MEMORY = "200MB"  # beyond it, DuckDB spills to the scratch folder
+_MEMORY = "128MB"  # beyond it, DuckDB spills to the scratch folder
 _THREADS = 2  # each wants its share of that memory
 
 Engine = duckdb.DuckDBPyConnection

@@ -695,28 +695,31 @@ LATERAL (
     WHERE stored
     UNION ALL
     -- A market's rows travel as arrays, so that one pass does it, whatever the planner expects.
-    SELECT
-        ndc, unnest(npis), unnest(claim_counts), unnest(total_prices), unnest(total_quantities), unnest(chains),
-        unnest(averages), middles.*
-    FROM (
+    -- The outer SELECT lets a condition on the NPI into the first branch, which `unnest` here would forbid.
+    SELECT * FROM (
         SELECT
-            ndc, array_agg(npi) AS npis, array_agg(claim_count) AS claim_counts, array_agg(total_price) AS total_prices,
-            array_agg(total_quantity) AS total_quantities, array_agg(chain) AS chains, array_agg(avg_unit_price) AS averages
-        FROM own
-        WHERE NOT stored
-        GROUP BY ndc
-    ) AS markets,
-    LATERAL (
-        SELECT
-            n, prices[n / 2], prices[(n + 1) / 2],
-            round(0.5 * (prices[n / 2 + 1] + prices[(n + 1) / 2 + 1]), 6),
-            round(0.5 * (prices[n / 2] + prices[(n + 1) / 2 + 1]), 6),
-            round(0.5 * (prices[n / 2] + prices[(n + 1) / 2]), 6)
+            ndc, unnest(npis), unnest(claim_counts), unnest(total_prices), unnest(total_quantities), unnest(chains),
+            unnest(averages), middles.*
         FROM (
-            SELECT count(*)::integer AS n, array_agg(price ORDER BY price) AS prices FROM unnest(averages) AS price WHERE price > 0
-        ) AS sorted
-        OFFSET 0
-    ) AS middles
+            SELECT
+                ndc, array_agg(npi) AS npis, array_agg(claim_count) AS claim_counts, array_agg(total_price) AS total_prices,
+                array_agg(total_quantity) AS total_quantities, array_agg(chain) AS chains, array_agg(avg_unit_price) AS averages
+            FROM own
+            WHERE NOT stored
+            GROUP BY ndc
+        ) AS markets,
+        LATERAL (
+            SELECT
+                n, prices[n / 2], prices[(n + 1) / 2],
+                round(0.5 * (prices[n / 2 + 1] + prices[(n + 1) / 2 + 1]), 6),
+                round(0.5 * (prices[n / 2] + prices[(n + 1) / 2 + 1]), 6),
+                round(0.5 * (prices[n / 2] + prices[(n + 1) / 2]), 6)
+            FROM (
+                SELECT count(*)::integer AS n, array_agg(price ORDER BY price) AS prices FROM unnest(averages) AS price WHERE price > 0
+            ) AS sorted
+            OFFSET 0
+        ) AS middles
+    ) AS computed
 ) AS market,
 LATERAL (
     SELECT CASE

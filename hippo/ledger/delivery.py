@@ -29,6 +29,7 @@ class Delivery:
     def __init__(self, db: Connection, engine: Engine, folder: Path, kind: EventKind, file_ids: list[int]) -> None:
         self._db, self._engine, self._folder, self._kind = db, engine, folder, kind
         self.stored = 0
+        pa.default_memory_pool().release_unused()  # what staging in this process has left
         paths = sorted(map(str, folder.rglob(f"*{kind}.parquet")))
         self._run("open", paths=listed(paths), ids=listed(file_ids), first=min(file_ids), last=max(file_ids))
 
