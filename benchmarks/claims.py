@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -37,7 +38,7 @@ GROUPS: dict[str, list[Section]] = {
     "loads": [loads.peers, loads.spellings, loads.second, loads.feed, loads.array],
     "large": [large.reads, large.day, books.books, large.dense_day],
     "extremes": [extremes.reverts, extremes.variants, extremes.conflicts, extremes.old_files, extremes.months],
-    "everyday": [commands.commands, commands.prefect],
+    "everyday": [commands.commands, commands.queries, commands.prefect],
     "more": [loads.dense_peers, loads.dlt_paths, large.large_queries, commands.upgrade],
     "prices": [prices.nadac, prices.margins],
 }
@@ -87,8 +88,8 @@ def _completes(section: Section, bench: Bench) -> bool:
     start = time.monotonic()
     try:
         section(bench)
-    except Failed as failure:
-        say(f"FAILED: {failure}")
+    except Exception as failure:  # the other sections, and minutes of results, are worth keeping
+        say(f"FAILED: {failure if isinstance(failure, Failed) else traceback.format_exc()}")
         return False
     say(f"({time.monotonic() - start:.0f} s)")
     return True

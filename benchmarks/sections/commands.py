@@ -1,71 +1,98 @@
 """Every command and shipped query on a national ledger, the default run through Prefect, and an upgrade."""
 
 import json
+import re
 import shlex
 import socket
-from pathlib import Path
 
 from benchmarks.data import NATIONAL, Delivery
-from benchmarks.measure import Failed
+from benchmarks.data.nadac import weekly_files
+from benchmarks.measure import Failed, Timing
 from benchmarks.results import check_memory, ratio, show
 from benchmarks.workbench import LOAD_ONLY, Bench, Ledger
 
-QUERIES = Path(__file__).parents[2] / "queries"
-# In this order, on a ledger of a year, a further day and a file that disputes one claim.
+# In this order, on a ledger of a year, a further day, and a file with a disputed and an invalid claim.
 COMMANDS = [
     "--help",
     "export",
     "export --parquet",
     "metrics",
+    "metrics --month 2025-06",
+    "metrics --feed default",
+    "feeds",
     "report",
     "qa claims --direct",
     "revisions",
     "diff 1 2",
+    "diff 1 2 --by pharmacy --csv {csv}",
     "diff 0 3 --month 2025-06",
     "explain {claim}",
     "conflicts",
-    "resolve {claim} --keep 1 --reason benchmark",
-    "resolve {claim} --undo --reason benchmark",
-    "withdraw {file} --reason benchmark",
-    "withdraw {file} --undo --reason benchmark",
+    "rejects",
+    "close 2025-06 {reason}",
+    "resolve {claim} --keep 1 {reason}",
+    "resolve {claim} --undo {reason}",
+    "resolve --prefer {dispute} {reason}",
+    "withdraw {file} {reason}",
+    "adjustments 2025-06 --csv {csv}",
+    "withdraw {file} --undo {reason}",
+    "prune --keep 1",
     "verify",
 ]
 
 
 def commands(bench: Bench) -> None:
-    """Every command and shipped query."""
+    """Every command."""
     year = Delivery(NATIONAL, bench.claims)
     file = bench.files(year)[0] / "claims" / "2025-06-01.json"
-    claim = json.loads(file.read_text())[0]
+    claim, other = json.loads(file.read_text())[:2]
     with bench.ledger() as ledger, bench.ledger() as restored:
         ledger.load(year, *LOAD_ONLY)
         day = year.then(bench.claims // 365, days=1)
-        timings = {title: ledger.load(day, *LOAD_ONLY) for title in ("run, a further day", "run, with nothing new")}
-        (dispute := ledger.home / "dispute.json").write_text(json.dumps(claim | {"price": 1}))
+        runs = {"run --dry-run": ["--dry-run"], "run": [], "run, with nothing new": []}
+        timings = [ledger.load(day, *LOAD_ONLY, *options) for options in runs.values()]
+        for title, timing in zip(runs, timings, strict=True):
+            show(f"A further day: {title}", timing)
+        (dispute := ledger.home / "dispute.json").write_text(json.dumps([claim | {"price": 1}, other | {"id": ""}]))
         ledger.hippo("run", "--claim-dir", dispute, *LOAD_ONLY)
-        for title, timing in timings.items():
-            show(title, timing)
-        for command in COMMANDS:
-            timings[command] = ledger.hippo(
-                *(word.format(claim=claim["id"], file=file) for word in shlex.split(command))
-            )
-            show(command.removesuffix(" --reason benchmark"), timings[command])
+        values = {"claim": claim["id"], "file": file, "dispute": dispute, "csv": ledger.home / "rows.csv"}
+        timings += _time_each(ledger, COMMANDS, **values)
         restored.environment["HIPPO_RETAINED_URL"] = str(ledger.home / "retained")
-        timings["rebuild"] = restored.hippo("rebuild")
-        show("rebuild", timings["rebuild"])
+        timings += _time_each(restored, ["rebuild"])
         if restored.hippo("revisions", "--json").result != ledger.hippo("revisions", "--json").result:
             raise Failed("The rebuilt ledger differs.")
+    check_memory("Every command", timings)
+
+
+def queries(bench: Bench) -> None:
+    """A year of weekly NADAC rates, then every shipped query over the whole year."""
+    with bench.ledger() as ledger:
+        ledger.load(Delivery(NATIONAL, bench.claims), *LOAD_ONLY)
         time_queries(ledger)
-    check_memory("Every command", list(timings.values()))
 
 
 def time_queries(ledger: Ledger) -> None:
-    if not (queries := sorted(QUERIES.glob("*.sql"))):
-        raise Failed(f"There are no queries in {QUERIES}.")
-    period = ("-v", "ON_ERROR_STOP=1", "-v", "start_date=2025-01-01", "-v", "end_date=2026-01-01")
-    for query in queries:
-        options = ("-c", "SET statement_timeout = 0", "--csv", "--output", ledger.home / "rows.csv", "-f", query)
-        show(f"{query.name}, the whole year", ledger.hippo("db", "psql", "--", *period, *options))
+    rates = weekly_files(NATIONAL.drugs, ledger.bench.folder / "data")
+    timings = _time_each(ledger, ["run --direct --no-export --nadac-dir {rates}", "export"], rates=rates)
+    names = ledger.hippo("query", "--json").result["queries"]
+    whole_year = [f"query {name} {{period}} --csv {{csv}}" for name in names]
+    check_memory("Rates and queries", timings + _time_each(ledger, whole_year, csv=ledger.home / "rows.csv"))
+
+
+def _time_each(ledger: Ledger, templates: list[str], **values: object) -> list[Timing]:
+    """One that fails doesn't stop the others."""
+    words = {name: shlex.quote(str(value)) for name, value in values.items()}
+    words |= {"reason": "--reason benchmark", "period": "--from 2025-01-01 --to 2026-01-01"}
+    timings, failures = [], []
+    for template in templates:
+        try:
+            timings.append(ledger.hippo(*shlex.split(template.format(**words))))
+            show(re.sub(r" \{\w+\}", "", template), timings[-1])
+        except Failed as failure:
+            failures.append(str(failure))
+    if failures:
+        raise Failed("\n".join(failures))
+    return timings
 
 
 def prefect(bench: Bench) -> None:

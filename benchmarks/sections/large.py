@@ -135,5 +135,7 @@ def reads(bench: Bench) -> None:
 
 
 def large_queries(bench: Bench) -> None:
-    """Every shipped query on the large national ledger."""
-    time_queries(ours(bench, NATIONAL).ledger)
+    """Rates and every shipped query on the large national ledger."""
+    large = ours(bench, NATIONAL)
+    time_queries(large.ledger)
+    large.revision += 1
