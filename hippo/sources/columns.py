@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 # What `str.strip` removes.
 WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_ASCII_SPACE = WHITE_SPACE.encode("ascii", "ignore")
 
 
 def strings(values: object) -> pa.Array:
@@ -23,6 +24,9 @@ def matches(text: pa.Array, form: str) -> pa.Array:
 
 
 def trim(text: pa.Array) -> pa.Array:
+    data = bytes(text.buffers()[2] or b"")
+    if data.isascii() and not any(space in data for space in _ASCII_SPACE):
+        return text
     return pc.utf8_trim(text, WHITE_SPACE)
 
 

@@ -94,12 +94,14 @@ class Rows:
 
     def field(self, name: str, value: Value) -> Field:
         if isinstance(value, Amount):
-            return self._field(value, numbers.amounts(self.exact(value), allow_zero=name == "price"))
+            return self._field(value, self._amounts(value, allow_zero=name == "price"))
         (text,) = self._texts(value)
         if isinstance(value, Code):
             checked = values.check_cells(name, codes.padded(text, _DIGITS[name]) if value.pad else text, self.reading)
         elif isinstance(value, Moment):
-            checked = values.check_times(text, self.reading, value.format, value.timezone)
+            checked = values.once_each(
+                text, partial(values.check_times, reading=self.reading, format=value.format, zone=value.timezone)
+            )
         else:
             checked = codes.names(text)
         return self._field(value, checked)
@@ -129,9 +131,17 @@ class Rows:
         return Field(checked, lambda indices: [""] * len(indices))
 
     def exact(self, amount: Amount) -> Checked:
-        mark = amount.decimal or self.feed.decimal
-        parse = partial(numbers.from_table, mark=mark, implied_decimals=amount.implied_decimals)
-        return numbers.total([values.required(values.once_each(text, parse), text) for text in self._texts(amount)])
+        return numbers.total([values.once_each(text, partial(self._parsed, amount)) for text in self._texts(amount)])
+
+    def _amounts(self, amount: Amount, allow_zero: bool) -> Checked:
+        if amount.sum:
+            return numbers.amounts(self.exact(amount), allow_zero)
+        (text,) = self._texts(amount)
+        return values.once_each(text, lambda distinct: numbers.amounts(self._parsed(amount, distinct), allow_zero))
+
+    def _parsed(self, amount: Amount, text: pa.Array) -> Checked:
+        exact = numbers.from_table(text, amount.decimal or self.feed.decimal, amount.implied_decimals)
+        return values.required(exact, text)
 
     def _has_status(self, listed: list[str]) -> pa.Array:
         return pc.is_in(self._status, pc.utf8_upper(strings(listed)))
