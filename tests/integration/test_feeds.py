@@ -98,6 +98,8 @@ def test_a_renamed_feed_is_held_since_it_would_count_twice(feed):
     feed({"a.txt": MONDAY})
     with pytest.raises(PublicationHeld, match="Under the feed apex, 1 files that count under acme would count twice"):
         feed(definition=FEED.replace("acme", "apex"))
+    with pytest.raises(PublicationHeld, match="would count twice"):
+        feed({"../moved/b.txt": MONDAY}, FEED.replace("acme", "apex").replace("incoming", "moved"))
 
 
 def test_two_feeds_with_the_same_ids_stand_beside_the_default_feed(ledger, settings, hippo):

@@ -14,7 +14,7 @@ SELECT file.feed, other.feed AS other, array_agg(admission.path ORDER BY admissi
 FROM admissions AS admission
 JOIN files AS file ON file.id = admission.file_id
 JOIN files AS other ON other.sha256 = file.sha256 AND other.feed <> file.feed
-JOIN admissions AS standing ON standing.file_id = other.id AND standing.to_revision = open_end() AND standing.path = admission.path
+JOIN admissions AS standing ON standing.file_id = other.id AND standing.to_revision = open_end()
 WHERE admission.from_revision = {revision} AND file.valid_records > 0 AND other.valid_records > 0
   AND (standing.from_revision, other.id) < (admission.from_revision, file.id)
 GROUP BY file.feed, other.feed
