@@ -40,7 +40,11 @@ os.environ.update(
 def test_cluster():
     home = Path(tempfile.mkdtemp(prefix="hippo-tests-"))
     home.chmod(0o711)  # root's server runs as another user
-    yield cluster.ensure_running(Settings(home=home))
+    running = cluster.ensure_running(Settings(home=home))
+    with psycopg.connect(running.url("admin", "postgres"), autocommit=True) as admin:
+        admin.execute("ALTER SYSTEM SET fsync = off")  # no test cuts the power
+        admin.execute("SELECT pg_reload_conf()")
+    yield running
     cluster.stop(Settings(home=home))
     shutil.rmtree(home)
 

@@ -75,6 +75,7 @@ def test_dag_without_conf_gives_the_bytes_of_a_direct_run(stack, direct_export):
     assert "Froze a manifest" in stack.prefect.post("/logs/filter", json=query).text
 
 
+@pytest.mark.sweep
 def test_the_deployment_and_the_dag_load_nadac(stack):
     parameters = deliver(stack)
     for name, week, per_unit in (("first", "2024-03-06", 1), ("second", "2024-03-13", 2)):

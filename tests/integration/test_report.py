@@ -106,7 +106,7 @@ def hostile_report(ledger):
 
 def test_a_hostile_chain_actor_and_reason_stay_text(hostile_report):
     page = Page(hostile_report.read_text())
-    assert page.text.count(HOSTILE) == 3
+    assert page.text.count(HOSTILE) == 4  # the chain also names the pharmacy behind the change
     assert page.active_content == []
 
 

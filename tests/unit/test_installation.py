@@ -30,6 +30,15 @@ def test_their_folders_and_ours_both_import(tmp_path):
     assert result.returncode == 0, result.stderr
 
 
+def test_a_folder_that_joins_the_path_later_imports_and_a_later_file_of_our_name_hides_nothing(tmp_path):
+    write(tmp_path / "dags" / "flows" / "theirs.py", "")
+    write(tmp_path / "dags" / "qa.py", "raise SystemExit('not ours')")
+
+    result = python("import sys, flows; sys.path.append('dags'); import flows.theirs, qa.config", tmp_path)
+
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.parametrize(("file", "hidden"), [("flows/__init__.py", "flows"), ("flows/settings.py", "flows.settings")])
 def test_a_dag_says_what_hides_our_module(tmp_path, file, hidden):
     write(tmp_path / file, "")
