@@ -20,7 +20,7 @@ class SharedPath:
         self._name = name
 
     def __iter__(self) -> Iterator[str]:
-        folders = (Path(entry, self._name).absolute() for entry in (*sys.path, ROOT))
+        folders = (Path(entry, self._name).absolute() for entry in (*sys.path, str(ROOT)))
         return iter(dict.fromkeys(str(folder) for folder in folders if os.path.isdir(folder)))  # noqa: PTH112
 
 

@@ -15,9 +15,10 @@ def has_events(db: Connection, kind: EventKind) -> bool:
 
 def mentions(db: Connection, kind: EventKind, only_offered: bool) -> sql.Composed:
     """A query for the IDs and match keys that can't be taken as new."""
+    of_ledger = "all_mentions"
     if only_offered:
-        SQL.run(db, "analyse_offered")
-    names = ("mentions_of_offered" if only_offered else "all_mentions", "mentions_by_new_reverts")
+        of_ledger = "mentions_of_few" if SQL.one(db, "few_offered", kind=kind)["few"] else "mentions_of_many"
+    names = (of_ledger, "mentions_by_new_reverts")
     return sql.SQL("UNION ALL\n").join(SQL.compose(name, kind=kind) for name in names)
 
 

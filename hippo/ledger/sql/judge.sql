@@ -3,10 +3,20 @@
 -- name: has_events
 SELECT EXISTS (SELECT FROM {canonical}) AS any;
 
--- name: analyse_offered
+-- name: few_offered
+-- A look-up costs as much as scanning some 3,000 bytes of rows. The planner takes it for far more.
 ANALYZE offered;
+SELECT count(*) * 3000 < pg_relation_size({kind}::regclass) AS few FROM offered;
 
--- name: mentions_of_offered
+-- name: mentions_of_few
+SELECT found.* FROM (SELECT DISTINCT id FROM offered ORDER BY id) AS asked,
+LATERAL (
+    SELECT id, mention FROM mentions
+    WHERE kind = {kind} AND id = asked.id AND (invalid_in IS NULL OR invalid_in IN (SELECT file_id FROM admissions))
+    OFFSET 0
+) AS found
+
+-- name: mentions_of_many
 SELECT id, mention FROM mentions
 WHERE kind = {kind} AND id IN (TABLE offered) AND (invalid_in IS NULL OR invalid_in IN (SELECT file_id FROM admissions))
 
