@@ -95,3 +95,4 @@ if __name__ == "__main__":
         asyncio.run(_download(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
     except Exception as error:  # rattler's errors share no base class
         sys.exit(str(error).partition("\n")[0])
+    os._exit(0)  # rattler's threads can crash the interpreter while it shuts down

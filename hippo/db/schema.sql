@@ -816,7 +816,7 @@ GROUP BY 1;
 ------------------------------------------------------------------------------------------------------------------------
 -- Quality: what the ledger doesn't trust, and why. The reader gets `summary` and `run_summaries`, which hold only counts.
 
--- One row for each variant of each open conflict, numbered by first arrival.
+-- One row for each variant of each open conflict, numbered by first arrival, even in a file that was replaced since.
 CREATE OR REPLACE VIEW quality.conflicts AS
 SELECT dispute.kind, dispute.id, variant.*
 FROM ledger.viewed_disputes AS dispute,
@@ -824,16 +824,21 @@ LATERAL (
     SELECT
         row_number() OVER (ORDER BY min(arrival)) AS variant, reason IS NULL AS valid, reason, fields,
         ledger.digest(reason, fields) COLLATE "C" AS digest, min(from_revision) AS since_revision,
-        array_agg(DISTINCT path ORDER BY path) AS paths
+        array_agg(DISTINCT path ORDER BY path) FILTER (WHERE counts) AS paths
     FROM (
         SELECT
-            reason, fields, from_revision, path COLLATE "C",
+            reason, fields, from_revision, path COLLATE "C", to_revision > (SELECT analytics.viewed_revision()) AS counts,
             row_number() OVER (ORDER BY from_revision, path COLLATE "C", position) AS arrival
         FROM ledger.occurrences AS occurrence,
-        LATERAL (SELECT * FROM ledger.viewed_admissions WHERE file_id = occurrence.file_id OFFSET 0) AS admission
+        LATERAL (
+            SELECT * FROM ledger.admissions
+            WHERE file_id = occurrence.file_id AND from_revision <= (SELECT analytics.viewed_revision())
+            OFFSET 0
+        ) AS admission
         WHERE (kind, id) = (dispute.kind, dispute.id)
     ) AS arrivals
     GROUP BY reason, fields
+    HAVING bool_or(counts)
 ) AS variant
 WHERE status = 'conflicted';
 
