@@ -1,12 +1,11 @@
 """A revision's export: `output/<revision>/`, with `manifest.json` as its commit marker."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -21,7 +20,7 @@ from hippo.ledger import summary
 from hippo.prices import rates
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
-from hippo.storage import Store
+from hippo.storage import Store, sha256_of
 
 SQL = Statements(__file__)
 MANIFEST = "manifest.json"
@@ -102,7 +101,7 @@ def damaged_files(store: Store, manifest: Manifest) -> Iterator[str]:
         key = f"{manifest.revision}/{name}"
         try:
             with store.open(key) as stream:
-                intact = _sha256(stream) == described.sha256
+                intact = sha256_of(stream) == described.sha256
         except KeyError:
             intact = False
         if not intact:
@@ -172,11 +171,4 @@ def write_files(
 
 def _describe(path: Path, **details: Any) -> ExportedFile:
     with path.open("rb") as stream:
-        return ExportedFile(sha256=_sha256(stream), bytes=path.stat().st_size, **details)
-
-
-def _sha256(stream: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while chunk := stream.read(2**20):
-        digest.update(chunk)
-    return digest.hexdigest()
+        return ExportedFile(sha256=sha256_of(stream), bytes=path.stat().st_size, **details)

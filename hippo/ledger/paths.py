@@ -1,6 +1,5 @@
 """Match a path that an operator typed to the paths that the ledger knows."""
 
-import hashlib
 import os
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,7 +8,7 @@ from pathlib import Path
 from hippo.errors import ConfigError
 from hippo.settings import Settings
 from hippo.sources.discover import locate
-from hippo.storage import open_store
+from hippo.storage import open_store, sha256_of
 
 
 def matching_paths(settings: Settings, given: str, known: Collection[str]) -> list[str]:
@@ -27,9 +26,6 @@ def hash_of(settings: Settings, location: str) -> str | None:
     if not location.startswith("s3://") and not Path(location).is_file():
         return None
     folder, _, name = location.rpartition("/")
-    digest = hashlib.sha256()
     with suppress(KeyError), open_store(folder or "/", settings.s3_options).open(name) as stream:
-        while chunk := stream.read(2**20):
-            digest.update(chunk)
-        return digest.hexdigest()
+        return sha256_of(stream)
     return None

@@ -3,7 +3,6 @@
 They are named by their hash, and follow from the retained bytes: one that is lost or changed is only read again.
 """
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
@@ -11,7 +10,7 @@ from typing import get_args
 from hippo.db.statements import Connection, Statements
 from hippo.errors import HippoError
 from hippo.ledger.entry import EventKind
-from hippo.storage import Store
+from hippo.storage import Store, sha256_of
 
 SQL = Statements(__file__)
 FOLDER = "staged"
@@ -23,7 +22,7 @@ def put(store: Store, folder: Path) -> list[str]:
     for kind in (*get_args(EventKind), "nadac"):
         if (path := folder / f"{kind}.parquet").exists():
             with path.open("rb") as file:
-                files[f"{FOLDER}/{hashlib.file_digest(file, 'sha256').hexdigest()}.{path.name}"] = path
+                files[f"{FOLDER}/{sha256_of(file)}.{path.name}"] = path
     if files:
         store.move_in(files)
     return list(files)
@@ -59,9 +58,7 @@ def discard_abandoned(db: Connection, store: Store) -> list[int]:
 
 
 def _copy(store: Store, key: str, folder: Path) -> bool:
-    name, digest = key.removeprefix(f"{FOLDER}/"), hashlib.sha256()
+    name = key.removeprefix(f"{FOLDER}/")
     with suppress(KeyError), store.open(key) as stream, (folder / name).open("wb") as copy:
-        while chunk := stream.read(2**20):
-            digest.update(chunk)
-            copy.write(chunk)
-    return name.startswith(digest.hexdigest())
+        return name.startswith(sha256_of(stream, copy_to=copy))
+    return False

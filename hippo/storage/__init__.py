@@ -5,9 +5,10 @@ from typing import Any
 
 from hippo.errors import ConfigError
 from hippo.storage.base import Store, StoredObject
+from hippo.storage.checksum import sha256_of
 from hippo.storage.folder import FolderStore
 
-__all__ = ["Store", "StoredObject", "open_store"]
+__all__ = ["Store", "StoredObject", "open_store", "sha256_of"]
 
 
 def open_store(url: str, s3_options: dict[str, Any] | None = None) -> Store:
