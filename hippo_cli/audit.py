@@ -209,6 +209,11 @@ def _print_explanation(result: Result) -> None:
         line = f"Revert {revert['id']} of {revert['timestamp']:%Y-%m-%d %H:%M:%S}: {revert['status']}, {place}\n"
         stdout.print(plain(line), soft_wrap=True)
     _print_more(result["reverts"], "reverts")
+    if claim := result["cancels"]:
+        known_as = f" (partner's ID {claim['partner_id']})" if claim["partner_id"] else ""
+        stdout.print(plain(f"It cancels claim {claim['id']}{known_as}.\n"), soft_wrap=True)
+    elif result["kind"] == "reverts":
+        stdout.print("It cancels no claim.\n")
     if result["history"]:
         rows = ((row["revision"], row["status"], _when(row), row["actor"], _why(row)) for row in result["history"])
         print_table("Status by revision", ["", "Status", "UTC", "Actor", "Cause"], rows)

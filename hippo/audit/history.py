@@ -3,7 +3,7 @@
 from typing import cast
 from uuid import UUID
 
-from hippo.audit.results import Explanation, Metrics, Occurrence, Revision, Revisions
+from hippo.audit.results import Explanation, Metrics, NamedClaim, Occurrence, Revision, Revisions
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Statements
@@ -47,6 +47,7 @@ def explain(settings: Settings, event_id: str | UUID) -> Explanation:
             "status": history[-1]["status"] if history else "unknown",
             "occurrences": found,
             "reverts": SQL.all(db, "reverts_of", id=wanted, revision=revision),
+            "cancels": cast(NamedClaim | None, SQL.first(db, "cancelled_by", id=wanted)),
             "history": history,
         }
 

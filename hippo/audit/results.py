@@ -188,6 +188,11 @@ class Occurrence(TypedDict):
     other_paths: list[str]
 
 
+class NamedClaim(TypedDict):
+    id: UUID
+    partner_id: str | None
+
+
 class Explanation(TypedDict):
     id: UUID
     kind: EventKind | None
@@ -195,6 +200,7 @@ class Explanation(TypedDict):
     status: Status
     occurrences: list[Occurrence]
     reverts: list[dict[str, Any]]
+    cancels: NamedClaim | None  # null unless it is a canonical revert of a canonical claim
     history: list[dict[str, Any]]
 
 

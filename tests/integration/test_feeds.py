@@ -126,6 +126,19 @@ def test_two_feeds_with_the_same_ids_stand_beside_the_default_feed(ledger, setti
         audit.explain_in_feed(settings, "acne", ["T1"])
 
 
+def test_a_matched_reversal_names_the_claim_that_it_cancels(feed, settings, hippo):
+    def explained(txn):
+        return audit.explain_in_feed(settings, "acme", [txn])
+
+    feed({"b.txt": TUESDAY})
+    assert explained("T4")["cancels"] is None
+
+    feed({"a.txt": MONDAY})
+    assert explained("T4")["cancels"] == {"id": explained("T1")["id"], "partner_id": "T1"}
+    assert [row["revision"] for row in explained("T4")["history"]] == [1, 2]
+    assert f"cancels claim {explained('T1')['id']} (partner's ID T1)" in hippo("explain", "--feed", "acme", "T4").stdout
+
+
 def test_an_overdue_feed_is_told_of_by_any_run_until_it_delivers(feed, ledger, settings):
     hourly = FEED + "expect_every: 1 hour"
     assert feed({"a.txt": MONDAY}, hourly)["alerts"] == []

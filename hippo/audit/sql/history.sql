@@ -37,7 +37,7 @@ WITH by_revision AS (
             WHEN claim.reversed_at IS NOT NULL THEN 'reversed'
             ELSE 'active'
         END AS status,
-        concat_ws(' ', claim.npi, claim.ndc, claim.price, claim.quantity, claim.timestamp, claim.attributes, revert.claim_id, revert.timestamp)
+        concat_ws(' ', claim.npi, claim.ndc, claim.price, claim.quantity, claim.timestamp, claim.attributes, revert.target_id, revert.timestamp)
             AS version
     FROM revisions
     LEFT JOIN claims AS claim
@@ -59,6 +59,12 @@ FROM (
 ) AS steps
 WHERE (status, version) IS DISTINCT FROM (earlier_status, earlier_version)
 ORDER BY revision;
+
+-- name: cancelled_by
+-- The canonical claim that a canonical revert names, or is paired with.
+SELECT claim.id, claim.partner_id
+FROM viewed_reverts AS revert JOIN viewed_claims AS claim ON claim.id = target_id
+WHERE revert.id = {id};
 
 -- name: reverts_of
 -- Every admitted revert that names the claim or is paired with it, and whether it counts.
