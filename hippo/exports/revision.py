@@ -17,6 +17,7 @@ from hippo.exports.catalog import CATALOG
 from hippo.exports.tables import FORMULA_GUARD, CsvWriter
 from hippo.jsonable import json_text, jsonable
 from hippo.ledger import summary
+from hippo.ledger.entry import CONTRACT_1
 from hippo.prices import rates
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
@@ -116,9 +117,8 @@ def same_quality(manifest: Manifest, stored: bytes | None, expected: bytes) -> b
         quality = json.loads(stored or b"")
         counts: Counter[tuple[str, str, str]] = Counter()
         for row in quality["findings"]:
-            counts[row["kind"], row["finding"], "" if row["finding"] == "unknown_field" else row["detail"]] += row[
-                "count"
-            ]
+            detail = "" if row["finding"] == "unknown_field" else row["detail"]
+            counts[row["kind"], row["finding"], detail] += row["count"]
     except (ValueError, KeyError, TypeError):
         return False
     findings = [dict(zip(("kind", "finding", "detail", "count"), (*key, n), strict=True)) for key, n in counts.items()]
@@ -152,13 +152,14 @@ def write_files(
     with transaction(settings, revision=revision, snapshot=True) as db:
         identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
         findings = summary.findings(db)
+        contract = 1 if SQL.one(db, "only_rules", revision=revision, rules=CONTRACT_1)["only"] else CONTRACT.version
     (folder / QUALITY).write_text(json_text({**figures, "findings": findings}))
     manifest = Manifest(
         **jsonable(identity),
         versions={
             "export_format": 1,
             "hippo": version("hippo-pipeline"),
-            "source_contract": CONTRACT.version,
+            "source_contract": contract,  # the newest under which a file was admitted
             "analytics_catalog": CATALOG.version,
         },
         figures=jsonable(figures),

@@ -156,6 +156,9 @@ def test_old_files_stay_under_contract_1_and_new_ones_get_contract_2(old, new_se
     assert later["in_scope_claims"] == before["in_scope_claims"] + 2
     assert Decimal(later["gross_value"]) == Decimal(before["gross_value"]) + 20
     assert later["invalid_records"] == before["invalid_records"] + 1
+    for revision, contract in ((LATEST, 1), (later["revision"], 2)):
+        manifest = Path(audit.metrics(old, revision, again=True)["export_path"], "manifest.json")
+        assert json.loads(manifest.read_text())["versions"]["source_contract"] == contract
     statuses = [audit.explain(old, answers.event_id(number))["status"] for number in (300, 301, 302, 303)]
     assert statuses == ["invalid", "invalid", "active", "active"]
 
