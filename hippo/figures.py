@@ -16,7 +16,7 @@ _FIGURES = {
     "invalid_records": "Invalid records",
     "conflicted_ids": "Conflicted IDs",
 }
-_ROWS_SHOWN = 50
+ROWS_SHOWN = 50
 _CHANGES = [
     ("Files admitted", "admitted_files", None),
     ("Files withdrawn", "withdrawn_files", None),
@@ -82,7 +82,7 @@ def preview_tables(result: Mapping[str, Any]) -> list[tuple[str, list[str], Sequ
         ("Rejects", ["File", "Reason", "Field", "Records"], rejects),
     ]
     return [
-        (title + f", the first {_ROWS_SHOWN} of {len(rows):,}" * (len(rows) > _ROWS_SHOWN), columns, rows[:_ROWS_SHOWN])
+        (title + f", the first {ROWS_SHOWN} of {len(rows):,}" * (len(rows) > ROWS_SHOWN), columns, rows[:ROWS_SHOWN])
         for title, columns, rows in tables
         if rows
     ]

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import IO
 
-from psycopg import postgres, sql
+from psycopg import sql
 
 from hippo import contracts
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row
 from hippo.errors import ConfigError
-from hippo.exports.tables import guarded
+from hippo.exports import lists
 from hippo.installation import ROOT
 from hippo.ledger.summary import existing_revision
 from hippo.prices import rates
@@ -45,24 +46,13 @@ class Answer:
         return self._db.cursor().stream(self._query)
 
     def first_rows(self, count: int) -> list[Row]:
-        return self._db.execute(sql.SQL("{} LIMIT {}").format(self._wrapped(sql.SQL("*")), count)).fetchall()
+        return lists.first_rows(self._db, self._query, count)
 
-    def write_csv(self, file: IO[bytes]) -> int:
-        """As an export is written, with text guarded against formulas. Returns the number of rows."""
-        described = self._db.execute(self._wrapped(sql.SQL("*")) + sql.SQL(" LIMIT 0")).description or ()
-        columns = sql.SQL(", ").join(
-            sql.SQL("{} AS {}").format(guarded(column.name), sql.Identifier(column.name))
-            if column.type_code == postgres.types["text"].oid
-            else sql.Identifier(column.name)
-            for column in described
-        )
-        cursor = self._db.cursor()
-        with cursor.copy(sql.SQL("COPY ({}) TO STDOUT (FORMAT csv, HEADER)").format(self._wrapped(columns))) as copy:
-            file.writelines(copy)
-        return cursor.rowcount
+    def copy_csv(self, file: IO[bytes]) -> int:
+        return lists.copy_csv(self._db, self._query, file)
 
-    def _wrapped(self, columns: sql.Composable) -> sql.Composed:
-        return sql.SQL("SELECT {} FROM ({}) AS answer").format(columns, self._query)
+    def write_csv(self, target: str | Path) -> tuple[str, int]:
+        return lists.write_csv(self._db, self._query, target)
 
 
 @contextmanager

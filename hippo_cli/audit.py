@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from hippo.errors import ConfigError, IntegrityError
-from hippo.figures import number
+from hippo.figures import ROWS_SHOWN, number
 from hippo_cli.figures import print_figures
 from hippo_cli.ledger import RevisionOption
 from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stderr, stdout
@@ -15,11 +15,9 @@ from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream
 app = typer.Typer()
 
 Result = Mapping[str, Any]
-IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A claim's or a revert's UUID.")]
 CsvOption = Annotated[str | None, typer.Option(metavar="FILE", help="Write the whole list to this file.")]
 ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the revision.")]
 UndoOption = Annotated[bool, typer.Option("--undo", help="Reverse this decision, in a further revision.")]
-ROWS_SHOWN = 50
 
 
 class EventKind(StrEnum):

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from hippo.figures import number, size_text
-from hippo_cli.audit import ROWS_SHOWN, CsvOption, ReasonOption, Result, UndoOption, cause_rows, print_rest
+from hippo.figures import ROWS_SHOWN, number, size_text
+from hippo_cli.audit import CsvOption, ReasonOption, Result, UndoOption, cause_rows, print_rest
 from hippo_cli.figures import print_figures
 from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stdout
 

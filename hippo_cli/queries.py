@@ -1,23 +1,18 @@
 """The command that runs the shipped queries."""
 
-import shutil
 import sys
-import tempfile
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from hippo.errors import ConfigError
+from hippo.figures import ROWS_SHOWN
 from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stderr, stdout
 
-if TYPE_CHECKING:
-    from hippo.queries import Answer
-
 app = typer.Typer()
-_ROWS_SHOWN = 50
 # By the end of a column's name. Other decimals are money, and show cents.
 _PERCENT = ("_rate", "_share")
 _EVERY_DIGIT = ("_per_unit", "_unit_price", "_ratio", "quantity")
@@ -52,27 +47,15 @@ def query(
         head = {"query": name, "revision": answer.revision, "from": start.date(), "to": end.date()}
         title = f"{name}, {start:%Y-%m-%d} through {end - timedelta(days=1):%Y-%m-%d}, revision {answer.revision}"
         if str(csv) == "-":
-            answer.write_csv(sys.stdout.buffer)
+            answer.copy_csv(sys.stdout.buffer)
         elif csv:
-            written = head | {"csv_path": str(csv.absolute()), "row_count": _write(answer, csv)}
+            path, rows = answer.write_csv(csv)
+            written = head | {"csv_path": path, "row_count": rows}
             show(written, as_json, lambda it: print(plain(f"{title}: {it['row_count']:,} rows in {csv}")))
         elif as_json:
             print_json_stream(head, "rows", answer.rows())
         else:
-            _print(title, answer.first_rows(_ROWS_SHOWN + 1))
-
-
-def _write(answer: "Answer", path: Path) -> int:
-    """A query that fails leaves an earlier file as it was."""
-    try:
-        with tempfile.TemporaryFile() as whole:
-            rows = answer.write_csv(whole)
-            whole.seek(0)
-            with path.open("wb") as file:
-                shutil.copyfileobj(whole, file)
-    except OSError as error:
-        raise ConfigError(f"Can't write {path}: {error.strerror}. Give --csv another path.") from None
-    return rows
+            _print(title, answer.first_rows(ROWS_SHOWN + 1))
 
 
 def _print(title: str, rows: list[dict[str, Any]]) -> None:
@@ -81,7 +64,7 @@ def _print(title: str, rows: list[dict[str, Any]]) -> None:
         print(f"{title}: no rows.")
         return
     names = list(rows[0])
-    lines = [[_cell(name, value) for name, value in row.items()] for row in rows[:_ROWS_SHOWN]]
+    lines = [[_cell(name, value) for name, value in row.items()] for row in rows[:ROWS_SHOWN]]
     widths = [max(map(len, column)) for column in zip(names, *lines, strict=True)]
     sides = [">" if any(isinstance(row[name], int | Decimal) for row in rows) else "<" for name in names]
     table = ["  ".join(map("{:{}{}}".format, line, sides, widths)) for line in (names, *lines)]
@@ -90,8 +73,8 @@ def _print(title: str, rows: list[dict[str, Any]]) -> None:
         labels = [name.ljust(max(map(len, names)) + 2) for name in names]
         table = [text for line in lines for text in ("", *map(str.__add__, labels, line))]
     print(*map(str.rstrip, table), sep="\n")
-    if rows[_ROWS_SHOWN:]:
-        stderr.print(f"These are the first {_ROWS_SHOWN} rows. --csv FILE and --json give all, with every digit.")
+    if rows[ROWS_SHOWN:]:
+        stderr.print(f"These are the first {ROWS_SHOWN} rows. --csv FILE and --json give all, with every digit.")
 
 
 def _cell(name: str, value: object) -> str:

@@ -9,12 +9,13 @@ from typing import Any, cast, get_args
 
 from psycopg import sql
 
-from hippo.audit import lists, moved_claims
+from hippo.audit import moved_claims
 from hippo.audit.months import first_day
 from hippo.audit.results import CAUSES, Bridge, BridgePart, Dimension, Movement
 from hippo.db.connection import transaction
 from hippo.db.statements import Row, Statements
 from hippo.errors import ConfigError
+from hippo.exports import lists
 from hippo.ledger import summary
 from hippo.settings import Settings
 
@@ -55,7 +56,7 @@ def diff(
             parts = [_part(key, list(group)) for key, group in groupby(rows, itemgetter("key"))]
             bridge["by"], bridge["parts"] = by, sorted(parts, key=lambda part: -abs(part["value"]))
         if csv:
-            bridge["csv_path"] = lists.write_csv(db, SQL.compose("claims"), csv)
+            bridge["csv_path"], _ = lists.write_csv(db, SQL.compose("claims"), csv)
     return bridge
 
 

@@ -7,12 +7,14 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import cast
 
-from hippo.audit import lists, moved_claims
+from hippo.audit import moved_claims
 from hippo.audit.decisions import decide_and_publish
+from hippo.audit.feeds import feed_status
 from hippo.audit.results import CAUSES, Adjustment, Adjustments, Close, MonthFigures
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
+from hippo.exports import lists
 from hippo.exports.prune import export_and_prune
 from hippo.ledger import summary
 from hippo.ledger.entry import Change
@@ -30,10 +32,10 @@ def first_day(month: str) -> date:
 def month_metrics(settings: Settings, month: str, revision: int | None = None, feed: str | None = None) -> MonthFigures:
     """The claims filled in the month. `closed` is null while it is open, and is always about all feeds."""
     day, revision = first_day(month), summary.existing_revision(settings, revision)
+    if feed:
+        feed_status(settings, feed, revision)  # refuses an unknown name
     with transaction(settings, revision=revision) as db:
-        if feed and feed not in (known := SQL.column(db, "feeds")):
-            raise ConfigError(f"Revision {revision} has no feed {feed}. Its feeds: {', '.join(known) or 'none'}.")
-        figures = {"revision": revision, **SQL.one(db, "figures", month=day, feed=feed)}
+        figures = {"revision": revision, **SQL.one(db, "figures", month=day, feed=feed or None)}
         return cast(MonthFigures, figures | ({"feed": feed} if feed else {}) | {"closed": _closed(db, day)})
 
 
@@ -86,7 +88,7 @@ def streamed_adjustments(
         totals["count"] = sum(row.pop("count") for row in causes)
         query = SQL.compose("adjustments")
         if csv:
-            totals["csv_path"] = lists.write_csv(db, query, csv)
+            totals["csv_path"], _ = lists.write_csv(db, query, csv)
         yield totals, cast(Iterator[Adjustment], lists.streamed(db, query, limit))
 
 

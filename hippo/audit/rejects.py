@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
-from hippo.audit import lists
 from hippo.audit.results import Reject, Rejects
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
+from hippo.exports import lists
 from hippo.ledger import journal
 from hippo.ledger.paths import matching_paths
 from hippo.request import OPTIONS
@@ -52,7 +52,7 @@ def streamed_rejects(
         totals = SQL.one(db, "count") | {"malformed": SQL.all(db, "malformed")}
         query = SQL.compose("rejects")
         if csv:
-            totals["csv_path"] = lists.write_csv(db, SQL.compose("for_people", rejects=query), csv)
+            totals["csv_path"], _ = lists.write_csv(db, SQL.compose("for_people", rejects=query), csv)
         yield totals, cast(Iterator[Reject], lists.streamed(db, query, limit))
 
 

@@ -34,7 +34,6 @@ CONNECTION_DEFAULTS = {
     "tcp_user_timeout": 120_000,
 }
 _INSUFFICIENT_PRIVILEGE = "42501"
-_HAS_DEPENDENTS = "2BP01"
 _NO_SUCH_DATABASE = "the database doesn't exist"
 # libpq gives a refused connection no SQLSTATE, and its text may quote part of a mistyped password.
 REFUSALS = {
@@ -105,11 +104,6 @@ def _translate(error: psycopg.Error) -> HippoError:
         return ConfigError(
             f"PostgreSQL stopped the work at its {limit}. Nothing is lost. "
             f"Have that raised for Hippo's role (ALTER ROLE ... SET {limit}), then run the command again."
-        )
-    if state == _HAS_DEPENDENTS:
-        return ConfigError(
-            "A view that isn't Hippo's depends on one that the migration replaces. Nothing changed. "
-            "Drop your views on analytics and quality, run `hippo db migrate`, and build them again."
         )
     if state.startswith(TRANSIENT_STATES) if state else isinstance(error, psycopg.OperationalError):
         return TransientError(f"PostgreSQL failed ({cause}). Nothing is lost; run the command again.")

@@ -605,13 +605,30 @@ FROM (
 ) AS totals
 JOIN ledger.revisions ON revision = from_revision;
 
+-- The claims' figures of one feed and one month; null means all. It has its owner's rights, as a view would.
+CREATE FUNCTION ledger.viewed_figures(of_feed text, of_month date) RETURNS TABLE (
+    in_scope_claims bigint, out_of_scope_claims bigint, reversed_claims bigint, gross_value numeric,
+    non_reversed_value numeric, non_reversed_claims bigint, reversal_rate numeric
+) LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER ROWS 1
+BEGIN ATOMIC
+    SELECT *, in_scope_claims - reversed_claims, analytics.rate(reversed_claims, in_scope_claims)
+    FROM (
+        SELECT
+            coalesce(sum(claims) FILTER (WHERE in_scope), 0)::bigint AS in_scope_claims,
+            coalesce(sum(claims) FILTER (WHERE NOT in_scope), 0)::bigint AS out_of_scope_claims,
+            coalesce(sum(reversed_claims) FILTER (WHERE in_scope), 0)::bigint AS reversed_claims,
+            coalesce(sum(gross_value) FILTER (WHERE in_scope), 0.000000) AS gross_value,
+            coalesce(sum(gross_value - reversed_value) FILTER (WHERE in_scope), 0.000000) AS non_reversed_value
+        FROM ledger.viewed_movements
+        WHERE (of_feed IS NULL OR feed = of_feed) AND (of_month IS NULL OR ledger.month_of(claim_date) = of_month)
+    ) AS sums;
+END;
+
 CREATE OR REPLACE VIEW analytics.feeds AS
 SELECT
     feed, files, last_delivery_at, in_scope_claims, out_of_scope_claims,
     (SELECT coalesce(sum(reverts), 0)::bigint FROM ledger.viewed_revert_movements WHERE feed = delivered.feed) AS canonical_reverts,
-    reversed_claims, in_scope_claims - reversed_claims AS non_reversed_claims,
-    gross_value, non_reversed_value, analytics.rate(reversed_claims, in_scope_claims) AS reversal_rate,
-    invalid_records,
+    reversed_claims, non_reversed_claims, gross_value, non_reversed_value, reversal_rate, invalid_records,
     (SELECT count(*) FROM ledger.viewed_disputes WHERE feed = delivered.feed AND status = 'conflicted') AS conflicted_ids
 FROM (
     SELECT feed, count(*) AS files, max(published_at) AS last_delivery_at, sum(file.invalid_records)::bigint AS invalid_records
@@ -627,15 +644,7 @@ FROM (
     WHERE kind IN ('claims', 'reverts')
     GROUP BY feed
 ) AS delivered,
-LATERAL (
-    SELECT
-        coalesce(sum(claims) FILTER (WHERE in_scope), 0)::bigint AS in_scope_claims,
-        coalesce(sum(claims) FILTER (WHERE NOT in_scope), 0)::bigint AS out_of_scope_claims,
-        coalesce(sum(reversed_claims) FILTER (WHERE in_scope), 0)::bigint AS reversed_claims,
-        coalesce(sum(gross_value) FILTER (WHERE in_scope), 0.000000) AS gross_value,
-        coalesce(sum(gross_value - reversed_value) FILTER (WHERE in_scope), 0.000000) AS non_reversed_value
-    FROM ledger.viewed_movements WHERE feed = delivered.feed
-) AS moved;
+ledger.viewed_figures(feed, NULL);
 
 CREATE OR REPLACE VIEW analytics.claims AS
 SELECT
@@ -764,7 +773,7 @@ LEFT JOIN ledger.viewed_nadac_rates AS generic
     ON generic.ndc = claim.ndc AND generic.generic AND claim_date BETWEEN generic.effective_date AND generic.last_day
 WHERE reversed_at IS NULL;
 
--- Month by month, as monthly_prices, and against that month's rates alone. The days are listed, and claims out of scope drop
+-- Month by month, as compared_prices, and against that month's rates alone. The days are listed, and claims out of scope drop
 -- out last: of a range or an inner join the planner would expect few claims, and look up each one's rate.
 CREATE OR REPLACE VIEW analytics.nadac_margins AS
 SELECT

@@ -31,10 +31,6 @@ class Statements:
     def compose(self, name: str, /, **values: Any) -> sql.Composed:
         return sql.SQL(self._texts[name]).format(**values)
 
-    def each(self, name: str, columns: Iterable[str]) -> sql.Composed:
-        """A list of the fragment, once for each `{column}`."""
-        return sql.SQL(", ").join(self.compose(name, column=sql.Identifier(column)) for column in columns)
-
     def run(self, db: Connection, name: str, /, **values: Any) -> psycopg.Cursor[Row]:
         """The cursor stands on the last statement's result."""
         cursor = db.execute(self.compose(name, **values))

@@ -1,20 +1,5 @@
--- name: feeds
-SELECT feed FROM analytics.feeds ORDER BY feed;
-
 -- name: figures
-SELECT
-    to_char({month}::date, 'YYYY-MM') AS month, *, in_scope_claims - reversed_claims AS non_reversed_claims,
-    analytics.rate(reversed_claims, in_scope_claims) AS reversal_rate
-FROM (
-    SELECT
-        coalesce(sum(claims) FILTER (WHERE in_scope), 0)::bigint AS in_scope_claims,
-        coalesce(sum(claims) FILTER (WHERE NOT in_scope), 0)::bigint AS out_of_scope_claims,
-        coalesce(sum(reversed_claims) FILTER (WHERE in_scope), 0)::bigint AS reversed_claims,
-        coalesce(sum(gross_value) FILTER (WHERE in_scope), 0.000000) AS gross_value,
-        coalesce(sum(gross_value - reversed_value) FILTER (WHERE in_scope), 0.000000) AS non_reversed_value
-    FROM viewed_movements
-    WHERE month_of(claim_date) = {month} AND feed = coalesce({feed}, feed)
-) AS totals;
+SELECT to_char({month}::date, 'YYYY-MM') AS month, * FROM viewed_figures({feed}, {month});
 
 -- name: closed
 SELECT

@@ -138,7 +138,7 @@ def test_the_command_lists_prints_and_writes(ledger, hippo, tmp_path):
     assert hippo(*first[:-2]).stdout.endswith("2024-03-01 through 2024-03-31, revision 2: no rows.\n")
     for name in QUERIES:
         with ask(ledger.settings, name, date(2024, 3, 1), date(2024, 4, 1), revision=1) as found:
-            assert found.write_csv(io.BytesIO()) == len(found.first_rows(9)) == len(list(found.rows()))
+            assert found.copy_csv(io.BytesIO()) == len(found.first_rows(9)) == len(list(found.rows()))
 
 
 def test_the_command_says_what_is_wrong(ledger, hippo, tmp_path):
@@ -148,7 +148,7 @@ def test_the_command_says_what_is_wrong(ledger, hippo, tmp_path):
         "Give the period": ("spend_drivers",),
         "The period is empty": ("spend_drivers", "--from", "2024-03-01", "--to", "2024-03-01"),
         "has no NADAC rates": ("generic_savings", *MARCH),
-        "Can't write": ("spend_drivers", *MARCH, "--csv", tmp_path / "absent" / "out.csv"),
+        "no folder": ("spend_drivers", *MARCH, "--csv", tmp_path / "absent" / "out.csv"),
     }
     for message, arguments in mistakes.items():
         assert message in hippo("query", *arguments, expect=2).stderr
