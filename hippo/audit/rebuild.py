@@ -4,7 +4,7 @@ from hippo.audit.results import Rebuilt
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.errors import ConfigError, IntegrityError, file_errors
-from hippo.ledger import journal, readings, reconcile, revise, stage, summary
+from hippo.ledger import feeds, journal, readings, reconcile, revise, stage, summary
 from hippo.ledger.entry import fingerprint
 from hippo.settings import Settings
 
@@ -23,6 +23,7 @@ def rebuild(settings: Settings) -> Rebuilt:
     for text in (missing := texts[len(present) :]):
         _restore(settings, text)
     with file_errors(), revise.publishing(settings) as db:
+        feeds.restore(db, store)
         return {**summary.figures(db, revise.latest_revision(db)), "restored_revisions": len(missing)}
 
 

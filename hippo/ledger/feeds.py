@@ -1,7 +1,11 @@
 """What the ledger knows of each feed: under which definitions its files stand, and when the next is due."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ValidationError
 
 from hippo.alerts import Alert
 from hippo.db.statements import Connection, Row, Statements
@@ -13,6 +17,17 @@ if TYPE_CHECKING:
     from hippo.feeds.locate import LocatedFeed
 
 SQL = Statements(__file__)
+# Beside the entries, so that a backup has them. They are in none, since a run that changes them may make no revision.
+_FOLDER = "journal/feeds"
+
+
+class _LatestRun(BaseModel):
+    """A row of `feed_files`."""
+
+    feed: str
+    path: str
+    expect_every: timedelta | None
+    first_run_at: datetime | None = None
 
 
 def published_files(db: Connection, feed: str) -> list[Row]:
@@ -30,9 +45,18 @@ def note_changes(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> It
             )
 
 
-def remember(db: Connection, feeds: list["LocatedFeed"]) -> None:
+def remember(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> None:
     for feed in sorted(feeds, key=lambda feed: feed.definition.name):  # one order, so that two runs can't deadlock
-        SQL.run(db, "remember", feed=feed.definition.name, path=feed.path, every=feed.definition.expect_every)
+        latest = _LatestRun(feed=feed.definition.name, path=feed.path, expect_every=feed.definition.expect_every)
+        text = _LatestRun(**SQL.one(db, "remember", **dict(latest))).model_dump_json().encode()
+        if store.read(key := f"{_FOLDER}/{latest.feed}.json") != text:
+            store.write(key, text)
+
+
+def restore(db: Connection, store: Store) -> None:
+    for key in sorted(item.key for item in store.list(_FOLDER)):
+        with suppress(ValidationError):  # the feed's next run writes it again
+            SQL.run(db, "remember", **dict(_LatestRun.model_validate_json(store.read(key) or b"")))
 
 
 def standing(db: Connection) -> list[Row]:

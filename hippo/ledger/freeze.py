@@ -51,7 +51,7 @@ def freeze(settings: Settings, run: runs.Run) -> None:
         notes = [] if reread else list(feeds.note_changes(db, store, partners))
         # Of two attempts at the same run, the first to get here fixes the manifest.
         if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped, notes=notes):
-            feeds.remember(db, [] if run.request.dry_run else partners)
+            feeds.remember(db, store, [] if run.request.dry_run else partners)
             listing = {"ids": readings.register(db, rows + gone), "paths": [row["path"] for row in rows + gone]}
             SQL.run(db, "add_files", run=run.id, whole=bool(run.request.replace or reread), **listing)
             fresh = [row for row, file in zip(rows, files, strict=True) if (file.path, file.version) not in known]

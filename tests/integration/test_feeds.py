@@ -12,6 +12,7 @@ import pytest
 from hippo import audit
 from hippo.errors import ConfigError, PublicationHeld, SourceError
 from hippo.pipeline import run_direct
+from hippo.report import write_report
 from hippo.request import RunRequest
 from hippo.storage import open_store
 from tests.support.ledger import NDC, NPI, PHARMACIES, claim, write
@@ -54,7 +55,7 @@ def feed(ledger):
 
 def test_a_feed_publishes_and_rebuilds_without_its_yaml(feed, ledger, settings, new_settings):
     assert feed({"b.txt": TUESDAY, "acme.yml": "not data"})["non_reversed_value"] == "9.000000"
-    result = feed({"a": MONDAY}, FEED + "keep: {copay: COPAY}", claims=None, export=True)
+    result = feed({"a": MONDAY}, FEED + "keep: {copay: COPAY}", export=True)
     assert (result["in_scope_claims"], result["reversed_claims"], result["non_reversed_value"]) == (3, 1, "109.000000")
     assert ledger.rows("SELECT feed, attributes, reversed_at::text FROM analytics.claims WHERE reversed") == [
         ("acme", {"copay": "1"}, "2024-03-02 02:00:00+00")
@@ -152,9 +153,19 @@ def test_an_overdue_feed_is_told_of_by_any_run_until_it_delivers(feed, ledger, s
     assert feed({"b.txt": TUESDAY}, hourly)["alerts"] == []
 
 
-def test_an_unmapped_column_stays_in_the_retained_bytes(feed, ledger, settings, hippo):
-    from hippo.report import write_report
+def test_a_rebuild_knows_when_each_feed_is_due(feed, ledger, settings, new_settings):
+    feed({"a.txt": MONDAY}, FEED + "expect_every: 1 hour")
+    (ledger.folder / "empty").mkdir()
+    silent = FEED.replace("acme", "apex").replace("incoming", "empty") + "expect_every: 13 months"
+    assert not any(feed(definition=text)["new_revision"] for text in (FEED + "expect_every: 2 days", silent))
+    feed(definition=FEED, dry_run=True)
 
+    audit.rebuild(restored := new_settings(retained_url=str(settings.home / "retained")))
+    assert audit.feeds(restored) == audit.feeds(settings)
+    assert [row["expect_every_hours"] for row in audit.feeds(restored)["feeds"]] == [48, 13 * 31 * 24]
+
+
+def test_an_unmapped_column_stays_in_the_retained_bytes(feed, ledger, settings, hippo):
     with pytest.raises(SourceError) as refusal:
         feed({"a.txt": MONDAY + f"T9|{MARKER}\n"})
     result = feed({"a.txt": MONDAY, "b.txt": TUESDAY + MONDAY.replace("100", "101")}, export=True, parquet=True)

@@ -9,8 +9,10 @@ WHERE feed = {feed} AND to_revision = open_end()
 GROUP BY rules;
 
 -- name: remember
-INSERT INTO feed_files (feed, path, expect_every) VALUES ({feed}, {path}, {every})
-ON CONFLICT (feed) DO UPDATE SET path = excluded.path, expect_every = excluded.expect_every;
+INSERT INTO feed_files (feed, path, expect_every, first_run_at)
+VALUES ({feed}, {path}, {expect_every}, coalesce({first_run_at}, now()))
+ON CONFLICT (feed) DO UPDATE SET path = excluded.path, expect_every = excluded.expect_every
+RETURNING *;
 
 -- name: any_expected
 SELECT feed FROM feed_files WHERE expect_every IS NOT NULL LIMIT 1;
