@@ -158,6 +158,7 @@ def test_a_trailer_vouches_for_the_file():
         assert len(read(content, rules=rules, name="a").rows) == 4
     sheet = workbook(A=[line.split("|") for line in WHOLE.splitlines()])
     assert len(read(sheet, rules=rules, name="a").rows) == 4
+    assert len(read(WHOLE, rules=feed_rules(BASE + TRAILER.replace(", count_field: 2", "")), name="a").rows) == 4
     counting_all = feed_rules(BASE + TRAILER.replace("}", ", extra_rows: 3}"))
     assert len(read(WHOLE.replace("0004", "7"), rules=counting_all, name="a").rows) == 4
 
@@ -166,6 +167,7 @@ def test_a_trailer_vouches_for_the_file():
     ("more", "content", "cause"),
     [
         (TRAILER, WHOLE.replace("TRL|0004\n", ""), "doesn't end with a trailer .* cut off"),
+        ("trailer: {starts_with: T}", text({"TXN": "T1"}, {"TXN": "T2"}), "doesn't end with a trailer .* cut off"),
         (TRAILER, WHOLE.replace("0004", "5"), "line 7: the trailer counts 5 records, but the file has 4"),
         (TRAILER, WHOLE.replace("0004", "x"), "field 2 of the trailer is no count"),
         (TRAILER, WHOLE + text({}), "line 7: there is more after this trailer"),

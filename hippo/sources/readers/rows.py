@@ -33,6 +33,7 @@ class Table:
         self._row_number = 0
         self._others = frozenset[str]()
         self._held: Row | None = None  # the trailer, unless more follows
+        self._records_begin_like_it = False
         self._waiting: list[tuple[int, int, list[str]]] = []
         self._waiting_characters = 0
 
@@ -126,12 +127,13 @@ class Table:
             self._held = None
             if self.delimited and len(held[1]) < len(self.header) and len(held[1]) != self.width:
                 raise self.error(held[0], "there is more after this trailer. Keep each delivery in a file of its own.")
+            self._records_begin_like_it = True
             self._add_record(*held)
 
     def _check_trailer(self) -> None:
         if not (trailer := self.layout.trailer):
             return
-        if not self._held:
+        if not self._held or (trailer.count_field is None and self._is_like_a_record(self._held[1])):
             raise SourceError(
                 f"{self.name} doesn't end with a trailer that starts with {trailer.starts_with}, "
                 "so it was probably cut off. Get the file again."
@@ -145,6 +147,10 @@ class Table:
         if (declared := int(count.replace(",", "")) - trailer.extra_rows) != self.records:
             problem = f"the trailer counts {declared:,} records, but the file has {self.records:,}. Get the file again"
             raise self.error(line, f"{problem}, or set extra_rows if the count takes in the header and the trailer.")
+
+    def _is_like_a_record(self, cells: list[str]) -> bool:
+        filled = sum(any(cells[place : place + 1]) for place in self.places.values())
+        return self._records_begin_like_it and 2 * filled > len(self.places)
 
     def _flush(self) -> Iterator[Cells]:
         if self._waiting:
