@@ -9,6 +9,7 @@ from hippo.sources.columns import strings
 from hippo.sources.contract import CONTRACT
 from hippo.sources.validation import numbers, times
 
+_SERVICE = "(se?rvi?ce?|svc)"
 # Over a name in lower case, with _ between its words. The likeliest comes first.
 _NAMES = {
     "id": [
@@ -18,20 +19,20 @@ _NAMES = {
     ],
     "line": [r"(.*_)?(line|seq(uence)?)(_?(id|n(um(ber)?|o|br)))?"],
     "npi": [
-        r".*(pharm|phcy|phrm|dispens|store|se?rvi?ce?_pr).*npi.*",
+        rf".*(pharm|phcy|phrm|dispens|store|{_SERVICE}_pr).*npi.*",
         r"(?!.*(pre?scr|physician|doctor|md_)).*npi.*",
-        r"(pharm\w*|se?rvi?ce?_pro?vi?de?r|provider)(_?id)?",
+        rf"(pharm\w*|{_SERVICE}_pro?v(i?de?r)?|provider)(_?id)?",
     ],
-    "ndc": [r".*ndc(?!.*(desc|name)).*", r"prod(uct)?_(se?rvi?ce?_)?(id|code)|drug_(id|code)|national_drug_code"],
+    "ndc": [r".*ndc(?!.*(desc|name)).*", rf"prod(uct)?_({_SERVICE}_)?(id|code)|drug_(id|code)|national_drug_code"],
     "price": [
-        r"price|.*allowed.*",
+        r"price|(?!.*(fill|day|qty|quant|unit)).*allowed.*",
         r"(?!.*(unit|plan|pat|member|qty|quant))(tot(al)?|gross).*(paid|cost|cst|amt|amount|price|due).*",
     ],
     "plan_paid": [
-        r".*(plan|payer|insur|client).*(paid|pay|pd|amt|amount|due).*",
+        r"(?!.*(date|_dt)).*(plan|payer|insur|client).*(paid|pay|pd|amt|amount|due).*",
         r"paid_(amt|amount)|(amt|amount)_paid",
     ],
-    "patient_paid": [r".*(patient|ptnt|pat|member|mbr)_?(paid|pay|resp|amt|amount|cost).*", r"co_?pay.*"],
+    "patient_paid": [r"(.*(patient|ptnt|pat|member|mbr)|(.*_)?pt)_?(paid|pay|pd|resp|amt|amount|cost).*", r"co_?pay.*"],
     "amount": [r"(?!.*(unit|date))(.*_)?(amt|amount|paid|price|cost)(_.*)?"],
     "quantity": [r".*(qty|quantity).*(disp|dspns).*|.*(disp|metric).*(qty|quantity).*", r".*(qty|quantity).*|units"],
     "timestamp": [
@@ -117,17 +118,20 @@ class Guesser:
         source: dict[str, Any] = {"sum": parts} if parts[1:] else {"column": parts[0]}
         cells = [cell for part in parts for cell in self.columns[str(part)]]
         source |= {"default": "0"} if parts[1:] and not all(cells) else {}
-        if _share(filter(None, cells), r"[-+]?\d+-?") == 1:
-            return Guess(
-                source | {"implied_decimals": UNDECIDED}, "it has no decimal point: 2 for cents, 0 for dollars"
-            )
-        return Guess(source, "the price of the whole fill: what the plan and the patient paid")
+        asked = []
+        if plan and not whole and not patient:
+            source = {"sum": [plan, UNDECIDED]}
+            asked.append("add the column with what the patient paid, unless this includes it")
+        if not any(self.decimal in cell for cell in cells):
+            source["implied_decimals"] = UNDECIDED
+            asked.append("it has no decimal point: 2 for cents, 0 for dollars")
+        return Guess(source, "; ".join(asked) or "the price of the whole fill: what the plan and the patient paid")
 
     def quantity(self) -> Guess:
         if not (column := self.named("quantity", self._is_numeric)):
             return Guess(UNDECIDED, "the column with the units filled")
         cells = list(filter(None, self.columns[column]))
-        if _share(cells, r"[-+]?\d+-?") == 1 and _share(cells, r".*000-?") > 0.5:
+        if _share(cells, r"[-+(]?\d+[-)]?") == 1 and _share(cells, r".*000[-)]?") > 0.5:
             return Guess({"column": column, "implied_decimals": 3}, "30000 seems to mean 30")
         return Guess(column, "by its name")
 
@@ -163,7 +167,7 @@ class Guesser:
         """Nothing if a reversal repeats its claim's ID."""
         order = {"order": moment} if (moment := self.moment("order")) else {}
         key, is_reversal = self.id().value, self._reversed()
-        if original := self.named("original", any):
+        if original := self.named("original", lambda cells: self._names_claims(cells, key[0], is_reversal)):
             return {"claim_id": Guess([original, *key[1:]], "it names the claim that is reversed")} | order
         if UNDECIDED in key or not any(is_reversal):
             return order
@@ -174,7 +178,16 @@ class Guesser:
         if not self.named("rx", all):
             return {"match": Guess([UNDECIDED], "what a claim and its reversal share; or none, if that is id")} | order
         shared = [column for role in ("npi", "rx", "fill", "timestamp") if (column := self.named(role, any))]
+        if not self.named("npi", any):
+            why = "the pharmacy's column, since two pharmacies may use one prescription number"
+            return {"match": Guess([UNDECIDED, *shared], why)} | order
         return {"match": Guess(shared, "no reversal here repeats a claim's id, so the prescription links them")} | order
+
+    def _names_claims(self, cells: list[str], id_column: str, is_reversal: list[bool]) -> bool:
+        """By its name alone, it may as well hold a prior authorization or an original amount."""
+        if set(filter(None, cells)) & set(self.columns.get(id_column, ())):
+            return True
+        return any(cells) and list(map(bool, cells)) == is_reversal  # their claims came in earlier files
 
     def _status_column(self) -> str | None:
         def is_coded(cells: list[str]) -> bool:

@@ -115,7 +115,7 @@ def _table(rows: Iterator[list[str]], sample: SampleFile) -> None:
         count += 1
         last.append(row)
         records += [row] if count <= SAMPLE_ROWS else []
-    if count > 1 and (trailer := _trailer(last[0], records[0], count - 1, start)):
+    if count > 1 and (trailer := _trailer(last[0], records[: count - 1], count - 1, start)):
         sample.layout["trailer"], records = trailer, records[: count - 1]
     for place, heading in enumerate(header):
         if heading:
@@ -132,8 +132,11 @@ def _names_in(row: list[str]) -> int:
     return 0 if any(re.fullmatch(r"[-\d.,/: $()]{5,}|.{201,}", cell) for cell in cells) else len(cells)
 
 
-def _trailer(last: list[str], first: list[str], records: int, titles: int) -> dict[str, Any] | None:
-    if 2 * sum(map(bool, last)) > sum(map(bool, first)) or not (mark := re.match(r"[A-Za-z]+|9+$", last[0])):
+def _trailer(last: list[str], above: list[list[str]], records: int, titles: int) -> dict[str, Any] | None:
+    if 2 * sum(map(bool, last)) > sum(map(bool, above[0])) or not (mark := re.match(r"[A-Za-z]+|9+$", last[0])):
+        return None
+    # A reversal may have few cells too. Taken for a trailer, the last one of each file would be lost.
+    if any(row[0].startswith(mark[0]) and (row[0] == mark[0]) == (last[0] == mark[0]) for row in above):
         return None
     counts = [cell.removeprefix(mark[0]).replace(",", "").strip().lstrip("0") for cell in last]
     for extra in dict.fromkeys((0, 1, 2, titles + 2)):

@@ -151,12 +151,44 @@ def test_a_draft_reads_its_sample(tmp_path, name):
 
 
 def test_a_draft_leaves_open_what_its_sample_cannot_tell(tmp_path):
-    text = draft(tmp_path, "a.csv", written(",", lambda price: str(int(price * 100)), "%m/%m/%Y"))
+    text = draft(
+        tmp_path, "a.csv", written(",", lambda price: f"{price * 100:.0f}" if price > 0 else "(1250)", "%m/%m/%Y")
+    )
     assert re.search('timestamp: .*format: TODO.* "%m/%d/%Y" or "%d/%m/%Y"', text)
     with pytest.raises(
         ConfigError, match=r"(?s)price\.implied_decimals: replace TODO.*timestamp\.format: replace TODO"
     ):
         parse(text)
+
+
+PBM = f"""\
+Auth #|Sts|Svc Prov ID|Rx Nbr|Dt Filled|Prod/Svc ID|Qty|Refills Allowed|Plan Pd Amt|Pt Pay Amt|Prior Auth No
+A1|P|{NPI}|7|20240301|{NDC}|30|3|10.50|5.00|PA9
+A3|R|{NPI}|7|20240301|{NDC}|30|3|-10.50|-5.00|PA9
+"""
+
+
+def test_a_draft_is_not_misled_by_a_pbms_other_columns(tmp_path):
+    paid, reversal = read(PBM, name="a.txt", rules=feed_rules(draft(tmp_path, "a.txt", PBM))).rows
+    assert (paid["npi"], paid["ndc"], paid["price"]) == (NPI, NDC, 15.5)
+    assert paid["match_key"] == reversal["match_key"] is not None
+
+
+@pytest.mark.parametrize("original", ["A1", "A0"])
+def test_a_draft_finds_the_column_that_names_a_claim_of_this_file_or_an_earlier_one(tmp_path, original):
+    content = PBM.replace("Prior", "Original").replace("PA9", "", 1).replace("PA9", original)
+    assert 'claim_id: ["Original Auth No"]' in draft(tmp_path, "a.txt", content)
+
+
+@pytest.mark.parametrize(("unknown", "key"), [("Pt Pay Amt", "fields.price.sum"), ("Svc Prov ID", "reversals.match")])
+def test_a_draft_asks_for_a_column_without_which_the_figures_would_be_wrong(tmp_path, unknown, key):
+    with pytest.raises(ConfigError, match=f"{key}: replace TODO"):
+        parse(draft(tmp_path, "a.txt", PBM.replace(unknown, "X1")))
+
+
+@pytest.mark.parametrize(("last", "is_trailer"), [("A2|R||7|20240301||||||", False), ("A|2", True), ("END", True)])
+def test_a_last_record_with_few_cells_is_no_trailer(tmp_path, last, is_trailer):
+    assert ("trailer:" in draft(tmp_path, "a.txt", PBM + last)) == is_trailer
 
 
 @pytest.mark.parametrize("content", ["", "a,b\n1,2\n", SAMPLES["us.csv"].partition("\n")[2], b"\x1f\x8b", b"PK\3\4"])
