@@ -1,5 +1,6 @@
 """Settings, from `HIPPO_*` environment variables."""
 
+import getpass
 import os
 from pathlib import Path
 from typing import Any, Self
@@ -62,6 +63,13 @@ class Settings(EnvironmentSettings):
     @property
     def has_reader(self) -> bool:
         return bool(self.reader_url or not self.database_url)
+
+    @property
+    def actor_name(self) -> str:
+        try:
+            return self.actor or getpass.getuser()
+        except (KeyError, OSError):  # a container may run under an ID that has no account
+            return f"uid {os.getuid()}"
 
     def confined(self) -> Self:
         """These settings for a remote trigger, which may never name a path outside the input root."""

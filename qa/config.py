@@ -26,6 +26,7 @@ Names = Annotated[list[Text], BeforeValidator(lambda names: [names] if isinstanc
 
 CHECKPOINTS = ("rate_object_space", "int_combined_raw", "int_combined_brit", "int_combined_no_whisp", "int_combined")
 CLAIMS = "claims"  # the claims suite's name as a checkpoint
+_PROBLEMS = {"extra_forbidden": "no such key", "missing": "it is missing"}
 
 
 class QaSettings(EnvironmentSettings):
@@ -154,7 +155,10 @@ def load_config() -> Config:
     try:
         config = Config.model_validate(merged)
     except ValidationError as error:
-        problems = [f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:10]]
+        problems = [
+            f"{'.'.join(map(str, problem['loc']))}: {_PROBLEMS.get(problem['type'], problem['msg'])}"
+            for problem in error.errors()[:10]
+        ]
     else:
         problems = [f"columns.{role}: no such role" for role in config.columns if role not in defaults["columns"]]
         problems += _wrong_names(config)

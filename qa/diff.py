@@ -34,6 +34,10 @@ def diff_builds(settings: Settings, old: str, new: str, checkpoint: str, **locat
         old_side = _side(old_table, config, stage)
     with open_table(settings, after, checkpoint) as table:
         new_side = _side(table, config, stage)
+        if new_side["source"] == old_side["source"]:
+            raise ConfigError(
+                f"Both builds read {table.name}, which holds only its present rows. Compare each with another month."
+            )
         columns = [name for name in new_side["rates"] if name in old_side["rates"]]
         for side in (old_side, new_side):
             side["rates"] = [side["rates"][name] for name in columns]

@@ -3,7 +3,6 @@
 Only a checkpoint's own run writes its measurements. The reports follow from all of them, so any run may write those.
 """
 
-import getpass
 from datetime import UTC, datetime
 
 from hippo.errors import ConfigError
@@ -64,8 +63,7 @@ def accept_build(settings: Settings, name: str, reason: str) -> Row:
     past = find_named(store, name)
     if past.status == "failed":
         raise ConfigError(f"{name} failed, so it can't be a baseline. Mend it, or waive the flag, and check it again.")
-    actor = settings.actor or getpass.getuser()
-    acceptance = Acceptance(reason=reason.strip(), actor=actor, at=datetime.now(UTC), flags=past.changes)
+    acceptance = Acceptance(reason=reason.strip(), actor=settings.actor_name, at=datetime.now(UTC), flags=past.changes)
     store.write(acceptance_key(past.build), acceptance.model_dump_json(indent=1).encode())
     _write_page(store, past.build, past.results)
     return past.listing() | {"accepted_flags": acceptance.flags}

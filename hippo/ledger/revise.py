@@ -1,7 +1,5 @@
 """The publication transaction, shared by runs and decisions."""
 
-import getpass
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -67,7 +65,7 @@ def draft(db: Connection, settings: Settings, change: Change) -> Draft:
         revision=revision,
         previous_fingerprint=head["fingerprint"],
         published_at=head["now"],
-        actor=settings.actor or _login_name(),
+        actor=settings.actor_name,
         change=change,
         totals=effect.after,
     )
@@ -79,10 +77,3 @@ def draft(db: Connection, settings: Settings, change: Change) -> Draft:
 def latest_revision(db: Connection) -> int:
     """Zero for an empty ledger."""
     return SQL.one(db, "head")["revision"]
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container may run under an ID that has no account
-        return f"uid {os.getuid()}"

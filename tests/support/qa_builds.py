@@ -41,6 +41,10 @@ TYPES = (
 )
 
 
+def without(*names):
+    return {name: kind for name, kind in TYPES.items() if name not in names}
+
+
 def rows(number=1, **values):
     return [_USUAL | values] * number
 

@@ -31,7 +31,7 @@ def month(providers=range(10), codes=range(12), networks=NETWORKS, level=1.0):
 
 
 def scaled(table, factor, where, column="canonical_rate"):
-    return [row | {column: factor and row[column] * factor} if where(row) else row for row in table]
+    return [row | {column: row[column] * factor} if where(row) else row for row in table]
 
 
 def of_payer(payer):

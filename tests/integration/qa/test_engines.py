@@ -21,13 +21,10 @@ from tests.support.qa_builds import (
     assert_equals_the_oracle,
     messy_rows,
     rows,
+    without,
 )
 from tests.support.qa_fixtures import TRINO
 from tests.support.qa_oracle import expected
-
-
-def without(*names):
-    return {name: kind for name, kind in TYPES.items() if name not in names}
 
 
 @pytest.mark.parametrize("checkpoint", CHECKPOINTS)
@@ -53,9 +50,8 @@ def test_distinct_counts_by_many_odd_segments(engine):
     assert_equals_the_oracle(engine, "int_combined", table)
 
 
-def test_one_column_may_play_two_roles(engine, tmp_path, monkeypatch):
-    (tmp_path / "roles.yaml").write_text("columns: {network_id: payer_id, provider_id: payer_id}")
-    monkeypatch.setenv("HIPPO_QA_CONFIG", str(tmp_path / "roles.yaml"))
+def test_one_column_may_play_two_roles(engine, configure):
+    configure("columns: {network_id: payer_id, provider_id: payer_id}")
     table = rows(2) + rows(payer_id="77") + rows(payer_id="78", payer_negotiated_rate=None)
 
     coverage = engine.check("int_combined_raw", table).figures["spine_coverage"]

@@ -9,7 +9,7 @@ from hippo.errors import ConfigError
 from qa.config import CHECKPOINTS
 from qa.diff import diff_builds
 from tests.support import qa_oracle as oracle
-from tests.support.qa_builds import HOSTILE, TYPES
+from tests.support.qa_builds import HOSTILE, TYPES, rows, without
 from tests.support.qa_months import month, of_payer, scaled
 
 RAW, FINAL = "int_combined_raw", "int_combined"
@@ -63,6 +63,15 @@ def test_rates_that_fall_by_4_percent_a_month(engine):
     assert findings(runs[3], "rate_shift") == ["Payer 21: rates x0.885"]
 
 
+def test_rows_that_fall_by_4_percent_a_month(engine, configure):
+    configure(thresholds={"drift_rows": 100})  # a tenth of the default, for tables a tenth the size
+    tables = (rows(300) + rows(round(1000 * 0.96**number), network_id=2, payer_id="7") for number in range(6))
+    runs = [engine.check(FINAL, table, sub_version=f"falling_{number}") for number, table in enumerate(tables)]
+
+    assert [list(run.flags) for run in runs] == [[]] * 3 + [["drift"]] * 3
+    assert "Payer 7: non-outlier rows from 1,000 in falling_0 to 885" in runs[3].flags["drift"]
+
+
 def test_rates_that_are_null_nan_infinite_zero_or_negative(engine):
     bad = dict(zip(range(120, 125), [None, math.nan, math.inf, 0.0, -4.0], strict=True))
     table = [row | {"canonical_rate": bad.get(n, row["canonical_rate"])} for n, row in enumerate(SOUND)]
@@ -96,7 +105,7 @@ def test_keys_doubled_in_all_five_tables_are_one_cause(engine):
 
 def test_columns_added_removed_and_retyped(engine):
     engine.check(FINAL, SOUND)
-    types = {name: kind for name, kind in TYPES.items() if name != "imputed_rate"}
+    types = without("imputed_rate")
 
     checked = engine.check(
         FINAL, [row | {"extra": 1} for row in SOUND], types | {"billing_code": "INTEGER", "extra": "DECIMAL(9,2)"}
@@ -133,9 +142,7 @@ def test_a_team_s_own_checks_and_broken_ones_among_them(engine, configure):
     assert ("while reading rows" in bad_cast, "Payer" in bad_cast, "DROP" in bad_cast) == (True, False, False)
     assert "There is no column payer. Near matches: payer_id" in by_typo
     assert (checked.status, "never" in checked.flags) == ("failed", False)
-    assert {name: checked.figures[name] for name in oracle.expected(FINAL, table)[0]} == oracle.expected(FINAL, table)[
-        0
-    ]
+    assert oracle.expected(FINAL, table)[0].items() <= checked.figures.items()
 
 
 def test_a_team_s_own_check_can_t_write(engine, configure, tmp_path):
@@ -186,7 +193,7 @@ def test_a_difference_needs_a_key_and_before_rates_compares_only_that(engine):
     spine = CHECKPOINTS[0]
     engine.check(spine, SOUND, build_id="old")
     engine.check(spine, SOUND[1:], build_id="new")
-    engine.check(spine, SOUND, {name: kind for name, kind in TYPES.items() if name != "roid"}, build_id="keyless")
+    engine.check(spine, SOUND, without("roid"), build_id="keyless")
 
     assert diff_builds(engine.settings, "old", "new", spine)["removed"] == 1
     with pytest.raises(ConfigError, match="has no column roid"):

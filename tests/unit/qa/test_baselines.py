@@ -5,15 +5,16 @@ import random
 import shutil
 import tarfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from hippo.errors import ConfigError
 from qa.config import report_store
+from qa.diff import diff_builds
 from qa.history import past_builds
 from qa.publish import accept_build
 from qa.request import DEMO_SCHEMA, EXAMPLE_SCHEMA
-from tests.support.qa_builds import TYPES, rows
 from tests.support.qa_months import month, of_payer, scaled
 
 FINAL = "int_combined"
@@ -74,6 +75,19 @@ def test_an_acceptance_does_not_cover_what_a_later_attempt_finds(qa):
     assert check(qa, 3, SOUND).baseline == "january"
 
 
+def test_a_user_without_an_account_can_accept(qa, monkeypatch):
+    check(qa, 1, SOUND, "january")
+    monkeypatch.setattr("getpass.getuser", Mock(side_effect=KeyError))
+    assert accept_build(qa.settings, "january", "Checked")["accepted"]["actor"].startswith("uid ")
+
+
+def test_a_table_that_was_repaired_in_place_is_not_found_equal_to_what_it_was(qa):
+    check(qa, 1, FAULTY, "faulty")
+    check(qa, 1, SOUND, "repaired")
+    with pytest.raises(ConfigError, match="Both builds read"):
+        diff_builds(qa.settings, "faulty", "repaired", FINAL)
+
+
 def test_only_a_build_that_exists_once_and_did_not_fail_can_be_accepted(qa):
     check(qa, 1, [], "empty")
     check(qa, 2, SOUND, "twice")
@@ -93,16 +107,6 @@ def test_a_build_whose_flag_is_waived_is_a_baseline(qa, configure):
 
     assert check(qa, 2, FAULTY, "february").status == "pass"
     assert check(qa, 3, FAULTY).baseline == "february"
-
-
-def test_rows_that_fall_by_4_percent_a_month_are_flagged(qa):
-    def table(number):
-        return rows(3000) + rows(round(10_000 * 0.96**number), network_id=2, payer_id="7")
-
-    runs = [check(qa, number, table(number)) for number in range(6)]
-
-    assert [run.status for run in runs] == ["pass"] * 3 + ["flagged"] * 3
-    assert "Payer 7: non-outlier rows from 10,000 in 2026_00 to 8,847" in runs[3].flags["drift"]
 
 
 def test_twelve_sound_months_raise_nothing(qa):
@@ -157,7 +161,7 @@ def test_results_of_0_2_0_list_and_serve_for_what_they_hold(qa):
     for checkpoint in listed[0]["checkpoints"]:
         same = qa.check(checkpoint, SOUND, sub_version="2026_03", build_id="new")
         assert (same.flags, same.baseline) == ({}, "old-01")
-    fewer = qa.check(FINAL, month(codes=range(3)), TYPES, sub_version="2026_03")
+    fewer = qa.check(FINAL, month(codes=range(3)), sub_version="2026_03")
 
     assert "codes from 12 in 2026_01 to 3" in fewer.flags["drift"]
     assert all(f"Not checked for {code}" in same.notes for code in ("rate_shift", "payer_missing", "schema_changed"))

@@ -4,7 +4,7 @@ import pytest
 
 from hippo.errors import ConfigError
 from qa.config import CHECKPOINTS
-from tests.support.qa_builds import SCORE, TYPES, assert_equals_the_oracle, messy_rows, rows
+from tests.support.qa_builds import SCORE, assert_equals_the_oracle, messy_rows, rows, without
 from tests.support.qa_oracle import RATED
 
 
@@ -85,7 +85,7 @@ def test_without_any_one_column_no_figure_is_wrong(qa, checkpoint, lost):
     table = messy_rows("lost", 100)
     whole = assert_equals_the_oracle(qa, checkpoint, table).figures
 
-    checked = qa.check(checkpoint, table, {name: kind for name, kind in TYPES.items() if name != lost})
+    checked = qa.check(checkpoint, table, without(lost))
 
     assert checked.flags["missing_column"].startswith(f"No column {lost}.")
     kept = [
@@ -114,11 +114,10 @@ def test_too_many_segments_are_refused(qa, monkeypatch):
     assert "more than 20 segments" in qa.check("rate_object_space", messy_rows(1)).flags["unreadable_table"]
 
 
-def test_configuration_renames_columns_and_moves_thresholds(qa, tmp_path, monkeypatch):
-    (tmp_path / "qa.yaml").write_text(f"columns: {{{SCORE}: 'the \"score'}}\nthresholds: {{no_rate_share: 0.3}}")
-    monkeypatch.setenv("HIPPO_QA_CONFIG", str(tmp_path / "qa.yaml"))
+def test_configuration_renames_columns_and_moves_thresholds(qa, configure):
+    configure(f"columns: {{{SCORE}: 'the \"score'}}\nthresholds: {{no_rate_share: 0.3}}")
     table = [row | {'THE ""SCORE': row[SCORE]} for row in scores({0: 4, 4: 6})]
-    types = {name: kind for name, kind in TYPES.items() if name != SCORE} | {'THE ""SCORE': "INTEGER"}
+    types = without(SCORE) | {'THE ""SCORE': "INTEGER"}
 
     checked = qa.check("int_combined", table, types)
 
@@ -136,20 +135,19 @@ def test_configuration_renames_columns_and_moves_thresholds(qa, tmp_path, monkey
         ("checks: [{name: drift, checkpoints: claims, fail_when: x}]", "the name drift is taken"),
         ("checks: [{name: mine, checkpoints: final, fail_when: x}]", "no checkpoint final"),
         ("waivers: [{flag: drfit, reason: x, until: 2030-01-01}]", "no flag drfit"),
-        ("waivers: [{flag: drift, reason: x}]", "until"),
+        ("waivers: [{flag: drift, reason: x}]", "until: it is missing"),
         ("checkpoints: {mine: {table: a}}", "mine.like"),
         ("checkpoints: {mine: {table: 'a.{0}', like: int_combined}}", "mine.table"),
         ("payer_thresholds: {7: {drift_distinct_share: 1}}", "payer_thresholds.7"),
         ("checks: []\nchecks: []", "the key checks occurs twice"),
         pytest.param("[" * 5000, "nested too deeply", id="deep"),
-        ("colums: {}", "colums"),
+        ("colums: {}", "colums: no such key"),
         ("- a list", "must hold a mapping"),
         ("a: [", "isn't valid YAML"),
     ],
 )
-def test_a_mistake_in_the_configuration_is_named(qa, tmp_path, monkeypatch, text, problem):
-    (tmp_path / "qa.yaml").write_text(text)
-    monkeypatch.setenv("HIPPO_QA_CONFIG", str(tmp_path / "qa.yaml"))
+def test_a_mistake_in_the_configuration_is_named(qa, configure, text, problem):
+    configure(text)
 
     with pytest.raises(ConfigError, match=problem):
         qa.check("int_combined", rows())

@@ -4,15 +4,11 @@ import pytest
 
 from qa.config import CHECKPOINTS
 from qa.run import run_direct
-from tests.support.qa_builds import SCORE, TYPES, rows
+from tests.support.qa_builds import SCORE, TYPES, rows, without
 from tests.support.qa_months import month, of_payer, scaled
 
 FINAL, BRIT = "int_combined", "int_combined_brit"
 FOREVER = {"reason": "Not posted yet", "until": "2999-01-01"}
-
-
-def without(*names):
-    return {name: kind for name, kind in TYPES.items() if name not in names}
 
 
 def unrated(*networks):

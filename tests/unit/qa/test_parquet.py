@@ -3,7 +3,7 @@
 import pytest
 
 from hippo.errors import ConfigError
-from tests.support.qa_builds import TYPES, rows, write_parquet
+from tests.support.qa_builds import rows, without, write_parquet
 
 TABLE = "tmp_int_combined_raw_2026_01"
 
@@ -25,7 +25,7 @@ def test_a_folder_of_parts_with_markers_and_without_suffixes(qa, tmp_path, name)
 
 
 def test_partitions_supply_their_column(qa, tmp_path):
-    types = {name: kind for name, kind in TYPES.items() if name != "provider_type"}
+    types = without("provider_type")
     for value in ("ASC", "Physician%20Group", "__HIVE_DEFAULT_PARTITION__"):
         write_parquet(tmp_path / TABLE / f"provider_type={value}" / "0.parquet", rows(), types)
 
@@ -80,7 +80,7 @@ def test_paths_are_confined_to_the_input_root(qa, tmp_path):
 @pytest.mark.parametrize("leftover", ["_SUCCESS", "_temporary/0.parquet"])
 def test_a_team_s_check_and_its_query_read_a_partitioned_folder(qa, tmp_path, configure, leftover):
     configure(checks=[{"name": "asc", "checkpoints": "int_combined_raw", "fail_when": "provider_type = 'ASC'"}])
-    folder, types = tmp_path / "it's [a]*", {name: kind for name, kind in TYPES.items() if name != "provider_type"}
+    folder, types = tmp_path / "it's [a]*", without("provider_type")
     for part in ("provider_type=ASC/0", "provider_type=ASC/1.parquet", "provider_type=DME/0", leftover):
         write_parquet(folder / TABLE / part, rows(2), types)
 
