@@ -60,7 +60,9 @@ def diff(
     start: Annotated[int, typer.Argument(metavar="A", help="A revision; 0 is the empty ledger.")],
     end: Annotated[int, typer.Argument(metavar="B", help="Another revision.")],
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only claims filled in this month.")] = None,
-    by: Annotated[Dimension | None, typer.Option(help="Also a bridge for each of these that moved.")] = None,
+    by: Annotated[
+        Dimension | None, typer.Option(metavar="|".join(Dimension), help="Also a bridge for each of these that moved.")
+    ] = None,
     csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the claims behind it to this file.")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -92,7 +94,10 @@ def resolve(
     ] = None,
     keep: Annotated[int | None, typer.Option(metavar="N", help="The variant's number in `hippo conflicts`.")] = None,
     undo: UndoOption = False,
-    kind: Annotated[EventKind | None, typer.Option(help="Only where a claim and a revert share the ID.")] = None,
+    kind: Annotated[
+        EventKind | None,
+        typer.Option(metavar="|".join(EventKind), help="Only where a claim and a revert share the ID."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Trust one variant of a conflict, or one file in all its conflicts."""

@@ -26,7 +26,9 @@ def open_csv(engine: Engine, view: str, path: Path) -> None:
     """Make the view's CSV a view of the same name in DuckDB."""
     columns = {name: _TYPES[column.type] for name, column in CATALOG.views[view].columns.items()}
     dialect = {"header": True, "auto_detect": False, "delimiter": ",", "quotechar": '"', "escapechar": '"'}
-    engine.read_csv(str(path), columns=columns, **dialect).create_view(view)  # type: ignore[arg-type]
+    # DuckDB would take a folder named like `month=2024-03` for a column.
+    table = engine.read_csv(str(path), columns=columns, hive_partitioning=False, **dialect)  # type: ignore[arg-type]
+    table.create_view(view)
 
 
 def query_csv(view: str, path: Path, query: sql.Composable, scratch: Path | None = None) -> list[Row]:

@@ -5,11 +5,17 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from psycopg import sql
 
 from hippo import audit
+from hippo.db.connection import transaction
 from hippo.errors import HippoError, IntegrityError
-from tests.support.ledger import NDC, NPI, PHARMACIES, Ledger, claim, revert
+from hippo.exports import lists
+from hippo.exports.catalog import CATALOG
+from tests.support.ledger import NDC, NPI, PHARMACIES, Ledger, claim, revert, write
 
 
 def pricing(ledger, unit_prices):
@@ -160,3 +166,22 @@ def test_parquet_is_typed_and_exact(ledger, settings):
     assert read("claims", "epoch(timestamp)") == [(datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp(),)]
     assert read("ndc_pricing", "total_price, price_ratio") == [(price, None)]
     assert read("revert_activity") == []
+
+
+def test_a_folders_name_and_line_ends_in_a_chain_change_no_parquet(new_settings, tmp_path):
+    ledger = Ledger(new_settings(home=tmp_path / "month=2020-01-01" / "env=prod [1]"), tmp_path / "input")
+    chain = "a\r\nb\rc"
+    ledger.deliver({"p.json": [{"npi": NPI, "chain": chain}]}, [claim(1)], export=True, parquet=True)
+    table = pq.read_table(pa.BufferReader(ledger.exported(1)["ndc_pricing.parquet"]))
+
+    assert table.column_names == list(CATALOG.views["ndc_pricing"].columns)
+    assert table.select(["month", "chain"]).to_pylist() == [{"month": date(2024, 3, 1), "chain": chain}]
+
+
+def test_a_list_that_fails_leaves_the_earlier_file(ledger, settings, tmp_path):
+    ledger.deliver(PHARMACIES)
+    target = write(tmp_path / "list.csv", "earlier")
+    with pytest.raises(HippoError), transaction(settings) as db:
+        lists.write_csv(db, sql.SQL("SELECT 1 / n FROM generate_series(-3, 0) AS n"), target)
+
+    assert target.read_text() == "earlier"
