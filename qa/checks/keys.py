@@ -9,9 +9,7 @@ from qa.wording import listed, portion
 
 def check_keys(scan: Scan, result: Result) -> None:
     roid, rows = scan.optional("roid", "duplicate_key"), scan.networks.total()
-    # As many hashes as rows prove the keys distinct, in much less time and memory than comparing them.
-    (hashed,) = scan.fetch("count_hashes", {}, key=scan.table.as_text(scan.shape.roles["roid"]))
-    if hashed["hashes"] == rows:
+    if scan.table.hashes_differ(scan.shape.roles["roid"], rows):
         return
     repeated = scan.tally(scan.pair_roles, where=term("repeated", roid, scan.table.reference))
     if repeated.total():

@@ -79,6 +79,13 @@ class Table(ABC):
         columns = {column[0]: portable_type(self._type_name(column)) for column in cursor.description}
         return Shape(source=self._source, preamble=self.preamble, columns=columns)
 
+    def hashes_differ(self, column: str, rows: int) -> bool:
+        """True proves the column's values distinct, in much less time and memory than comparing them."""
+        (found,) = self.fetch(
+            render("count_hashes", key=self.as_text(column), table=self.reference, engine=self.engine)
+        )
+        return bool(found["hashes"] == rows)
+
     def as_text(self, column: str) -> str:
         return term("as_text", self.shape.quoted(column), self.shape.type_of(column), self.engine)
 

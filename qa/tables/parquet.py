@@ -4,10 +4,12 @@ import glob
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from hippo.errors import ConfigError, TransientError
 from qa.config import QaSettings
@@ -15,6 +17,7 @@ from qa.sql import literal, render, term
 from qa.tables.base import QueryRefused, Table, TableProblem, missing_table, near_matches, unreadable_table
 
 _PARTS = "[!._]*"
+_HASH_BYTES, _BATCH_ROWS = 8, 1 << 17
 
 
 class ParquetTable(Table):
@@ -30,6 +33,25 @@ class ParquetTable(Table):
 
     def execute(self, sql: str) -> Any:
         return self._db.execute(sql)
+
+    def hashes_differ(self, column: str, rows: int) -> bool:
+        """NumPy sorts them several times as fast as DuckDB, in as many parts as fit half the memory limit."""
+        parts = 1 + rows * _HASH_BYTES // (QaSettings.load().qa_memory_mb * 2**20 // 2)
+        room = np.empty(rows // parts + _BATCH_ROWS, np.uint64)
+        query = partial(render, "hashes", key=self.shape.quoted(column), table=self.reference, parts=parts)
+        return all(self._differ(query(part=part), room) for part in range(parts))
+
+    def _differ(self, query: str, room: np.ndarray) -> bool:
+        filled = 0
+        with self._db.sql(query).to_arrow_reader(_BATCH_ROWS) as batches:
+            for batch in batches:
+                if filled + len(batch) > len(room):  # only equal keys make a part this much larger than the others
+                    return False
+                room[filled : filled + len(batch)] = batch["hashed"]
+                filled += len(batch)
+        hashes = room[:filled]
+        hashes.sort()
+        return not np.any(hashes[1:] == hashes[:-1])
 
     def _read_only(self, sql: str) -> list[Sequence[Any]]:
         if len(self._db.extract_statements(sql)) != 1:
