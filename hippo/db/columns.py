@@ -36,9 +36,11 @@ def copy_in(db: Connection, table: str, schema: pa.Schema, batches: Iterable[pa.
     return cursor.rowcount
 
 
-def copy_parquet_in(db: Connection, table: str, path: Path, file_ids: set[int]) -> int:
-    """The rows of these files."""
-    wanted = pa.array(file_ids, pa.int32())
+def copy_parquet_in(db: Connection, table: str, path: Path, file_ids: set[int] | None = None) -> int:
+    """All rows, or those of these files."""
     with pq.ParquetFile(path) as file:
-        batches = (batch.filter(pc.is_in(batch["file_id"], wanted)) for batch in file.iter_batches(BATCH_ROWS))
+        batches = file.iter_batches(BATCH_ROWS, use_threads=False)
+        if file_ids is not None:
+            wanted = pa.array(file_ids, pa.int32())
+            batches = (batch.filter(pc.is_in(batch["file_id"], wanted)) for batch in batches)
         return copy_in(db, table, file.schema_arrow, batches)

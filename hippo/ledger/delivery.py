@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 from psycopg import sql
 
-from hippo.db.columns import BATCH_ROWS, copy_in
+from hippo.db.columns import BATCH_ROWS, copy_in, copy_parquet_in
 from hippo.db.engine import Engine
 from hippo.db.statements import Connection, Statements, copy_out, listed
 from hippo.ledger import judge, scope
@@ -47,9 +47,11 @@ class Delivery:
     def plain_claims_stored_after(self, revision: int) -> Iterator[None]:
         """DuckDB sorts them while PostgreSQL does the block's work."""
         listed_npis = self._fetch("listed", scope.listed_npis())
+        keys = self._folder / "keys.parquet"
 
         def prepare() -> tuple[pa.Table, pa.RecordBatchReader, list[pa.RecordBatch]]:
             totals = self._batches("plain_totals", listed=listed_npis).read_all()
+            self._run("write_keys", revision=revision, path=str(keys))
             claims = self._batches("plain_claims", revision=revision)
             return totals, claims, list(islice(claims, 1))
 
@@ -59,7 +61,7 @@ class Delivery:
             totals, claims, first = prepared.result()
         copy_in(self._db, "claim_changes", totals.schema, totals.to_batches())
         self.stored += copy_in(self._db, "claims", claims.schema, chain(first, claims))
-        self._copy("claim_keys", "plain_keys", revision=revision)
+        copy_parquet_in(self._db, "claim_keys", keys)
 
     def _run(self, name: str, **values: Any) -> None:
         self._engine.execute(SQL.compose(name, kind=self._kind, **values).as_string())

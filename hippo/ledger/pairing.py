@@ -2,62 +2,54 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from datetime import datetime
-from decimal import Decimal
-from itertools import groupby, islice
-from operator import attrgetter
-from typing import NamedTuple
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
-from psycopg.rows import args_row
+from psycopg.rows import tuple_row
 
 from hippo.db.statements import Connection, Statements
 
 SQL = Statements(__file__)
 _ROWS_AT_ONCE = 50_000
 
-
-class Event(NamedTuple):
-    key: str
-    is_reversal: bool
-    id: str
-    order: datetime
-    amount: Decimal | None
+# Its key, whether it is a reversal, its ID, order and amount. They are only compared, so they stay PostgreSQL's bytes.
+Event = tuple[bytes, bool, bytes, bytes, bytes | None]
 
 
 def pair_reversals(db: Connection) -> None:
     """Fill `pairs` for every prescription that the revision touches, and carry over the reversals that move."""
     if not SQL.one(db, "any_keys")["any"]:
         return
-    with db.cursor("events", row_factory=args_row(Event)) as events:
-        events.itersize = _ROWS_AT_ONCE
+    with db.cursor("events", binary=True, row_factory=tuple_row) as events:
         events.execute(SQL.compose("events"))
-        pairs = (found for _, of_key in groupby(events, attrgetter("key")) for found in pair(of_key))
-        while lines := [f"{reversal}\t{paid or ''}\n" for reversal, paid in islice(pairs, _ROWS_AT_ONCE)]:
+        rows = chain.from_iterable(iter(lambda: events.fetchmany(_ROWS_AT_ONCE), []))
+        pairs = (found for _, of_key in groupby(rows, itemgetter(0)) for found in pair(of_key))
+        while lines := [f"{reversal.hex()}\t{paid.hex()}\n" for reversal, paid in islice(pairs, _ROWS_AT_ONCE)]:
             with db.cursor().copy(SQL.compose("copy_pairs")) as copy:
                 copy.write("".join(lines))
     SQL.run(db, "carry_over")
 
 
-def pair(events: Iterable[Event]) -> Iterator[tuple[str, str | None]]:
-    """Each reversal of one prescription, and the paid row that it cancels.
+def pair(events: Iterable[Event]) -> Iterator[tuple[bytes, bytes]]:
+    """Each reversal of one prescription, and the paid row that it cancels, which is empty for an orphan.
 
     The events come by order, paid rows before the reversals of the same order, then by ID. A reversal takes the
     earliest row that is left, and of rows of equal order one with its amount.
     """
-    paid: deque[Event] = deque()
-    by_amount: defaultdict[tuple[datetime, Decimal | None], deque[str]] = defaultdict(deque)
-    cancelled: set[str] = set()
-    for event in events:
-        if not event.is_reversal:
-            paid.append(event)
-            by_amount[event.order, event.amount].append(event.id)
+    paid: deque[tuple[bytes, bytes, bytes | None]] = deque()
+    by_amount: defaultdict[tuple[bytes, bytes | None], deque[bytes]] = defaultdict(deque)
+    cancelled: set[bytes] = set()
+    for _, is_reversal, event_id, order, amount in events:
+        if not is_reversal:
+            paid.append((event_id, order, amount))
+            by_amount[order, amount].append(event_id)
             continue
-        while paid and paid[0].id in cancelled:
+        while paid and paid[0][0] in cancelled:
             paid.popleft()
         if not paid:
-            yield event.id, None
+            yield event_id, b""
             continue
-        earliest = paid[0]
-        taken = (by_amount[earliest.order, event.amount] or by_amount[earliest.order, earliest.amount]).popleft()
+        _, earliest_order, earliest_amount = paid[0]
+        taken = (by_amount[earliest_order, amount] or by_amount[earliest_order, earliest_amount]).popleft()
         cancelled.add(taken)
-        yield event.id, taken
+        yield event_id, taken

@@ -22,7 +22,8 @@ def as_staged(db: Connection, kind: Kind, records: sql.Composable, folder: Path)
     copy_out(db, records, text := folder / f"{kind}.csv")
     with open_engine(folder) as engine:
         dialect = {"header": False, "auto_detect": False, "delimiter": ",", "quotechar": '"', "escapechar": '"'}
-        table = engine.read_csv(str(text), columns={name: types[name] for name in present}, **dialect)  # type: ignore[arg-type]
+        given = {name: types[name] for name in present}
+        table = engine.read_csv(str(text), columns=given, hive_partitioning=False, **dialect)  # type: ignore[arg-type]
         columns = (f'"{name}"' if name in present else f'NULL::{type_} AS "{name}"' for name, type_ in types.items())
         table.project(", ".join(columns)).write_parquet(str(text.with_suffix(".parquet")))
     text.unlink()

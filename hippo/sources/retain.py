@@ -1,6 +1,5 @@
 """Copy source files into the retained store, hashing while copying so that the hash names exactly the bytes kept."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TypeVar
 
 from hippo.sources import retained
 from hippo.sources.discover import SourceFile
-from hippo.storage import Store
+from hippo.storage import Store, sha256_of
 
 T = TypeVar("T")
 GROUP_BYTES = 8 * 2**20
@@ -51,9 +50,5 @@ def groups(files: Iterable[T], size: Callable[[T], int], most_bytes: int = GROUP
 
 
 def _copy(file: SourceFile, target: Path) -> str:
-    digest = hashlib.sha256()
     with file.open() as source, target.open("wb") as copy:
-        while chunk := source.read(2**20):
-            digest.update(chunk)
-            copy.write(chunk)
-    return digest.hexdigest()
+        return sha256_of(source, copy)

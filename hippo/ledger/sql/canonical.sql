@@ -66,8 +66,11 @@ SELECT
     reversed_at IS NOT NULL, -1, -price
 FROM closed LEFT JOIN pharmacies ON pharmacies.npi = closed.npi AND to_revision = open_end();
 
+-- The delivery stores the keys of first records. These are the versions that a verdict opened.
 INSERT INTO claim_keys (match_key, id, revision)
-SELECT match_key, id, {revision} FROM claims_opening WHERE match_key IS NOT NULL AND carried_over IS NOT TRUE ORDER BY match_key;
+SELECT match_key, id, {revision} FROM claims_opening
+WHERE match_key IS NOT NULL AND position IS NULL AND carried_over IS NOT TRUE
+ORDER BY match_key;
 
 -- A claim is reversed while any canonical revert points at it.
 WITH opening AS (

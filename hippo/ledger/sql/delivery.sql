@@ -10,7 +10,7 @@ SELECT id FROM records UNION ALL SELECT match_key FROM records WHERE match_key I
 -- name: sort
 -- `mentioned` says what the ledger has of an ID or a match key: a record, or a revert that points at it.
 CREATE OR REPLACE TABLE mentioned AS
-FROM read_csv({mentioned}, header = false, auto_detect = false, columns = {{'id': 'UUID', 'mention': 'VARCHAR'}});
+FROM read_csv({mentioned}, header = false, auto_detect = false, hive_partitioning = false, columns = {{'id': 'UUID', 'mention': 'VARCHAR'}});
 
 CREATE OR REPLACE TABLE special AS
 SELECT id, bool_or(known) AS known, min(first_place) AS first_place
@@ -48,7 +48,7 @@ SELECT
     feed, claim_date, CASE WHEN listed.npi IS NULL THEN plain.npi END AS unlisted_npi,
     count(*) AS claims, sum(price) AS value
 FROM plain
-LEFT JOIN read_csv({listed}, header = false, auto_detect = false, columns = {{'npi': 'VARCHAR'}}) AS listed
+LEFT JOIN read_csv({listed}, header = false, auto_detect = false, hive_partitioning = false, columns = {{'npi': 'VARCHAR'}}) AS listed
     ON listed.npi = plain.npi
 GROUP BY 1, 2, 3;
 
@@ -56,5 +56,10 @@ GROUP BY 1, 2, 3;
 -- By month, so that a month's claims lie together; then by ID, the order in which the key fills fastest.
 SELECT *, {revision}::INTEGER AS from_revision FROM plain ORDER BY date_trunc('month', claim_date)::DATE, id;
 
--- name: plain_keys
-SELECT match_key, id, {revision}::INTEGER AS revision FROM plain WHERE match_key IS NOT NULL ORDER BY match_key;
+-- name: write_keys
+-- Also those of the claims that are set aside: an index fills faster in one pass than in two.
+COPY (
+    SELECT match_key, id, {revision}::INTEGER AS revision FROM sorted
+    WHERE fate <> 'further' AND match_key IS NOT NULL
+    ORDER BY match_key
+) TO {path} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0);

@@ -11,25 +11,26 @@ WITH touched AS (
     UNION SELECT match_key FROM reverts_opening
     UNION SELECT (SELECT match_key FROM claims WHERE id = closing.id AND to_revision = open_end()) FROM claims_closing AS closing
     UNION SELECT (SELECT match_key FROM reverts WHERE id = closing.id AND to_revision = open_end()) FROM reverts_closing AS closing
-)
-SELECT match_key::text, is_reversal, id::text, ordered_at, amount
-FROM (
+),
+keyed AS (
+    SELECT DISTINCT match_key AS key, id AS keyed_id
+    FROM touched, LATERAL (SELECT id FROM claim_keys WHERE match_key = touched.match_key OFFSET 0) AS found
+),
+events AS (
     SELECT match_key, false AS is_reversal, id, ordered_at, price AS amount FROM claims_opening
     UNION ALL
     SELECT match_key, true, id, timestamp, amount FROM reverts_opening
     UNION ALL
-    SELECT claim.match_key, false, id, ordered_at, price
-    FROM touched,
-    LATERAL (SELECT DISTINCT id AS keyed_id FROM claim_keys WHERE match_key = touched.match_key) AS keyed,
-    LATERAL (SELECT * FROM claims WHERE id = keyed_id AND to_revision = open_end() OFFSET 0) AS claim
-    WHERE claim.match_key = touched.match_key AND NOT EXISTS (SELECT FROM claims_closing WHERE id = claim.id)
+    SELECT match_key, false, id, ordered_at, price
+    FROM keyed, LATERAL (SELECT * FROM claims WHERE id = keyed_id AND to_revision = open_end() OFFSET 0) AS claim
+    WHERE match_key = key AND NOT EXISTS (SELECT FROM claims_closing WHERE id = claim.id)
     UNION ALL
     SELECT revert.match_key, true, id, timestamp, amount
     FROM touched, LATERAL (SELECT * FROM reverts WHERE match_key = touched.match_key OFFSET 0) AS revert
     WHERE to_revision = open_end() AND NOT EXISTS (SELECT FROM reverts_closing WHERE id = revert.id)
-) AS event
-WHERE match_key IS NOT NULL
-ORDER BY event.match_key, ordered_at, is_reversal, event.id
+)
+SELECT uuid_send(match_key), is_reversal, uuid_send(id), timestamptz_send(ordered_at), numeric_send(amount)
+FROM (SELECT * FROM events WHERE match_key IS NOT NULL ORDER BY match_key, ordered_at, is_reversal, id) AS ordered
 
 -- name: copy_pairs
 COPY pairs (id, paired_id) FROM STDIN (NULL '')
