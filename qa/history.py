@@ -54,10 +54,11 @@ class PastBuild:
     def changes(self) -> list[str]:
         """Its unwaived flags from comparisons with its own baselines."""
         return [
-            f"{name}: {flag.code}: {flag.message}"
+            f"{name}: {flag.code}: {finding}"
             for name, result in self.results.items()
             for flag in result.flags
             if flag.code in AGAINST_THE_BASELINE and not flag.waived
+            for finding in (flag.message, *flag.segments)  # a message names only the worst segments
         ]
 
     @cached_property

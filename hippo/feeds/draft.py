@@ -24,11 +24,11 @@ _COMMENT_COLUMN = 58
 Lines = dict[str, Any]  # a value, a Guess, or further lines
 
 
-def draft_feed(sample_path: Path, files: str, name: str | None = None) -> str:
+def draft_feed(sample_path: Path, files: str, name: str | None = None, saved_as: Path | None = None) -> str:
     sample = read_sample(sample_path)
     guesser = Guesser(sample.columns)
     lines: Lines = {
-        "name": name or Guess(_name_of(sample_path), "permanent, since it is part of each ID"),
+        "name": name or Guess(_name_of(saved_as or sample_path), "permanent, since it is part of each ID"),
         "files": Guess(files, "every file there will be read"),
     }
     lines |= {key: Guess(it, _WHY_LAYOUT[key]) if key in _WHY_LAYOUT else it for key, it in sample.layout.items()}

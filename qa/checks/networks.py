@@ -13,6 +13,9 @@ def record_networks(scan: Scan, result: Result) -> None:
     for entity in ("network", "payer"):
         if scan.networks.has(f"{entity}_id"):
             result.sections.append(_coverage(scan, entity))
+    known = {name for payer_id in scan.networks.by("payer_id") for name in scan.names.of_payer(payer_id)}
+    if unused := sorted(scan.config.payer_thresholds.keys() - known):
+        result.notes.append(f"payer_thresholds names no payer of this table: {listed(unused)}.")
     if not scan.networks.has("payer_name") and scan.stage in SCORED:
         result.notes.append(f"Not naming payers: there is no column {scan.config.columns['payer_name'][0]}.")
 

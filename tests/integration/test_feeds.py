@@ -15,7 +15,7 @@ from hippo.pipeline import run_direct
 from hippo.report import write_report
 from hippo.request import RunRequest
 from hippo.storage import open_store
-from tests.support.ledger import NDC, NPI, PHARMACIES, claim, write
+from tests.support.ledger import NDC, NPI, PHARMACIES, Ledger, claim, write
 
 FEED = """\
 name: acme
@@ -67,6 +67,16 @@ def test_a_feed_publishes_and_rebuilds_without_its_yaml(feed, ledger, settings, 
     assert audit.rebuild(restored)["non_reversed_value"] == 109
     assert audit.metrics(restored)["fingerprint"] == audit.metrics(settings)["fingerprint"]
     assert audit.verify(restored)["ok"]
+
+
+def test_a_homes_name_changes_no_figure(new_settings, tmp_path):
+    home = tmp_path / "id=1" / "npi=2" / "mention=record" / "match_key=3 [a]"
+    ledger = Ledger(new_settings(home=home), tmp_path / "input")
+    path = write(ledger.folder / "feeds/acme.yaml", FEED)
+    for name, rows in {"b.txt": TUESDAY, "a.txt": MONDAY}.items():
+        write(ledger.folder / "incoming" / name, rows)
+        result = ledger.deliver(PHARMACIES, into="lists", feeds=[str(path)])
+    assert (result["in_scope_claims"], result["reversed_claims"], result["non_reversed_value"]) == (3, 1, "109.000000")
 
 
 def test_files_stay_under_their_definition_until_they_are_read_again(feed, ledger, settings):

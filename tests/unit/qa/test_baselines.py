@@ -1,5 +1,6 @@
 """Which build a build is compared with, over months of reruns, repairs and backfills."""
 
+import json
 import math
 import random
 import shutil
@@ -71,6 +72,18 @@ def test_an_acceptance_does_not_cover_what_a_later_attempt_finds(qa):
     accept_build(qa.settings, "february", "A new contract")
 
     check(qa, 2, scaled(FAULTY, 3, of_payer("21")), "february")
+
+    assert check(qa, 3, SOUND).baseline == "january"
+
+
+def test_an_acceptance_covers_the_segments_that_a_message_leaves_out(qa):
+    check(qa, 1, SOUND, "january")
+    stored = check(qa, 2, FAULTY, "february").folder / f"{FINAL}_result.json"
+    accept_build(qa.settings, "february", "A new contract")
+
+    result = json.loads(stored.read_text())
+    result["flags"][0]["segments"].append({"name": "Payer 99", "finding": "rates x2"})
+    stored.write_text(json.dumps(result))
 
     assert check(qa, 3, SOUND).baseline == "january"
 

@@ -86,13 +86,14 @@ def test_a_waiver_covers_its_segment_and_no_other(qa, configure, segment):
 
 def test_thresholds_for_one_payer(qa, configure):
     qa.check(FINAL, month())
-    configure("payer_thresholds:\n  7: {rate_shift_change: 0.5}\n  Payer 30: {no_rate_share: 0.2}")
+    configure("payer_thresholds:\n  7: {rate_shift_change: 0.5}\n  Payer 30: {no_rate_share: 0.2}\n  Payr 21: {}")
     table = [row | {SCORE: 0} if row["billing_code"] < "104" else row for row in scaled(month(), 1.3, bool)]
 
     checked = qa.check(FINAL, table)
 
     assert checked.flags["rate_shift"] == "Rates moved. Payer 21: rates x1.3; Payer 30 EPO (5): rates x1.3."
     assert checked.flags["no_rate_share"] == "Payer 30: no rate in 40 of 120 rows (33.33%), above 20%."
+    assert "payer_thresholds names no payer of this table: Payr 21." in checked.result["notes"]
 
 
 def test_a_payer_s_id_is_read_as_written(qa, configure):
