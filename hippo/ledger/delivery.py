@@ -6,21 +6,33 @@ straight into their table.
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from psycopg import sql
 
 from hippo.db.columns import BATCH_ROWS, copy_in, copy_parquet_in
-from hippo.db.engine import Engine
+from hippo.db.engine import Engine, Rows, open_engine
 from hippo.db.statements import Connection, Statements, copy_out, listed
 from hippo.ledger import judge, scope
 from hippo.ledger.entry import EventKind
 
 SQL = Statements(__file__)
+
+
+def engine_for(folder: Path) -> AbstractContextManager[Engine]:
+    """With room for the records below the folder."""
+    files = (pq.read_metadata(path) for kind in get_args(EventKind) for path in _staged(folder, kind))
+    groups = (file.row_group(number) for file in files for number in range(file.num_row_groups))
+    return open_engine(folder, [Rows(group.num_rows, group.total_byte_size) for group in groups])
+
+
+def _staged(folder: Path, kind: EventKind) -> list[str]:
+    return sorted(map(str, folder.rglob(f"*{kind}.parquet")))
 
 
 class Delivery:
@@ -30,7 +42,7 @@ class Delivery:
         self._db, self._engine, self._folder, self._kind = db, engine, folder, kind
         self.stored = 0
         pa.default_memory_pool().release_unused()  # what staging in this process has left
-        paths = sorted(map(str, folder.rglob(f"*{kind}.parquet")))
+        paths = _staged(folder, kind)
         self._run("open", paths=listed(paths), ids=listed(file_ids), first=min(file_ids), last=max(file_ids))
 
     def set_aside(self) -> None:

@@ -61,10 +61,9 @@ def _store_events(db: Connection, revision: int, new: list[int], reopened: list[
     deliveries = {}
     with ExitStack() as stack:
         if expected:  # DuckDB and Arrow are slow to import
-            from hippo.db.engine import open_engine
-            from hippo.ledger.delivery import Delivery
+            from hippo.ledger.delivery import Delivery, engine_for
 
-            engine = stack.enter_context(open_engine(staged))
+            engine = stack.enter_context(engine_for(staged))
         # Reverts first: a claim that one of them mentions is not plain.
         for kind in reversed(get_args(EventKind)):
             if kind in expected:

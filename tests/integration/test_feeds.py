@@ -7,6 +7,8 @@ from decimal import Decimal
 from pathlib import Path
 
 import psycopg
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from hippo import audit
@@ -67,6 +69,17 @@ def test_a_feed_publishes_and_rebuilds_without_its_yaml(feed, ledger, settings, 
     assert audit.rebuild(restored)["non_reversed_value"] == 109
     assert audit.metrics(restored)["fingerprint"] == audit.metrics(settings)["fingerprint"]
     assert audit.verify(restored)["ok"]
+
+
+def test_claims_with_many_long_kept_columns_are_published_and_exported(feed, ledger):
+    """Together they are more than the memory that narrow rows are sorted in."""
+    lines = extract(*((f"T{n}", "P", n, 1, 1) for n in range(20_000))).replace(f"|{MARKER}\n", f"|{'x' * 480}\n")
+    kept = ", ".join(f"note_{n}: {MARKER}_NAME" for n in range(16))
+
+    result = feed({"a.txt": lines}, f"{FEED}keep: {{{kept}}}", export=True, parquet=True)
+
+    assert result["non_reversed_value"] == "20000.000000"
+    assert pq.read_metadata(pa.BufferReader(ledger.exported(1)["claims.parquet"])).num_rows == 20_000
 
 
 def test_a_homes_name_changes_no_figure(new_settings, tmp_path):
