@@ -9,8 +9,12 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from airflow_dags.bridge import PUBLICATIONS, airflow_errors, form_fields, log, retry_args, run_flow, run_key
 from hippo.figures import text_lines
 from hippo.jsonable import jsonable
+from hippo.once import Mark
 from hippo.request import OPTIONS, RunRequest
+from hippo.settings import Settings
 from hippo.steps import FIRST, LAST, PHASES, STEPS, Step
+
+PUBLISH, EXPORT = STEPS["reconcile_validate_publish"], STEPS["export_metrics"]
 
 
 def _run(step: Step, request: RunRequest | None = None) -> Any:
@@ -27,12 +31,21 @@ def run_step(name: str) -> Any:
     return _run(STEPS[name], request)
 
 
-@task(
-    trigger_rule="all_done", retries=0, outlets=[PUBLICATIONS], multiple_outputs=False, show_return_value_in_logs=False
-)
-def finalize(name: str) -> dict[str, Any]:
-    from flows.triggered import is_repeat
+# Only a task that succeeds updates an asset, and the finalizer fails after a quarantine, which does publish.
+@task(outlets=[PUBLICATIONS])
+def export(name: str) -> str | None:
+    path = _run(STEPS[name])
+    context = get_current_context()
+    if (revision := context["ti"].xcom_pull(task_ids=PUBLISH.name)) is None:
+        raise AirflowSkipException("A dry run exports nothing, and updates no asset.")
+    if not Mark(Settings.load(), "asset", run_key()).set():
+        raise AirflowSkipException(f"This run has already updated the asset with revision {revision}.")
+    context["outlet_events"][PUBLICATIONS].extra = {"revision": revision}
+    return path
 
+
+@task(trigger_rule="all_done", retries=0, multiple_outputs=False, show_return_value_in_logs=False)
+def finalize(name: str) -> dict[str, Any]:
     try:
         summary = _run(STEPS[name])
     except AirflowFailException as failure:
@@ -40,16 +53,12 @@ def finalize(name: str) -> dict[str, Any]:
             log(text_lines(shown.flat()))
         raise
     log(text_lines(summary.flat()))
-    if summary.dry_run:
-        raise AirflowSkipException("A dry run updates no asset.")
-    if is_repeat(summary):  # a task that succeeds would update the asset, and so start QA again
-        raise AirflowSkipException(summary.notes[0])
-    get_current_context()["outlet_events"][PUBLICATIONS].extra = {"revision": summary.revision}
     return jsonable(summary.flat())
 
 
 def _task(step: Step) -> Any:
-    return (finalize if step == LAST else run_step).override(task_id=step.name, doc_md=step.description)(step.name)
+    function: Any = {EXPORT: export, LAST: finalize}.get(step, run_step)
+    return function.override(task_id=step.name, doc_md=step.description)(step.name)
 
 
 with DAG(

@@ -5,7 +5,8 @@ from typing import Any
 
 from airflow.sdk import DAG, get_current_context, task
 
-from airflow_dags.bridge import PUBLICATIONS, retry_args, run_flow
+from airflow_dags.bridge import PUBLICATIONS, retry_args
+from airflow_dags.qa_task import run_qa
 
 
 @task
@@ -16,11 +17,11 @@ def published_revisions() -> list[int | None]:
     return sorted(revisions) or [None]
 
 
-@task(multiple_outputs=False, max_active_tis_per_dag=2)
+@task(multiple_outputs=False, max_active_tis_per_dag=2, show_return_value_in_logs=False)
 def check_revision(revision: int | None) -> dict[str, Any]:
     from qa.claims.suite import run_direct
 
-    return run_flow("flows.qa:qa_claims", run_direct, revision=revision).flat()
+    return run_qa("flows.qa:qa_claims", run_direct, revision=revision)
 
 
 with DAG(

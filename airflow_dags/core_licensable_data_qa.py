@@ -1,13 +1,13 @@
 """QA of one checkpoint of a CLD build, as an Airflow DAG. Gates leave only the active checkpoint's checks to run."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from airflow.sdk import DAG, Param, get_current_context, task
-from airflow.sdk.exceptions import AirflowFailException
 
-from airflow_dags.bridge import airflow_errors, retry_args, run_flow
-from airflow_dags.qa_plugin import NOTE_KEY, QA_DAG_ID, note
+from airflow_dags.bridge import airflow_errors, retry_args
+from airflow_dags.qa_plugin import QA_DAG_ID
+from airflow_dags.qa_task import run_qa
 from hippo.errors import import_errors
 
 with import_errors():
@@ -16,9 +16,6 @@ with import_errors():
     from qa.config import offered_checkpoints
     from qa.connections import connections_from
     from qa.request import QaRequest
-
-if TYPE_CHECKING:
-    from qa.outcome import Summary
 
 _log = logging.getLogger("airflow.task")
 _CHECKPOINTS = offered_checkpoints()
@@ -43,7 +40,6 @@ def gate(checkpoint: str) -> bool:
 
 @task(multiple_outputs=False, show_return_value_in_logs=False)
 def check(checkpoint: str) -> dict[str, Any]:
-    from qa.outcome import QaFailed
     from qa.run import run_direct
 
     request = _request()
@@ -51,23 +47,8 @@ def check(checkpoint: str) -> dict[str, Any]:
     if request.starts_build:
         # So that a retry, and the other checks of `all`, find the same build.
         parameters["build_id"] = this_run()
-    try:
-        with connections_from(airflow_connection):
-            outcome = run_flow("flows.qa:qa_checkpoint", run_direct, **parameters)
-    except AirflowFailException as failure:
-        if isinstance(failure.__context__, QaFailed):
-            _tell(*failure.__context__.outcome.summaries)
-        raise
-    _tell(*outcome.summaries)
-    return outcome.flat()
-
-
-def _tell(summary: "Summary") -> None:
-    get_current_context()["ti"].xcom_push(NOTE_KEY, note(summary))
-    level = logging.INFO if summary.status == "pass" else logging.WARNING
-    _log.log(level, "%s: %s. Report: %s", summary.checkpoint, summary.status, summary.report_path)
-    for line in summary.lines:
-        _log.log(level, "%r", line)  # quoted, so that a name in the table can't start a line or fold the log
+    with connections_from(airflow_connection):
+        return run_qa("flows.qa:qa_checkpoint", run_direct, **parameters)
 
 
 @task(trigger_rule="none_failed_min_one_success", retries=0, multiple_outputs=False, show_return_value_in_logs=False)

@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from flows.forms import in_form_terms
-from hippo.errors import PublicationHeld, SourceError
+from hippo.errors import HippoError, PublicationHeld, SourceError
 from hippo.ledger.summary import RunSummary
 from hippo.once import Mark
 from hippo.request import RunRequest
@@ -16,12 +16,17 @@ _FROZEN = (
     "This run keeps the bytes and options that it started with, so Retry or Clear would fail again, "
     "even on a repaired file: start a new run."
 )
-REPEATED = "This run had already published revision {}, and a retry reads no files. Start a new run to load new ones."
+_REPEATED = "This run had already {}, and a retry reads no files. Start a new run to load new ones."
 
 
 def run_triggered(step: Step, settings: Settings, run_key: str, request: RunRequest | None = None) -> Any:
-    with nullcontext() if step == FIRST else frozen_run_errors():
-        result = step.run(settings, run_key, request)
+    try:
+        with nullcontext() if step == FIRST else frozen_run_errors():
+            result = step.run(settings, run_key, request)
+    except HippoError as error:
+        if error.summary:  # a quarantine has published, too
+            error.summary = _for_the_ui(settings, error.summary)
+        raise
     return _for_the_ui(settings, result) if step == LAST else result
 
 
@@ -29,18 +34,17 @@ def run_triggered(step: Step, settings: Settings, run_key: str, request: RunRequ
 def frozen_run_errors() -> Iterator[None]:
     try:
         yield
-    except (SourceError, PublicationHeld) as error:
-        error.reword(f"{error} {_FROZEN}")
+    except HippoError as error:
+        if isinstance(error, SourceError | PublicationHeld) or (error.summary and error.summary.quarantined):
+            error.reword(f"{error} {_FROZEN}")
         raise
 
 
-def is_repeat(summary: RunSummary) -> bool:
-    return REPEATED.format(summary.revision) in summary.notes
-
-
 def _for_the_ui(settings: Settings, summary: RunSummary) -> RunSummary:
-    if summary.new_revision and not summary.dry_run and not Mark(settings, "reported", summary.run_key).set():
+    if not summary.dry_run and not Mark(settings, "reported", summary.run_key).set():
         nothing = {name: 0 if isinstance(value, int) else "0" for name, value in summary.changes.items()}
-        notes = [REPEATED.format(summary.revision)]
+        notes = [
+            _REPEATED.format(f"published revision {summary.revision}" if summary.new_revision else "found nothing new")
+        ]
         return summary.model_copy(update={"new_revision": False, "changes": nothing, "notes": notes})
     return summary.model_copy(update={"notes": [in_form_terms(note) for note in summary.notes]})

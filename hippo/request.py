@@ -68,7 +68,7 @@ class RunRequest(BaseModel):
             lists = ", ".join(option.flag for option in OPTIONS if option.source and option.repeatable)
             raise ConfigError(f"Name one source: files ({lists}), --sample or --archive.")
         if self.reread and (self.replace or self.quarantine or not self.feeds):
-            raise ConfigError("--reread reads all the files of a --feed, in a run without --replace or --quarantine.")
+            raise ConfigError("--reread needs --feed, and goes with neither --replace nor --quarantine.")
         for _, value in self:
             for path in value if isinstance(value, list) else [value]:
                 if isinstance(path, str) and _UNDECODED.search(path):

@@ -24,8 +24,8 @@ def retry(stack, run):
     stack.prefect.post(f"/flow_runs/{run['id']}/set_state", json={"state": state})
 
 
-def clear(stack, run, task):
-    body = {"dry_run": False, "only_failed": False, "dag_run_id": run["dag_run_id"], "task_ids": [task]}
+def clear(stack, run, *tasks):
+    body = {"dry_run": False, "only_failed": False, "dag_run_id": run["dag_run_id"], "task_ids": tasks}
     stack.airflow.post(f"/dags/{DAG}/clearTaskInstances", json=body)
 
 
@@ -75,8 +75,10 @@ def test_retry_of_a_finished_run_announces_nothing_again(stack):
 
     dag_run = stack.run_dag(DAG, deliver_beside_an_overdue_feed(stack, "zenith"))
     assert "20.00" in task_log(stack, dag_run, "finalize_run")
-    clear(stack, dag_run, "finalize_run")
-    wait_until(lambda: stack.task_instances(dag_run)["finalize_run"]["state"] == "skipped")
+    clear(stack, dag_run, "export_metrics", "finalize_run")
+    assert stack.finished_dag_run(dag_run)["state"] == "success"
+    assert stack.task_instances(dag_run)["export_metrics"]["state"] == "skipped"
+    assert "had already published" in task_log(stack, dag_run, "finalize_run", attempt=2)
 
     updates = stack.airflow.get("/assets/events", params={"source_run_id": dag_run["dag_run_id"]}).json()
     assert updates["total_entries"] == 1

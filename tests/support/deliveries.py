@@ -83,5 +83,5 @@ def events(stack, since, name):
     return stack.prefect.post("/events/filter", json={"filter": query}).json()["events"]
 
 
-def task_log(stack, run, task):
-    return stack.airflow.get(f"{dag_run_path(run)}/taskInstances/{task}/logs/1").text
+def task_log(stack, run, task, attempt=1):
+    return stack.airflow.get(f"{dag_run_path(run)}/taskInstances/{task}/logs/{attempt}").text

@@ -69,6 +69,32 @@ def test_dag_has_the_documented_graph(tmp_path):
     assert not dag["imports_prefect"]
 
 
+def describe_verdicts():
+    from airflow_dags.qa_pages import label
+    from airflow_dags.qa_plugin import Verdict, note
+
+    def verdict(subject, status, later=()):
+        return Verdict(subject, status, ["a_long_code_of_a_flag"] * 20, later, "cld_v1", f"{subject}_report.md")
+
+    sound, flagged = verdict("a", "pass"), [verdict(name, "flagged") for name in "bc"]
+    runs = [[sound], flagged[:1], [sound, *flagged], [*flagged, verdict("d", "failed")], [verdict("a", "pass", ["b"])]]
+    return {"labels": [list(label(run, "a__2026").values()) for run in runs], "note": note(runs[2])}
+
+
+def test_a_qa_run_is_labelled_with_its_worst_verdict_and_its_note_fits(tmp_path):
+    shown = python(tmp_path, describe_verdicts)
+
+    assert shown["labels"] == [
+        ["pass", "pass"],
+        ["flagged", "b: flagged"],
+        ["flagged", "2 of 3: flagged"],
+        ["failed", "d: failed"],
+        ["flagged", "pass, but b flagged"],
+    ]
+    page = "[build's page](/hippo-qa/cld_v1/overview.html)"
+    assert shown["note"].split("\n\n") == [page, "a: **pass**", "b: **flagged**", "c: **flagged**"]
+
+
 def test_a_form_drops_blank_lines_and_outer_spaces_and_refuses_unknown_names():
     typed = {"claim_dirs": [" a \n", "", "b\r", " "], "archive": " ", "replace": None}
 

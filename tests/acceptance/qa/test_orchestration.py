@@ -46,6 +46,12 @@ def artifacts(stack, run_id):
     return stack.prefect.post("/artifacts/filter", json={"artifacts": {"flow_run_id": {"any_": [run_id]}}}).json()
 
 
+def label(stack, run, **options):
+    query = {"dag_id": run["dag_id"], "run_id": run["dag_run_id"]}
+    url = f"{stack.logins['airflow']['url']}/hippo-qa/label"
+    return httpx.get(url, params=query, trust_env=False, **{"headers": stack.airflow.headers} | options)
+
+
 def test_the_dag_and_the_deployment_have_the_documented_parameters(stack):
     params = stack.airflow.get(f"/dags/{QA_DAG}/details").json()["params"]
     schema = stack.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]["properties"]
@@ -75,6 +81,7 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     for run in runs:
         assert run["dag_run_id"].startswith(run["conf"]["checkpoint"] + "__")
         verdict = re.match(r"\w+: \*\*(\w+)", run["note"])[1]
+        assert label(stack, run).json()["text"].split(",")[0] == verdict
         assert len(stack.notified(quote(run["dag_run_id"]), f"{run['conf']['checkpoint']} flagged")) == (
             verdict == "flagged"
         )
@@ -107,6 +114,11 @@ def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(stack):
 
     assert run["state"] == "failed"
     assert run["note"].startswith("int_combined: **failed** (missing_table).")
+    assert label(stack, run).json() == {"status": "failed", "text": "int_combined: failed"}
+    assert label(stack, run, headers={}).status_code == 401
+    (script,) = (app for plugin in stack.airflow.get("/plugins").json()["plugins"] for app in plugin["react_apps"])
+    served = httpx.get(stack.logins["airflow"]["url"] + script["bundle_url"], trust_env=False)
+    assert f"globalThis.{script['name']} =" in served.text
     (message,) = wait_until(lambda: stack.notified(quote(run["dag_run_id"])))
     assert message["title"] == "Hippo: QA of int_combined failed"
     assert stack.task_instances(run)["check_int_combined"]["try_number"] == 1
@@ -180,10 +192,11 @@ def test_the_flow_retries_a_transient_failure_with_backoff(stack, tmp_path):
     assert "Retry 2 of 2 in 2 s" in result.stderr
 
 
-def test_the_claims_suite_follows_a_publication_by_event_and_by_asset(stack):
+def test_the_claims_suite_follows_even_a_quarantine_by_event_and_by_asset(stack):
     write(stack.input / "for-qa" / "pharmacies" / "pharmacies.csv", PHARMACIES)
     write(stack.input / "for-qa" / "claims" / "claims.json", [claim(424242)])
-    conf = {"pharmacy_dirs": ["for-qa/pharmacies"], "claim_dirs": ["for-qa/claims"]}
+    write(stack.input / "for-qa" / "claims" / "cut-off.json", "[{")
+    conf = {"pharmacy_dirs": ["for-qa/pharmacies"], "claim_dirs": ["for-qa/claims"], "quarantine": True}
     stack.empty_ledger()
     deployment = stack.prefect.get("/deployments/name/qa-claims/local").json()["id"]
 
@@ -197,7 +210,10 @@ def test_the_claims_suite_follows_a_publication_by_event_and_by_asset(stack):
     earlier = deployment_runs()
     stack.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": False})
     try:
-        assert stack.run_dag("hippo_claims_pipeline", conf)["state"] == "success"
+        run = stack.run_dag("hippo_claims_pipeline", conf)
+        assert run["state"] == "failed"
+        updates = stack.airflow.get("/assets/events", params={"source_run_id": run["dag_run_id"]}).json()
+        assert [update["extra"] for update in updates["asset_events"]] == [{"revision": 1}]
         # Only the first revision: the run may also answer other tests' publications, whose ledger is gone.
         first_check = f"{dag_run_path(stack.finished_dag_run(wait_until(dag_runs)[-1]))}/taskInstances/check_revision/0"
         assert stack.airflow.get(first_check).json()["state"] == "success"

@@ -1,0 +1,42 @@
+"""For a QA DAG's task: run the checks, log the verdict, and leave it for the plugin."""
+
+import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import get_current_context
+from airflow.sdk.exceptions import AirflowFailException
+
+from airflow_dags.bridge import run_flow
+from airflow_dags.qa_plugin import VERDICT_KEY, Verdict
+
+if TYPE_CHECKING:
+    from qa.outcome import Outcome, Summary
+
+_log = logging.getLogger("airflow.task")
+
+
+def run_qa(flow: str, step: Callable[..., "Outcome"], /, **parameters: Any) -> dict[str, Any]:
+    from qa.outcome import QaFailed
+
+    try:
+        outcome = run_flow(flow, step, **parameters)
+    except AirflowFailException as failure:
+        if isinstance(failure.__context__, QaFailed):
+            _tell(*failure.__context__.outcome.summaries)
+        raise
+    _tell(*outcome.summaries)
+    return outcome.flat()
+
+
+def _tell(summary: "Summary") -> None:
+    from qa.config import CLAIMS
+
+    folder, report = summary.report_path.split("/")[-2:]
+    verdict = Verdict(summary.checkpoint, summary.status, summary.codes, list(summary.flagged_later), folder, report)
+    get_current_context()["ti"].xcom_push(VERDICT_KEY, verdict._asdict())
+    level = logging.INFO if summary.status == "pass" else logging.WARNING
+    _log.log(level, "%s: %s. Report: %s", summary.checkpoint, summary.status, summary.report_path)
+    # A message of the claims suite may name a pharmacy and a drug.
+    for line in summary.codes if summary.checkpoint == CLAIMS else summary.lines:
+        _log.log(level, "%r", line)  # quoted, so that a name in the table can't start a line or fold the log
