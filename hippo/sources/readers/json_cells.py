@@ -185,10 +185,10 @@ def _column(values: Iterable[bytes], count: int) -> pa.Array:
     width = joined.find(b"\0")
     # Codes and times are of one width, which spares looking for their ends.
     if width > 0 and len(joined) + 1 == (width + 1) * count and not joined[width :: width + 1].strip(b"\0"):
-        return pa.StringArray.from_buffers(count, _offsets(width), pa.py_buffer(joined.replace(b"\0", b"")))
+        return pa.StringArray.from_buffers(count, _offsets(width, _WINDOW), pa.py_buffer(joined.replace(b"\0", b"")))
     return pc.split_pattern(pa.array([joined], pa.binary()), b"\0").values.view(pa.string())
 
 
 @lru_cache(maxsize=16)
-def _offsets(width: int) -> pa.Buffer:
-    return pa.arange(0, 4 * _WINDOW + 1, width).cast(pa.int32()).buffers()[1]  # a character has up to 4 bytes
+def _offsets(width: int, window: int) -> pa.Buffer:
+    return pa.arange(0, 4 * window + 1, width).cast(pa.int32()).buffers()[1]  # a character has up to 4 bytes
