@@ -132,7 +132,7 @@ def test_small_files_that_are_held_together_leave_the_clean_ones_out_of_it(ledge
 
 
 def test_a_feed_is_never_read_again_in_part(ledger):
-    with pytest.raises(ConfigError, match="without --replace or --quarantine"):
+    with pytest.raises(ConfigError, match="neither --replace nor --quarantine"):
         ledger.deliver(feeds=["acme.yaml"], reread=True, quarantine=True)
 
 
