@@ -9,8 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
-from itertools import islice
+from itertools import accumulate, islice
 from typing import IO
 
 import pyarrow as pa
@@ -200,7 +199,7 @@ def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | Non
     placed = [cells[place] for place in table.places.values()]
     if (
         any(pc.max(pc.binary_length(cells[place])).as_py() for place in beyond)
-        or reduce(pc.and_, (pc.equal(column, "") for column in placed)).true_count
+        or _has_blank_row(placed)
         or _may_repeat_the_header(list(cells.values()) if table.layout.hand_kept else placed[:1], table)
     ):
         return None
@@ -222,6 +221,11 @@ def _parse(text: str, separator: str, width: int, places: list[int]) -> dict[int
     for character in filter(text.__contains__, INVISIBLE):
         columns = [pc.replace_substring(column, character, "") for column in columns]
     return {place: trim(column.combine_chunks()) for place, column in zip(places, columns, strict=True)}
+
+
+def _has_blank_row(columns: list[pa.Array]) -> bool:
+    blank = accumulate((pc.equal(column, "") for column in columns), pc.and_)
+    return all(so_far.true_count for so_far in blank)
 
 
 def _may_repeat_the_header(columns: list[pa.Array], table: Table) -> bool:

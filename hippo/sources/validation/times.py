@@ -6,7 +6,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, join, matches, only, settle, strings, trim
+from hippo.sources.columns import change, groups, join, matches, only, settle, strings, trim
 from hippo.sources.contract import Reading
 from hippo.sources.schemas import MOMENT
 from hippo.sources.time_formats import MONTHS, pattern_of
@@ -34,7 +34,7 @@ _ISO_PARTS = (
 def timestamps(text: pa.Array, reading: Reading, format: str | None = None, zone: str | None = None) -> Checked:
     """In UTC. With a `format`, 2024-03-01 is still read: a date cell of a workbook or a Parquet file comes so."""
     if format:
-        text = change(text, text.is_valid(), partial(_from_format, format=format))
+        text = _from_format(text, format)
     text = settle(text, _MOMENT, partial(_tidied, reading=reading), _from_iso)
     has_offset = pc.or_(pc.ends_with(text, "Z"), pc.is_in(pc.utf8_slice_codeunits(text, -6, -5), strings(["+", "-"])))
     moments = _local(only(pc.invert(has_offset), text).cast(pa.timestamp("us")), zone)
@@ -73,8 +73,7 @@ def _from_format(text: pa.Array, format: str) -> pa.Array:
 
 
 def _assembled(text: pa.Array, pattern: str) -> pa.Array:
-    found = pc.extract_regex(text, f"^{pattern}$")
-    parts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+    parts = groups(text, pattern)
     if (year := parts.get("short_year")) is not None:
         parts["year"] = join(pc.if_else(pc.less(year, "69"), "20", "19"), year)
     if (name := parts.get("month_name")) is not None:
