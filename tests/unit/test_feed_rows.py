@@ -1,10 +1,12 @@
 """A partner's rows as claims and reverts."""
 
+import hashlib
 import json
 import re
 from datetime import date
 
 import pytest
+import xxhash
 
 from hippo.errors import SourceError
 from hippo.sources.feed import event_id
@@ -141,6 +143,12 @@ def test_a_reversal_may_only_share_its_claims_prescription():
     paid, reversal, other = rows(more, {}, {"TXN": "2", "PAID": "(10.00)"}, {"RX": "78"}).rows
     assert paid["match_key"] == reversal["match_key"] != other["match_key"]
     assert (reversal["claim_id"], reversal["amount"], paid["ordered_at"]) == (None, 10, paid["timestamp"])
+
+
+def test_a_match_key_stays_as_stored_ledgers_have_it():
+    (paid,) = rows("status: negative_price\nreversals: {match: [NPI, RX]}", {}).rows
+    digest = xxhash.xxh3_128_digest(f"acme\x1f{NPI}\x1f77".encode())
+    assert paid["match_key"].bytes == hashlib.sha256(b"acme").digest()[:4] + digest[4:]
 
 
 def test_a_free_claim_is_reversed_by_its_quantity():

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 
 from hippo.sources.columns import change, each, join, may_hold, only, strings, trim
 from hippo.sources.contract import CONTRACT, Reading
@@ -123,7 +124,8 @@ class Rows:
     def _key(self, parts: list[Value], purpose: str) -> Field:
         """A hash of the values. They may hold a prescription number, so an invalid key isn't shown."""
         texts = [text for part in parts for text in self._texts(part)]
-        checked = Checked(_hashes(join(f"{self.feed.name}{KEY_SEPARATOR}{purpose}", *texts, separator=KEY_SEPARATOR)))
+        name = self.feed.name
+        checked = Checked(_match_keys(name, texts) if purpose == "match" else _event_ids(name, purpose, texts))
         for part, text in reversed(list(zip(parts, texts, strict=True))):
             if may_hold(text, b"\0", KEY_SEPARATOR.encode()):
                 checked = checked.refuse(pc.match_substring_regex(text, r"[\x00\x1f]"), "invalid_character")
@@ -182,12 +184,25 @@ class Rows:
         return checked
 
 
-def _hashes(texts: pa.Array) -> pa.Array:
+def _event_ids(feed: str, kind: str, texts: list[pa.Array]) -> pa.Array:
     """As `feed.event_id` has them."""
     sha256 = hashlib.sha256
-    digests = b"".join([sha256(text).digest() for text in texts.view(pa.binary()).to_pylist()])
-    whole = pa.Array.from_buffers(pa.binary(32), len(texts), [None, pa.py_buffer(digests)])
-    return pc.binary_slice(whole, 0, 16).cast(pa.binary(16))
+    digests = _column([sha256(text).digest() for text in _key_texts(feed, kind, *texts)], 32)
+    return pc.binary_slice(digests, 0, 16).cast(pa.binary(16))
+
+
+def _match_keys(feed: str, texts: list[pa.Array]) -> pa.Array:
+    """A quick hash does for these: four bytes of the feed's own lead them, so no partner can forge another's."""
+    digests = _column(list(map(xxhash.xxh3_128_digest, _key_texts(feed, *texts))), 16)
+    return pc.binary_replace_slice(digests, 0, 4, hashlib.sha256(feed.encode()).digest()[:4])
+
+
+def _key_texts(*parts: pa.Array | str) -> list[bytes]:
+    return join(*parts, separator=KEY_SEPARATOR).view(pa.binary()).to_pylist()
+
+
+def _column(digests: list[bytes], size: int) -> pa.Array:
+    return pa.Array.from_buffers(pa.binary(size), len(digests), [None, pa.py_buffer(b"".join(digests))])
 
 
 def _json_objects(columns: dict[str, pa.Array]) -> pa.Array:
