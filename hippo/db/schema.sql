@@ -231,7 +231,7 @@ CREATE TABLE ledger.claim_keys (
     id uuid NOT NULL,
     revision integer NOT NULL
 );
-CREATE INDEX ON ledger.claim_keys (match_key);
+CREATE INDEX ON ledger.claim_keys (match_key) WITH (deduplicate_items = off);  -- few repeat, and looking costs a sixth
 
 CREATE TABLE ledger.reverts (
     id uuid NOT NULL,

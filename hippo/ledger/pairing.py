@@ -18,16 +18,17 @@ Event = tuple[bytes, bool, bytes, bytes, bytes | None]
 
 def pair_reversals(db: Connection) -> None:
     """Fill `pairs` for every prescription that the revision touches, and carry over the reversals that move."""
-    if not SQL.one(db, "any_keys")["any"]:
+    keys = SQL.one(db, "any_keys")
+    if not (keys["new_reversals"] or keys["stored_reversals"]):
         return
     with db.cursor("events", binary=True, row_factory=tuple_row) as events:
-        events.execute(SQL.compose("events"))
+        events.execute(SQL.compose("events", has_history=keys["stored_reversals"] or keys["stored_claims"]))
         rows = chain.from_iterable(iter(lambda: events.fetchmany(_ROWS_AT_ONCE), []))
         pairs = (found for _, of_key in groupby(rows, itemgetter(0)) for found in pair(of_key))
         while lines := [f"{reversal.hex()}\t{paid.hex()}\n" for reversal, paid in islice(pairs, _ROWS_AT_ONCE)]:
             with db.cursor().copy(SQL.compose("copy_pairs")) as copy:
                 copy.write("".join(lines))
-    SQL.run(db, "carry_over")
+    SQL.run(db, "carry_over", has_history=keys["stored_reversals"])
 
 
 def pair(events: Iterable[Event]) -> Iterator[tuple[bytes, bytes]]:

@@ -69,10 +69,10 @@ def _store_events(db: Connection, revision: int, new: list[int], reopened: list[
             if kind in expected:
                 deliveries[kind] = Delivery(db, engine, staged, kind, new)
                 deliveries[kind].set_aside()
-                if kind == "claims":
-                    stack.enter_context(deliveries[kind].plain_claims_stored_after(revision))
             judge.judge(db, kind, revision, new, reopened)
         pairing.pair_reversals(db)
+        if "claims" in deliveries:
+            stack.enter_context(deliveries["claims"].plain_claims_stored_after(revision))
         canonical.store(db, revision)
         movements.record_reverts(db, revision)
     if {kind: delivery.stored for kind, delivery in deliveries.items()} != expected:

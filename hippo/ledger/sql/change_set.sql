@@ -1,6 +1,8 @@
 -- name: declare
 -- A replay applies many revisions in one transaction, so the tables may be there already.
 SET LOCAL default_statistics_target = 10;
+SET LOCAL work_mem = '32MB';  -- the rows that a large delivery sets aside are read several times
+SET LOCAL hash_mem_multiplier = 4;
 SET LOCAL client_min_messages = warning;
 
 -- Filled from the snapshot: the pharmacies that came, went or changed their chain.

@@ -1,14 +1,16 @@
 -- name: any_keys
 ANALYZE claims_opening, claims_closing, reverts_opening, reverts_closing;
 SET LOCAL cursor_tuple_fraction = 1;
-SELECT EXISTS (SELECT FROM reverts_opening WHERE match_key IS NOT NULL)
-    OR (SELECT match_key FROM reverts WHERE match_key IS NOT NULL ORDER BY match_key LIMIT 1) IS NOT NULL AS any;
+SELECT
+    EXISTS (SELECT FROM reverts_opening WHERE match_key IS NOT NULL) AS new_reversals,
+    (SELECT match_key FROM reverts WHERE match_key IS NOT NULL ORDER BY match_key LIMIT 1) IS NOT NULL AS stored_reversals,
+    (SELECT match_key FROM claim_keys ORDER BY match_key LIMIT 1) IS NOT NULL AS stored_claims;
 
 -- name: events
 -- The trusted paid rows and reversals of each touched prescription, as they will stand after this revision.
-WITH touched AS (
-    SELECT match_key FROM claims_opening
-    UNION SELECT match_key FROM reverts_opening
+WITH touched AS (  -- for the look-ups, which a backfill or a rebuild starts without
+    SELECT match_key FROM claims_opening WHERE {has_history}
+    UNION SELECT match_key FROM reverts_opening WHERE {has_history}
     UNION SELECT (SELECT match_key FROM claims WHERE id = closing.id AND to_revision = open_end()) FROM claims_closing AS closing
     UNION SELECT (SELECT match_key FROM reverts WHERE id = closing.id AND to_revision = open_end()) FROM reverts_closing AS closing
 ),
@@ -41,7 +43,7 @@ ANALYZE pairs;
 WITH moved AS (
     SELECT revert.*
     FROM pairs, LATERAL (SELECT * FROM reverts WHERE id = pairs.id AND to_revision = open_end() OFFSET 0) AS revert
-    WHERE target_id IS DISTINCT FROM paired_id AND NOT EXISTS (SELECT FROM reverts_closing WHERE id = pairs.id)
+    WHERE {has_history} AND target_id IS DISTINCT FROM paired_id AND NOT EXISTS (SELECT FROM reverts_closing WHERE id = pairs.id)
 ),
 closed AS (
     INSERT INTO reverts_closing (id, cause, cause_file, carried_over) SELECT id, 'reverts', file_id, true FROM moved
