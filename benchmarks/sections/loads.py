@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 from benchmarks.data import DENSE, NATIONAL, Delivery
 from benchmarks.data.deliveries import Form, Shape
@@ -78,15 +77,10 @@ def dlt_paths(bench: Bench) -> None:
     ratio("dlt's next best path, times the one that is the peer", min(others) / used, at_least=1)
 
 
-@cache
-def _usual(bench: Bench) -> list[Timing]:
-    (timings,) = race(bench, {"": loading(Delivery(NATIONAL, bench.claims))})
-    return timings
-
-
-def _against_usual(bench: Bench, title: str, form: Form, at_most: float) -> list[Timing]:
-    (timings,) = race(bench, {title: loading(Delivery(NATIONAL, bench.claims, form))})
-    ratio(f"{title}, times the usual", show(title, timings) / show("The usual", _usual(bench)), at_most=at_most)
+def _against_usual(bench: Bench, title: str, form: Form, at_most: float) -> list[list[Timing]]:
+    usual = Delivery(NATIONAL, bench.claims)
+    timings = race(bench, {title: loading(replace(usual, form=form)), "The usual": loading(usual)})
+    ratio(f"{title}, times the usual", show(title, timings[0]) / show("The usual", timings[1]), at_most=at_most)
     return timings
 
 
@@ -99,7 +93,7 @@ def spellings(bench: Bench) -> None:
 def feed(bench: Bench) -> None:
     """The same claims as a pipe-delimited feed with matched reversals."""
     timings = _against_usual(bench, "A delimited feed with matched reversals", "feed", 1.3)
-    ours, usual = (max(one.peak_megabytes for one in rounds) for rounds in (timings, _usual(bench)))
+    ours, usual = (max(one.peak_megabytes for one in rounds) for rounds in timings)
     ratio("The feed's peak memory, times the usual", ours / usual, at_most=1.1)
 
 
