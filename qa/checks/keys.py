@@ -9,7 +9,7 @@ from qa.wording import listed, portion
 
 def check_keys(scan: Scan, result: Result) -> None:
     roid, rows = scan.optional("roid", "duplicate_key"), scan.networks.total()
-    if scan.table.hashes_differ(scan.shape.roles["roid"], rows):
+    if scan.key_proof and scan.key_proof(rows):
         return
     repeated = scan.tally(scan.pair_roles, where=term("repeated", roid, scan.table.reference))
     if repeated.total():

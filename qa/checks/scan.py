@@ -35,6 +35,7 @@ class Scan:
         self.shape.roles = self.shape.find_roles(config.columns)
         self.missing: dict[str, str] = {}
         self.sample: Sample | None = None
+        self.key_proof = table.start_key_proof(roid) if (roid := self.shape.roles.get("roid")) else None
 
     def lacks(self, name: str) -> None:
         self.missing[name] = near_matches(name.lower(), self.shape.types)
@@ -84,7 +85,7 @@ class Scan:
 
     @cached_property
     def faulty_rows(self) -> dict[str, str]:
-        """Conditions on a scored row, which `networks` counts under the same names."""
+        """Conditions on a scored row, by name."""
         if self.stage not in SCORED or not (score := self.roles([SCORE])):
             return {}
         conditions = {"no_rate": term("score_among", *score, [0]), "invalid_score": term("invalid_score", *score)}
@@ -94,14 +95,15 @@ class Scan:
 
     @cached_property
     def networks(self) -> Tally:
-        """By payer and network, with their names, and the figures `covered` and those of `faulty_rows`."""
+        """By payer and network, with their names, and the figures `covered`, `no_rate` and `invalid_rate`."""
         if self.stage in SCORED:
             needed = {"network_id", "network_name", *self.config.own_roles}
             needed |= {"payer_id"} if self.request.filter_payer_ids else set()
         else:
             needed = set(PAIR)
         roles = [role for role in (*PAIR, "payer_name", "network_name") if role in needed or role in self.shape.roles]
-        return self.tally(roles, self.faulty_rows | ({"covered": self.covered} if self.covered else {}))
+        counted = {name: condition for name, condition in self.faulty_rows.items() if name != "invalid_score"}
+        return self.tally(roles, counted | ({"covered": self.covered} if self.covered else {}))
 
     @cached_property
     def names(self) -> Names:

@@ -27,7 +27,9 @@ def check_scores(scan: Scan, result: Result) -> None:
     if tally.has(SCORE):
         result.sections.append(_distribution(tally))
         result.coverage["rows"] = scan.networks.total("covered")
-        _flag_rows(scan, "invalid_score", "a score that is null or outside 0 to 5", result)
+        if tally.by(SCORE).keys() - _MEANINGS.keys():
+            faulty = scan.tally(scan.pair_roles, {"invalid_score": scan.faulty_rows["invalid_score"]})
+            _flag_rows(scan, faulty, "invalid_score", "a score that is null or outside 0 to 5", result)
     if tally.has(SCORE, _METHOD):
         result.sections.append(_rate_sources(tally))
     _check_coverage(scan, tally, result)
@@ -38,12 +40,12 @@ def check_rates_are_valid(scan: Scan, result: Result) -> None:
     scan.optional("canonical_rate", "invalid_rate")
     result.rules.append("invalid_rate: a score of 2 or more, and a rate that is null, not finite or not above zero.")
     if scan.faulty_rows:
-        _flag_rows(scan, "invalid_rate", "no valid canonical_rate despite a score", result)
+        _flag_rows(scan, scan.networks, "invalid_rate", "no valid canonical_rate despite a score", result)
 
 
-def _flag_rows(scan: Scan, code: str, fault: str, result: Result) -> None:
-    if count := scan.networks.total(code):
-        segments = where_found(scan, scan.networks, code, code.replace("invalid_", "an invalid "))
+def _flag_rows(scan: Scan, faulty: Tally, code: str, fault: str, result: Result) -> None:
+    if count := faulty.total(code):
+        segments = where_found(scan, faulty, code, code.replace("invalid_", "an invalid "))
         message = f"{fault.capitalize()} in {portion(count, scan.networks.total())}. {listed(segments)}."
         result.flag(code, message, segments, scan.shape.select(scan.faulty_rows[code]))
 

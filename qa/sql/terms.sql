@@ -5,8 +5,12 @@ CAST({{ column }} AS DOUBLE PRECISION)
 {%- endmacro %}
 
 {# NaN is above infinity on two of them and unordered on the third, so never turn this comparison around. #}
+{% macro below_infinity(value) -%}
+{{ value }} < CAST('Infinity' AS DOUBLE PRECISION)
+{%- endmacro %}
+
 {% macro finite(column) -%}
-abs({{ number(column) }}) < CAST('Infinity' AS DOUBLE PRECISION)
+{{ below_infinity("abs(" ~ number(column) ~ ")") }}
 {%- endmacro %}
 
 {% macro non_finite(column) -%}
@@ -30,7 +34,8 @@ NOT coalesce({{ score_among(column, range(6)) }}, false)
 {%- endmacro %}
 
 {% macro invalid_rate(score, rate) -%}
-({{ number(score) }} >= 2 AND {{ finite(score) }} AND NOT coalesce({{ number(rate) }} > 0 AND {{ finite(rate) }}, false))
+({{ number(score) }} >= 2 AND {{ below_infinity(number(score)) }}
+{{- " " }}AND NOT coalesce({{ number(rate) }} > 0 AND {{ below_infinity(number(rate)) }}, false))
 {%- endmacro %}
 
 {% macro repeated(key, table) -%}

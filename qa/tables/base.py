@@ -1,7 +1,7 @@
 """What the checks need of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,6 +13,9 @@ from qa.shape import Shape, portable_type
 from qa.sql import render, term
 
 _LONGEST_REASON = 300
+# Whether a key's hashes differ in all of so many rows. That proves it distinct, in much less time and memory than
+# comparing its values.
+KeyProof = Callable[[int], bool]
 
 
 class TableProblem(DataError):
@@ -79,12 +82,9 @@ class Table(ABC):
         columns = {column[0]: portable_type(self._type_name(column)) for column in cursor.description}
         return Shape(source=self._source, preamble=self.preamble, columns=columns)
 
-    def hashes_differ(self, column: str, rows: int) -> bool:
-        """True proves the column's values distinct, in much less time and memory than comparing them."""
-        (found,) = self.fetch(
-            render("count_hashes", key=self.as_text(column), table=self.reference, engine=self.engine)
-        )
-        return bool(found["hashes"] == rows)
+    def start_key_proof(self, column: str) -> KeyProof:
+        query = render("count_hashes", key=self.as_text(column), table=self.reference, engine=self.engine)
+        return lambda rows: self.fetch(query)[0]["hashes"] == rows
 
     def as_text(self, column: str) -> str:
         return term("as_text", self.shape.quoted(column), self.shape.type_of(column), self.engine)

@@ -3,21 +3,21 @@
 import glob
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import duckdb
-import numpy as np
 
 from hippo.errors import ConfigError, TransientError
 from qa.config import QaSettings
 from qa.sql import literal, render, term
-from qa.tables.base import QueryRefused, Table, TableProblem, missing_table, near_matches, unreadable_table
+from qa.tables.base import KeyProof, QueryRefused, Table, TableProblem, missing_table, near_matches, unreadable_table
+from qa.tables.hashes import hashes_differ
 
 _PARTS = "[!._]*"
-_HASH_BYTES, _BATCH_ROWS = 8, 1 << 17
 
 
 class ParquetTable(Table):
@@ -30,28 +30,18 @@ class ParquetTable(Table):
         reader = term("read_parquet", f"[{', '.join(map(literal, paths))}]", partitioned)
         super().__init__(str(source), "checked", reader)
         self._db, self._files, self._locked = db, [str(file) for file in files], False
+        self.background = ExitStack()
 
     def execute(self, sql: str) -> Any:
         return self._db.execute(sql)
 
-    def hashes_differ(self, column: str, rows: int) -> bool:
-        """NumPy sorts them several times as fast as DuckDB, in as many parts as fit half the memory limit."""
-        parts = 1 + rows * _HASH_BYTES // (QaSettings.load().qa_memory_mb * 2**20 // 2)
-        room = np.empty(rows // parts + _BATCH_ROWS, np.uint64)
-        query = partial(render, "hashes", key=self.shape.quoted(column), table=self.reference, parts=parts)
-        return all(self._differ(query(part=part), room) for part in range(parts))
-
-    def _differ(self, query: str, room: np.ndarray) -> bool:
-        filled = 0
-        with self._db.sql(query).to_arrow_reader(_BATCH_ROWS) as batches:
-            for batch in batches:
-                if filled + len(batch) > len(room):  # only equal keys make a part this much larger than the others
-                    return False
-                room[filled : filled + len(batch)] = batch["hashed"]
-                filled += len(batch)
-        hashes = room[:filled]
-        hashes.sort()
-        return not np.any(hashes[1:] == hashes[:-1])
+    def start_key_proof(self, column: str) -> KeyProof:
+        """It runs beside the other checks, which use the cores that its sort leaves idle."""
+        db, given_up, thread = _with_files(self._db.cursor(), self._files), Event(), ThreadPoolExecutor(1)
+        self.background.enter_context(thread)
+        self.background.callback(given_up.set)
+        proof = thread.submit(hashes_differ, db, self.reference, self.shape.quoted(column), given_up)
+        return lambda rows: proof.result()
 
     def _read_only(self, sql: str) -> list[Sequence[Any]]:
         if len(self._db.extract_statements(sql)) != 1:
@@ -75,11 +65,15 @@ def open_parquet(directory: str, name: str, input_root: str | None) -> Iterator[
     for file in files:
         confine(str(file), input_root)
     with tempfile.TemporaryDirectory(prefix="hippo-qa-") as spill, _errors(str(source)), embedded(spill) as db:
-        paths = [glob.escape(str(file)) for file in files]
         partitioned = any("=" in str(file.relative_to(folder).parent) for file in files)
-        db.execute("SET VARIABLE files = ?", [paths])
-        db.execute(render("parquet_view", partitioned=partitioned))
-        yield ParquetTable(db, source, files, partitioned)
+        _with_files(db, files).execute(render("parquet_view", partitioned=partitioned))
+        table = ParquetTable(db, source, files, partitioned)
+        with table.background:
+            yield table
+
+
+def _with_files(db: duckdb.DuckDBPyConnection, files: Sequence[Path | str]) -> duckdb.DuckDBPyConnection:
+    return db.execute("SET VARIABLE files = ?", [[glob.escape(str(file)) for file in files]])
 
 
 def embedded(spill_folder: str) -> duckdb.DuckDBPyConnection:

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from qa.tables import parquet
+from qa.tables import hashes, parquet
 
 ROWS = 400_000
 
@@ -14,9 +14,9 @@ ROWS = 400_000
     [("i", True), (f"i % {ROWS - 1}", False), (f"greatest(i, 1) % {ROWS}", False), ("7", False), ("NULL", False)],
 )
 def test_only_distinct_keys_have_hashes_that_differ(tmp_path, monkeypatch, hash_bytes, key, distinct):
-    monkeypatch.setattr(parquet, "_HASH_BYTES", hash_bytes)
+    monkeypatch.setattr(hashes, "_HASH_BYTES", hash_bytes)
     duckdb.sql(f"SELECT CAST({key} AS VARCHAR) AS roid FROM range({ROWS}) AS numbers (i)").write_parquet(
         str(tmp_path / "rates.parquet")
     )
     with parquet.open_parquet(str(tmp_path), "rates", None) as table:
-        assert table.hashes_differ("roid", ROWS) is distinct
+        assert table.start_key_proof("roid")(ROWS) is distinct
