@@ -6,19 +6,22 @@ run has ended, and runs this module if the caller dies first. After a power cut,
 
 import fcntl
 import json
+import logging
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import Any
 from uuid import UUID
 
 from prefect import get_client
+from prefect.client.schemas.actions import LogCreate
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.events.worker import EventsWorker
-from prefect.exceptions import ObjectNotFound
+from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
 from prefect.utilities.urls import url_for
@@ -78,9 +81,17 @@ def _close(settings: Settings, run_id: UUID, notify_as: str | None) -> None:
         if not _is_open(run):
             return
         _crash_steps(run_id)
+        # A run's page opens on its log, and keeps the state's message on another tab.
+        with suppress(PrefectHTTPStatusError):  # a server that refuses logs must still hear of the end
+            client.create_logs([_last_line(run_id)])
         client.set_flow_run_state(run_id, Crashed(message=KILLED), force=True)
     if notify_as:
         _notify(settings, run, notify_as)
+
+
+def _last_line(run_id: UUID) -> LogCreate:
+    now: Any = datetime.now(UTC)
+    return LogCreate(name="prefect.flow_runs", level=logging.ERROR, message=KILLED, timestamp=now, flow_run_id=run_id)
 
 
 def _crash_steps(run_id: UUID) -> None:

@@ -95,6 +95,8 @@ def test_a_killed_command_shows_as_crashed_and_is_announced(stack):
     run = stack.finished_flow_run({"id": link.rpartition("/")[2]})
 
     assert run["state_type"] == subflows(stack, run)[-1]["state_type"] == "CRASHED"
+    of_run = {"logs": {"flow_run_id": {"any_": [run["id"]]}}, "sort": "TIMESTAMP_DESC"}
+    assert "was killed" in stack.prefect.post("/logs/filter", json=of_run).json()[0]["message"]
     (message,) = wait_until(lambda: stack.notified(link, "failed"))
     assert "killed" in message["message"]
 
