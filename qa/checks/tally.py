@@ -68,10 +68,11 @@ class Tally:
         if not self.has(key):
             return []
         details = ["payer_name"] if key == "payer_id" else ["network_name", "payer_id"]
-        return [
-            {key: value} | {role: next(filter(None, ranked(part.by(role))), None) for role in details}
-            for value, part in self.split(key).items()
-        ]
+        rows = {value: {key: value} | dict.fromkeys(details) for value in ranked(self.by(key))}
+        for role in details:
+            for value, detail in ranked(self.by_segment([key, role])):
+                rows[value][role] = rows[value][role] or detail or None
+        return list(rows.values())
 
     def distinct(self, entity: str, roles: Sequence[str] = ()) -> Distinct | None:
         """For payers and networks, which are few enough to be segments themselves."""

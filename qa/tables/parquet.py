@@ -85,7 +85,8 @@ def embedded(spill_folder: str) -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
         }
     )
-    return db.execute("SET enable_progress_bar = false")
+    # The files are local, so fetching ahead only copies them once more.
+    return db.execute("SET enable_progress_bar = false; SET GLOBAL disable_parquet_prefetching = true")
 
 
 def confine(path: str, input_root: str | None) -> Path:
