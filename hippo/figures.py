@@ -1,6 +1,6 @@
 """A revision's figures and a run's changes as people read them, in a terminal, a log or an artifact."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -94,7 +94,12 @@ def text_lines(result: Mapping[str, Any]) -> list[str]:
     return [
         heading(result),
         *(f"{label:<28}{count:>20}{value:>20}".rstrip() for label, count, value in rows),
-        *("  ".join(row) for title, columns, rows in preview_tables(result) for row in ([title], columns, *rows)),
+        *(line for title, columns, rows in preview_tables(result) for line in (title, *_aligned([columns, *rows]))),
         *(f"Note: {' '.join(note.split())}" for note in result["notes"]),
         f"Export: {result['export_path'] or 'none'}",
     ]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

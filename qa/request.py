@@ -59,7 +59,7 @@ class QaRequest(BaseModel):
         if request.checkpoint not in (*(known := load_config().checkpoint_names), "all"):
             raise ConfigError(f"Unknown checkpoint. Pass one of {', '.join(known)}, or all.")
         if request.version == PLACEHOLDER_VERSION:
-            raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass --version with the build's, such as v2_4.")
+            raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass --version, such as v2_4.")
         for name, (pattern, rule) in _PATTERNS.items():
             if not re.fullmatch(pattern, getattr(request, name)):
                 raise ConfigError(f"{name} must be {rule}.")

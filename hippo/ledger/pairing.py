@@ -2,15 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, islice
-from operator import itemgetter
+from itertools import chain, islice
 
 from psycopg.rows import tuple_row
 
 from hippo.db.statements import Connection, Statements
 
 SQL = Statements(__file__)
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 5_000
 
 # Its key, whether it is a reversal, its ID, order and amount. They are only compared, so they stay PostgreSQL's bytes.
 Event = tuple[bytes, bool, bytes, bytes, bytes | None]
@@ -23,8 +22,7 @@ def pair_reversals(db: Connection) -> None:
         return
     with db.cursor("events", binary=True, row_factory=tuple_row) as events:
         events.execute(SQL.compose("events", has_history=keys["stored_reversals"] or keys["stored_claims"]))
-        rows = chain.from_iterable(iter(lambda: events.fetchmany(_ROWS_AT_ONCE), []))
-        pairs = (found for _, of_key in groupby(rows, itemgetter(0)) for found in pair(of_key))
+        pairs = pair(chain.from_iterable(iter(lambda: events.fetchmany(_ROWS_AT_ONCE), [])))
         while lines := [f"{reversal.hex()}\t{paid.hex()}\n" for reversal, paid in islice(pairs, _ROWS_AT_ONCE)]:
             with db.cursor().copy(SQL.compose("copy_pairs")) as copy:
                 copy.write("".join(lines))
@@ -32,15 +30,21 @@ def pair_reversals(db: Connection) -> None:
 
 
 def pair(events: Iterable[Event]) -> Iterator[tuple[bytes, bytes]]:
-    """Each reversal of one prescription, and the paid row that it cancels, which is empty for an orphan.
+    """Each reversal, and the paid row that it cancels, which is empty for an orphan.
 
-    The events come by order, paid rows before the reversals of the same order, then by ID. A reversal takes the
-    earliest row that is left, and of rows of equal order one with its amount.
+    The events come by prescription and order, paid rows before the reversals of the same order, then by ID. A reversal
+    takes its prescription's earliest row that is left, and of rows of equal order one with its amount.
     """
     paid: deque[tuple[bytes, bytes, bytes | None]] = deque()
     by_amount: defaultdict[tuple[bytes, bytes | None], deque[bytes]] = defaultdict(deque)
     cancelled: set[bytes] = set()
-    for _, is_reversal, event_id, order, amount in events:
+    prescription = None
+    for key, is_reversal, event_id, order, amount in events:
+        if key != prescription:
+            prescription = key
+            paid.clear()
+            by_amount.clear()
+            cancelled.clear()
         if not is_reversal:
             paid.append((event_id, order, amount))
             by_amount[order, amount].append(event_id)

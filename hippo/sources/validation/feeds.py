@@ -111,7 +111,9 @@ class Rows:
         shown = join(*(text for part in self.feed.id for text in self._texts(part)), separator="|")
         if may_hold(shown, b"\0"):
             shown = pc.replace_substring(shown, "\0", "\ufffd")
-        partner_id = only(pc.not_equal(shown, ""), pc.utf8_slice_codeunits(shown, 0, _LONGEST_PARTNER_ID))
+        too_long = pc.greater(pc.binary_length(shown), _LONGEST_PARTNER_ID)
+        shown = change(shown, too_long, lambda long: pc.utf8_slice_codeunits(long, 0, _LONGEST_PARTNER_ID))
+        partner_id = only(pc.not_equal(shown, ""), shown)
         return Judged(kind, self.batch.places, fields, columns | {"partner_id": partner_id}, not_objects(self.batch))
 
     def _field(self, value: Value, checked: Checked) -> Field:

@@ -85,19 +85,8 @@ def _assembled(text: pa.Array, pattern: str) -> pa.Array:
     def two(part: str) -> pa.Array | str:
         return pc.ascii_lpad(parts[part], 2, "0") if part in parts else "00"
 
-    pieces = [
-        parts["year"],
-        "-",
-        two("month"),
-        "-",
-        two("day"),
-        "T",
-        two("hour"),
-        ":",
-        two("minute"),
-        ":",
-        two("second"),
-    ]
+    day = join(parts["year"], two("month"), two("day"), separator="-")
+    pieces = [day, "T", join(two("hour"), two("minute"), two("second"), separator=":")]
     if "fraction" in parts:
         pieces += [".", pc.ascii_rpad(pc.utf8_slice_codeunits(parts["fraction"], 0, 6), 1, "0")]
     if (zone := parts.get("zone")) is not None:
