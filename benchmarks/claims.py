@@ -36,7 +36,7 @@ def prepare(bench: Bench) -> None:
 
 GROUPS: dict[str, list[Section]] = {
     "loads": [loads.peers, loads.spellings, loads.second, loads.feed, loads.array],
-    "large": [large.reads, large.day, books.books, large.dense_day],
+    "large": [large.reads, large.day, books.books, large.dense_day, large.dense_reads],
     "extremes": [extremes.reverts, extremes.variants, extremes.conflicts, extremes.old_files, extremes.months],
     "everyday": [commands.commands, commands.queries, commands.prefect],
     "more": [loads.dense_peers, loads.dlt_paths, large.large_queries, commands.upgrade],

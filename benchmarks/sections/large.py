@@ -134,6 +134,17 @@ def reads(bench: Bench) -> None:
     check_memory("Reads of the large national ledger", timings)
 
 
+def dense_reads(bench: Bench) -> None:
+    """A month and the whole year of both views, on the large dense ledger. Each is timed once."""
+    large, old = ours(bench, DENSE).settle(), baseline(bench, DENSE)
+    for view, day in (("pharmacy_daily", "claim_date"), ("ndc_pricing", "month")):
+        for period, end in (("A month", "2025-02-01"), ("A year", "2026-01-01")):
+            query = f"SELECT * FROM analytics.{view} WHERE {day} >= '2025-01-01' AND {day} < '{end}'"
+            seconds = show(title := f"{period} of {view}", large.ledger.query(query))
+            if old:
+                ratio(f"{title}, times the baseline", seconds / show("  the baseline", old.ledger.query(query)))
+
+
 def large_queries(bench: Bench) -> None:
     """Rates and every shipped query on the large national ledger."""
     large = ours(bench, NATIONAL)
