@@ -1,6 +1,6 @@
 """A revision's figures and a run's changes as people read them, in a terminal, a log or an artifact."""
 
-from collections.abc import Mapping, Sequence, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 

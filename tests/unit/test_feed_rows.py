@@ -145,6 +145,12 @@ def test_a_reversal_may_only_share_its_claims_prescription():
     assert (reversal["claim_id"], reversal["amount"], paid["ordered_at"]) == (None, 10, paid["timestamp"])
 
 
+def test_a_decimal_mark_beside_implied_decimals_is_named():
+    base = with_field("quantity", "{column: QTY, implied_decimals: 3}")
+    found = rows("", {"QTY": "30000.0"}, {"QTY": "n.a."}, {"QTY": "30000"}, base=base).values("quantity")
+    assert found == [("decimals_not_implied", "quantity"), ("not_a_number", "quantity"), ("30.000000",)]
+
+
 def test_a_match_key_stays_as_stored_ledgers_have_it():
     (paid,) = rows("status: negative_price\nreversals: {match: [NPI, RX]}", {}).rows
     digest = xxhash.xxh3_128_digest(f"acme\x1f{NPI}\x1f77".encode())

@@ -28,10 +28,10 @@ def from_json(text: pa.Array) -> Checked:
 
 def from_table(text: pa.Array, mark: str = ".", implied_decimals: int = 0) -> Checked:
     """The same, from `$1,234.50`, `(12.50)`, `12.50-` and the like."""
-    if implied_decimals:
-        text = only(pc.invert(pc.match_substring(text, mark)), text)
     usual = matches(text, _PLAIN if mark == "." else r"-?\d+")
     exact = _exact(change(text, pc.invert(usual), lambda odd: _undecorated(odd, mark)), implied_decimals)
+    if implied_decimals:  # 30000.0 may be 30, saved by pandas, or 30,000
+        exact = exact.refuse(pc.and_(exact.values.is_valid(), pc.match_substring(text, mark)), "decimals_not_implied")
     if exact.reasons is None or mark == ",":
         return exact
     return exact.refuse(pc.and_(exact.values.is_null(), matches(text, r"\D{0,2}[\d. ]*\d,\d+\D{0,2}")), "decimal_comma")
