@@ -1,5 +1,6 @@
 """The command tree, and the one place where errors become exit codes."""
 
+import os
 import sys
 from itertools import takewhile
 from typing import Annotated
@@ -39,6 +40,8 @@ def hippo(
 
 
 def main() -> None:
+    # Arrow imports NumPy, whose algebra we never use. It would start a thread for each core, and reserve 40 MB for it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     outlive_readers()
     as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:])
     try:
