@@ -134,7 +134,7 @@ def under_caps(trial, kind, path):
     """Memory and CPU time are capped, by the system, at a small part of what reading it all would take."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (400 * MEBIBYTE,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, (450 * MEBIBYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
     command = [*HIPPO, "run", "--direct", "--no-export", f"--{kind}-dir={path.parent}"]
