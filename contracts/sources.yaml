@@ -1,7 +1,7 @@
 # What Hippo accepts of a new file. hippo/sources/validation defines the types.
 # A file stays under the contract that admitted it, which is retained with it. So a change that gives other records for
 # the same bytes needs a new `version`, and a key under `reading` whose default is the old behaviour.
-version: 2
+version: 3
 
 sources:
   pharmacies:

@@ -10,7 +10,8 @@ from pydantic_core import ErrorDetails
 
 from hippo.errors import ConfigError
 from hippo.feeds.definition import FeedFile, with_preset
-from hippo.sources.feed import Code, Feed
+from hippo.sources.feed import Feed
+from hippo.sources.feed_values import Code
 
 MOST_BYTES = 2**16
 UNDECIDED = "TODO"  # what a draft has where the sample file couldn't tell
@@ -155,7 +156,7 @@ def _invalid_stand_ins(feed: Feed) -> Iterator[Mistake]:
     for name, value in feed.fields:
         for key in ("default", "constant"):
             if (text := getattr(value, key)) is not None:
-                from hippo.sources.validation.feeds import problem_of  # Arrow is slow to import
+                from hippo.sources.validation.mapped import problem_of  # Arrow is slow to import
 
                 if reason := problem_of(feed, name, text):
                     zeros = " Write it with all its digits." if isinstance(value, Code) else ""

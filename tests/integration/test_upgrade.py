@@ -144,7 +144,7 @@ def test_old_exports_verify_against_a_rebuilt_ledger_and_damage_is_still_seen(ne
     assert any("quality.json" in problem for problem in audit.verify(settings, 2)["problems"])
 
 
-def test_old_files_stay_under_contract_1_and_new_ones_get_contract_2(old, new_settings):
+def test_old_files_stay_under_contract_1_and_new_ones_get_the_current_one(old, new_settings):
     inputs = old.home / "input"
     again = answers.run(old, inputs / "contract", export=False)
     assert (again.revision, again.new_revision) == (LATEST, False)
@@ -156,7 +156,7 @@ def test_old_files_stay_under_contract_1_and_new_ones_get_contract_2(old, new_se
     assert later["in_scope_claims"] == before["in_scope_claims"] + 2
     assert Decimal(later["gross_value"]) == Decimal(before["gross_value"]) + 20
     assert later["invalid_records"] == before["invalid_records"] + 1
-    for revision, contract in ((LATEST, 1), (later["revision"], 2)):
+    for revision, contract in ((LATEST, 1), (later["revision"], 3)):
         manifest = Path(audit.metrics(old, revision, again=True)["export_path"], "manifest.json")
         assert json.loads(manifest.read_text())["versions"]["source_contract"] == contract
     statuses = [audit.explain(old, answers.event_id(number))["status"] for number in (300, 301, 302, 303)]

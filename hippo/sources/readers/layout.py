@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from hippo.errors import SourceError
-from hippo.sources.feed import Trailer
+from hippo.sources.feed_layout import Trailer
 
 INVISIBLE = "\ufeff\u200b"
 _WITHOUT_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
