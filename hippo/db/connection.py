@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Literal
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 
-from hippo.db import cluster
+from hippo.db import cluster, idle
+from hippo.db.binaries import OLDEST_MAJOR
 from hippo.db.statements import Connection, Statements
 from hippo.errors import ConfigError, HippoError, TransientError, unexpected
 from hippo.settings import Settings
@@ -63,9 +64,13 @@ def database_url(settings: Settings, role: Role) -> str:
 def transaction(
     settings: Settings, role: Role = "writer", revision: int | None = None, snapshot: bool = False
 ) -> Iterator[Connection]:
-    """One transaction on a connection of its own. The views show `revision`, by default the latest."""
+    """One transaction on a connection of its own. The views show `revision`, by default the latest.
+
+    The session may serve another transaction next, here or behind PgBouncer, so leave nothing in it: use SET LOCAL,
+    ON COMMIT DROP and transaction-level locks.
+    """
     try:
-        with closing(_connect(settings, role)) as db:
+        with _connection(settings, role) as db:
             db.isolation_level = psycopg.IsolationLevel["REPEATABLE_READ" if snapshot else "READ_COMMITTED"]
             SQL.run(db, "pin_settings", revision=str(revision or ""), lock_timeout=f"{settings.lock_timeout_seconds}s")
             yield db
@@ -74,8 +79,22 @@ def transaction(
         raise _translate(error) from None
 
 
-def _connect(settings: Settings, role: Role, *, create: bool = True) -> Connection:
+@contextmanager
+def _connection(settings: Settings, role: Role) -> Iterator[Connection]:
+    """A connection is used again only after work that ended well."""
     url = database_url(settings, role)
+    db = idle.take(url) or _connect(settings, role, url)
+    try:
+        if db.info.server_version < OLDEST_MAJOR * 10_000:
+            raise ConfigError(f"Hippo needs PostgreSQL {OLDEST_MAJOR} or later. Point HIPPO_DATABASE_URL at one.")
+        yield db
+    except BaseException:
+        db.close()
+        raise
+    idle.keep(url, db)
+
+
+def _connect(settings: Settings, role: Role, url: str, *, create: bool = True) -> Connection:
     options = CONNECTION_DEFAULTS | conninfo_to_dict(url) | {"client_encoding": "utf8"}
     try:
         return psycopg.connect(row_factory=dict_row, prepare_threshold=None, **options)  # type: ignore[arg-type]
@@ -83,7 +102,7 @@ def _connect(settings: Settings, role: Role, *, create: bool = True) -> Connecti
         refusal = next((cause for text, cause in REFUSALS.items() if re.search(text, str(error))), None)
     if refusal == _NO_SUCH_DATABASE and create and not settings.database_url:
         cluster.ensure_running(settings).ensure_database()
-        return _connect(settings, role, create=False)
+        return _connect(settings, role, url, create=False)
     if refusal:
         raise ConfigError(f"Can't connect to PostgreSQL as the {role}: {refusal}. Check HIPPO_DATABASE_URL.")
     raise TransientError("Can't reach PostgreSQL. Check that it is up and HIPPO_DATABASE_URL is right, then try again.")

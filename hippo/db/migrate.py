@@ -7,7 +7,6 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from hippo.db import cluster
-from hippo.db.binaries import OLDEST_MAJOR
 from hippo.db.connection import Role, database_url, transaction
 from hippo.db.exclusive import exclusive_transaction
 from hippo.db.server import packaged
@@ -105,8 +104,6 @@ def _version(db: Connection) -> int:
 
 
 def _check_server(db: Connection) -> None:
-    if db.info.server_version < OLDEST_MAJOR * 10_000:
-        raise ConfigError(f"Hippo needs PostgreSQL {OLDEST_MAJOR} or later. Point HIPPO_DATABASE_URL at one.")
     if db.info.parameter_status("server_encoding") != "UTF8":
         raise ConfigError("The database's encoding is not UTF8. Create one with ENCODING 'UTF8' TEMPLATE template0.")
 

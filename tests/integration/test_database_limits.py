@@ -11,7 +11,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 from pydantic import SecretStr
 
-from hippo.db import migrate
+from hippo.db import idle, migrate
 from hippo.db.connection import transaction
 from hippo.errors import ConfigError, TransientError
 from tests.support.proxies import postgres_proxy
@@ -78,6 +78,7 @@ def test_a_limit_of_the_server_is_named_and_not_retried(settings, test_cluster, 
     if limit != "transaction_timeout":
         with psycopg.connect(test_cluster.url("admin", name), autocommit=True) as admin:
             admin.execute(f"ALTER DATABASE {name} SET {limit} = 300")
+        idle.close_all()  # only a new session gets the setting
 
     with pytest.raises(ConfigError, match=f"at its {limit}"), transaction(settings) as db:
         time.sleep(0.6 if limit.startswith("idle") else 0)
