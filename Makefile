@@ -5,6 +5,7 @@ BIN := .venv/bin
 ARCHIVE := $(wildcard sample-data.tar.gz)
 CHECKOUT := $(firstword $(shell pwd -P | cksum))
 PYTEST := $(BIN)/python -m pytest
+PARALLEL := -n 2 --dist loadgroup
 
 # Root's PostgreSQL runs as another user, who may not be able to reach the checkout.
 ifeq ($(shell id -u),0)
@@ -50,7 +51,7 @@ install = $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode $(
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help setup demo up status input pipeline pipeline-cli metrics psql airflow-login env down reset
-.PHONY: .env.passed cli-reference test test-versions sweep lint benchmark lock
+.PHONY: .env.passed cli-reference test test-slow test-versions sweep lint benchmark lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -93,8 +94,11 @@ reset: setup ## Delete this home's ledger, exports and passwords. Asks first, un
 	$(DOWN)
 	$(RESET)
 
-test: setup ## Run the tests, on real PostgreSQL, Prefect and Airflow
-	$(TOOLS) $(PYTEST) -n 2 --dist loadgroup $(ARGS)
+test: setup ## Run the quick tests, on real PostgreSQL, Prefect and Airflow
+	$(TOOLS) $(PYTEST) $(PARALLEL) -m 'not (slow or trino or sweep or versions)' $(ARGS)
+
+test-slow: setup ## Run the other server tests, the fault tests, and more seeds of the oracle
+	$(TOOLS) $(PYTEST) $(PARALLEL) -m 'slow and not sweep' $(ARGS)
 
 test-versions: setup ## Run the main job from a wheel, on the oldest and newest Prefect and Airflow
 	$(TOOLS) $(PYTEST) -m versions tests/versions $(ARGS)

@@ -1,11 +1,9 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
-import sys
-import tempfile
-from pathlib import Path
+from contextlib import closing
+from types import SimpleNamespace
 from uuid import uuid4
 
 import psycopg
@@ -14,6 +12,9 @@ from hypothesis import settings as hypothesis_settings
 
 from hippo.db import cluster
 from hippo.settings import Settings
+from tests.support.command import HIPPO, environment_of, run_here
+from tests.support.databases import Databases
+from tests.support.faults import private_home
 from tests.support.ledger import Ledger
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -38,36 +39,37 @@ os.environ.update(
 
 @pytest.fixture(scope="session")
 def test_cluster():
-    home = Path(tempfile.mkdtemp(prefix="hippo-tests-"))
-    home.chmod(0o711)  # root's server runs as another user
-    running = cluster.ensure_running(Settings(home=home))
-    with psycopg.connect(running.url("admin", "postgres"), autocommit=True) as admin:
-        admin.execute("ALTER SYSTEM SET fsync = off")  # no test cuts the power
-        admin.execute("SELECT pg_reload_conf()")
-    yield running
-    cluster.stop(Settings(home=home))
-    shutil.rmtree(home)
+    with private_home() as own:
+        running = cluster.ensure_running(own)
+        with psycopg.connect(running.url("admin", "postgres"), autocommit=True) as admin:
+            for setting in ("fsync", "full_page_writes"):  # no test cuts the power
+                admin.execute(f"ALTER SYSTEM SET {setting} = off")
+            admin.execute("SELECT pg_reload_conf()")
+        yield running
+
+
+@pytest.fixture(scope="session")
+def databases(test_cluster, tmp_path_factory):
+    with closing(Databases(test_cluster, tmp_path_factory.mktemp("template"))) as made:
+        yield made
 
 
 @pytest.fixture
-def new_settings(test_cluster, tmp_path):
-    """Makes settings with an empty database, its three roles and a home of their own."""
+def new_settings(databases, tmp_path, request):
+    """Makes settings with a new ledger, its three roles and a home of their own.
+
+    The database has Hippo's schema already, unless the test is marked `empty_database`.
+    """
     names = []
+    create = databases.empty if request.node.get_closest_marker("empty_database") else databases.migrated
 
     def make(**overrides):
-        names.append(name := f"test_{uuid4().hex}")
-        test_cluster.ensure_database(name)
-        urls = {
-            "database_url": test_cluster.url("writer", name),
-            "migration_url": test_cluster.url("owner", name),
-            "reader_url": test_cluster.url("reader", name),
-        }
-        return Settings(**{"home": tmp_path / f"home-{len(names)}", **urls, **overrides})
+        names.append(name := create())
+        return Settings(**{"home": tmp_path / f"home-{len(names)}", **databases.urls(name), **overrides})
 
     yield make
-    with psycopg.connect(test_cluster.url("admin", "postgres"), autocommit=True) as admin:
-        for name in names:
-            admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+    for name in names:
+        databases.drop(name)
 
 
 @pytest.fixture
@@ -82,18 +84,16 @@ def ledger(settings, tmp_path):
 
 @pytest.fixture
 def hippo(settings):
-    """Runs the command in a process of its own. With --json, the result has `.json`."""
+    """Runs the command, in this process unless `own_process`. With --json, the result has `.json`."""
 
-    def run(*arguments, expect=0, env=None, cwd=None):
-        urls = ("database_url", "migration_url", "reader_url")
-        own = {f"HIPPO_{url.upper()}": getattr(settings, url).get_secret_value() for url in urls}
-        result = subprocess.run(
-            [Path(sys.executable).with_name("hippo"), *map(str, arguments)],
-            env={**os.environ, "HIPPO_HOME": str(settings.home), **own, **(env or {})},
-            cwd=cwd,
-            capture_output=True,
-            text=True,
-        )
+    def run(*arguments, expect=0, env=None, cwd=None, own_process=False):
+        environment = environment_of(settings) | (env or {})
+        if own_process:
+            command = [*HIPPO, *map(str, arguments)]
+            result = subprocess.run(command, env=os.environ | environment, cwd=cwd, capture_output=True, text=True)
+        else:
+            code, stdout, stderr = run_here(arguments, environment, cwd)
+            result = SimpleNamespace(returncode=code, stdout=stdout, stderr=stderr)
         assert result.returncode == expect, result.stderr
         assert "Traceback" not in result.stderr
         result.json = json.loads(result.stdout) if "--json" in arguments and result.stdout else None

@@ -33,8 +33,9 @@ def run(hippo, tmp_path):
     return lambda *options, **expected: hippo("run", "--direct", *folders, *options, cwd=tmp_path, **expected)
 
 
+@pytest.mark.empty_database
 def test_run_and_metrics_give_the_same_headline_figures(run, hippo):
-    ran, shown = run("--json").json, hippo("metrics", "--json").json
+    ran, shown = run("--json", own_process=True).json, hippo("metrics", "--json", own_process=True).json
 
     assert {name: ran[name] for name in HEADLINES} == {name: shown[name] for name in HEADLINES}
     assert (shown["gross_value"], shown["reversal_rate"]) == ("10.000000", "0.000000000")

@@ -10,7 +10,7 @@ from tests.support.file_faults import file_operations
 from tests.support.proxies import AFTER, BEFORE, postgres_proxy
 from tests.support.scenarios import SCENARIOS, SWEEP_ONLY
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 
 
 @pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.sweep] * (name in SWEEP_ONLY)) for name in SCENARIOS])

@@ -16,11 +16,12 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from hippo.db import binaries, cluster
 from hippo.settings import Settings
+from tests.support.command import HIPPO, environment_of, run_here
 from tests.support.faults import private_home
 from tests.support.ledger import uuid
-from tests.support.scenarios import HIPPO, environment_of, first_delivery, outcome, run_here, second_delivery
+from tests.support.scenarios import first_delivery, outcome, second_delivery
 
-pytestmark = pytest.mark.xdist_group("environments")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("environments")]
 NEWEST_MAJOR = 18
 TOOLS = Path(__file__).parents[2] / ".tools" / "postgres"
 ODD_DEFAULTS = {

@@ -12,11 +12,11 @@ import pytest
 
 from hippo import audit
 from hippo.sources.contract import CONTRACT
+from tests.support.command import HIPPO, run_here
 from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, Ledger, claim, revert, write
 from tests.support.reading import parquet, with_xml, workbook
-from tests.support.scenarios import HIPPO, run_here
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 
 
 def lines(records, end="\n", **options):

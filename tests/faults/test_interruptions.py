@@ -13,12 +13,13 @@ import pytest
 
 from hippo.db import cluster
 from hippo.ledger import stage
+from tests.support.command import run_here
 from tests.support.faults import Tripwire, commits, database_operations, disk_operations, private_home
 from tests.support.ledger import claim, write
 from tests.support.proxies import AFTER, BEFORE, postgres_proxy
-from tests.support.scenarios import SCENARIOS, Scenario, first_delivery, run_here
+from tests.support.scenarios import SCENARIOS, Scenario, first_delivery
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 INTERRUPTED = (130, -signal.SIGINT)
 
 

@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
+from tests.support.command import HIPPO, environment_of, run_here
 from tests.support.faults import Tripwire, private_home
 from tests.support.file_faults import file_operations
 from tests.support.ledger import PHARMACIES, claim, write
-from tests.support.scenarios import HIPPO, environment_of, first_delivery, outcome, run_here
+from tests.support.scenarios import first_delivery, outcome
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 
 
 def run_at_once(commands, environment):

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 import pytest
 
 from hippo.storage import open_store
+from tests.support.command import environment_of, run_here
 from tests.support.faults import Tripwire, private_home
 from tests.support.proxies import AFTER, HALF_BODY, SERVER_ERROR, SLOW_DOWN, s3_proxy
-from tests.support.scenarios import environment_of, first_delivery, outcome, run_here
+from tests.support.scenarios import first_delivery, outcome
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("faults")]
 PAGE = 4096
 
 

@@ -83,7 +83,9 @@ def test_the_catalog_matches_the_live_views(loaded):
 def test_the_example_queries_answer_for_their_period(loaded, hippo):
     def answer(name):
         period = ["-v", "start_date=2024-03-01", "-v", "end_date=2024-04-01", "-v", "ON_ERROR_STOP=1"]
-        return hippo("db", "psql", "--", "-At", *period, "-f", ROOT / f"queries/{name}.sql").stdout.splitlines()
+        return hippo(
+            "db", "psql", "--", "-At", *period, "-f", ROOT / f"queries/{name}.sql", own_process=True
+        ).stdout.splitlines()
 
     answers = {name: answer(name) for name in CATALOG["queries"]}
     assert answers.pop("pharmacy_drug_summary")[0] == f"{NPI}|{NDC}|3|1|7.500000|30.000000"
@@ -156,6 +158,7 @@ def test_the_writer_cannot_rewrite_records(loaded, settings):
                 writer.execute(statement)
 
 
+@pytest.mark.empty_database
 def test_migrations_run_once_and_a_newer_database_is_refused(ledger, settings):
     assert migrate(settings) == ["schema 10"]
     assert migrate(settings) == []

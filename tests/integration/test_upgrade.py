@@ -19,6 +19,7 @@ from hippo.errors import ConfigError
 from tests.fixtures.release_0_2_0 import answers
 from tests.support.ledger import Ledger, claim
 
+pytestmark = pytest.mark.empty_database
 FIXTURE = Path(answers.__file__).parent
 RECORDED = json.loads(lzma.decompress((FIXTURE / "answers.json.xz").read_bytes()))
 BEFORE, AFTER = RECORDED["before"], RECORDED["after"]

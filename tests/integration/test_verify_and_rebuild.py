@@ -84,6 +84,7 @@ def test_fingerprints_chain_the_journal(history, settings):
     assert [json.loads(entry)["previous_fingerprint"] for entry in entries] == [None, *fingerprints[:-1]]
 
 
+@pytest.mark.empty_database
 def test_rebuild_restores_every_revision_from_the_retained_store(history, settings, new_settings, tmp_path):
     audit.withdraw(settings, "late.json", "wrong")
     restored = Ledger(new_settings(retained_url=str(settings.home / "retained")), tmp_path / "more")

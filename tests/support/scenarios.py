@@ -1,62 +1,31 @@
 """Commands to put faults into. A scenario is a prepared ledger and a command; a trial runs it on a fresh copy."""
 
 import gzip
-import io
 import json
 import os
 import re
 import shutil
 import signal
 import subprocess
-import sys
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from pathlib import Path
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
 from unittest import mock
 from uuid import uuid4
 
 import psycopg
 
 from hippo import audit, pipeline
+from hippo.db import idle
 from hippo.errors import FilesQuarantined
 from hippo.request import KINDS, RunRequest
 from hippo.settings import Settings
-from hippo_cli.main import main
+from tests.support.command import HIPPO, ROLES, run_here
 from tests.support.ledger import OTHER_NPI, PHARMACIES, UNKNOWN_NPI, claim, revert, uuid, write
 
-HIPPO = [Path(sys.executable).with_name("hippo")]
-_ROLES = {"HIPPO_DATABASE_URL": "writer", "HIPPO_MIGRATION_URL": "owner", "HIPPO_READER_URL": "reader"}
 _PEERS = [f"200000000{number}" for number in range(4)]
 _CHAINS = ("Zeta", "alpha", "Émile", "=1+1")
 _RANDOM = re.compile(r"-[0-9a-f]{64}")  # a journal entry's fingerprint
 _TABLES = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname IN ('ledger', 'evidence') ORDER BY 1"
 _PROGRESS = "SELECT freeze_order, export_path IS NULL, failed_step, error_type FROM ledger.runs ORDER BY id"
-
-
-class Result(NamedTuple):
-    code: int
-    stdout: str
-    stderr: str
-
-
-def run_here(arguments, environment):
-    """The command, without the cost of a new process."""
-    stdout, stderr = io.StringIO(), io.StringIO()
-    with (
-        mock.patch.dict(os.environ, environment),
-        mock.patch.object(sys, "argv", ["hippo", *map(str, arguments)]),
-        redirect_stdout(stdout),
-        redirect_stderr(stderr),
-    ):
-        try:
-            main()
-        except SystemExit as ending:
-            return Result(ending.code, stdout.getvalue(), stderr.getvalue())
-
-
-def environment_of(settings):
-    urls = {name: getattr(settings, name.removeprefix("HIPPO_").lower()) for name in _ROLES}
-    return {"HIPPO_HOME": str(settings.home)} | {name: url.get_secret_value() for name, url in urls.items() if url}
 
 
 def first_delivery(folder):
@@ -108,12 +77,13 @@ class Trial:
     def __init__(self, cluster, home, template=None):
         self.cluster, self.home, self.database = cluster, home, f"trial_{uuid4().hex}"
         if template:
+            idle.close_all()  # a database that is in use can't be copied
             self.as_admin(f"CREATE DATABASE {self.database} TEMPLATE {template.database} OWNER hippo_owner")
             shutil.copytree(template.home, home)
         else:
             cluster.ensure_database(self.database)
             home.mkdir()
-        self.urls = {name: cluster.url(role, self.database) for name, role in _ROLES.items()}
+        self.urls = {name: cluster.url(role, self.database) for name, role in ROLES.items()}
         # Two workers on any machine, so that the operations are the same everywhere.
         self.environment = {"HIPPO_HOME": str(home), "HIPPO_WORKERS": "2", **self.urls}
         self.environment["HIPPO_LOCK_TIMEOUT_SECONDS"] = "60"  # so that a stale lock fails the test

@@ -23,7 +23,8 @@ from hippo.db.migrate import migrate
 from hippo.settings import Settings
 from tests.support.webhook import webhook
 
-STACK = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
+QUICK_STACK = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
+STACK = [*QUICK_STACK, pytest.mark.slow]
 BUCKET = "stack"
 HIPPO = str(Path(sys.executable).with_name("hippo"))
 RETRY_DELAY_SECONDS = 2

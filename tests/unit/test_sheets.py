@@ -130,8 +130,10 @@ def test_a_damaged_workbook_is_read_whole_or_refused():
     for _ in range(200):
         damaged.append(bytearray(content))
         damaged[-1][chance.randrange(len(content))] ^= 1 << chance.randrange(8)
-    for file in read_many(map(bytes, damaged), "pharmacies", "list.xlsx"):
-        assert file.error or file.values("npi", "chain") == PHARMACIES
+    found = read_many(map(bytes, damaged), "pharmacies", "list.xlsx")
+    whole = [file.values("npi", "chain") for file in found if not file.error]
+    assert whole == [PHARMACIES] * len(whole)
+    assert 0 < len(whole) < len(found)  # damage to a part that is never read does no harm
 
 
 def test_stray_punctuation_never_drops_a_row_unseen():

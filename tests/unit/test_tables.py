@@ -212,4 +212,4 @@ def test_a_damaged_parquet_file_with_checksums_is_read_whole_or_refused():
         damaged[-1][chance.randrange(len(content))] ^= 1 << chance.randrange(8)
     found = read_many(map(bytes, damaged), name="a.parquet")
     assert all(len(file.rows) == len(CLAIMS) for file in found if not file.error)
-    assert sum(bool(file.error) for file in found) > 50
+    assert 50 < sum(bool(file.error) for file in found) < 250

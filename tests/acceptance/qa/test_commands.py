@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +6,7 @@ import pytest
 from hippo.storage import open_store
 from qa.config import CHECKPOINTS
 from qa.synthetic import FAULTS
+from tests.support.command import run_here
 from tests.support.pages import Page
 from tests.support.qa_builds import SCORE, rows, write_parquet
 
@@ -18,10 +16,8 @@ def qa(tmp_path):
     """`hippo qa` on a new home, with no database."""
 
     def run(*arguments, expect=0, **variables):
-        command = [Path(sys.executable).with_name("hippo"), "qa", *map(str, arguments)]
-        environment = os.environ | {"HIPPO_HOME": str(tmp_path / "home")} | variables
-        result = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert result.returncode == expect, result.stderr
+        result = run_here(["qa", *arguments], {"HIPPO_HOME": tmp_path / "home"} | variables)
+        assert result.code == expect, result.stderr
         return json.loads(result.stdout) if "--json" in arguments else result
 
     return run

@@ -11,6 +11,7 @@ from tests.support.agreement import assert_agrees
 from tests.support.histories import FeedHistory, History, pharmacy_file, sha256
 from tests.support.ledger import Ledger
 from tests.support.oracle import Invalid
+from tests.support.seeds import seeds
 
 MONTHS = ("2024-01", "2024-02")
 DIMENSIONS = {
@@ -144,12 +145,8 @@ def assert_parts(settings, states, start, end, month, by):
     assert by_cause == Counter({cause["cause"]: cause["value"] for cause in bridge["causes"]})
 
 
-CASES = [(Books, 100), *((kind, seed) for seed in range(101, 107) for kind in (Books, FeedBooks))]
-
-
-@pytest.mark.parametrize(
-    ("kind", "seed"), [CASES[0], *(pytest.param(*case, marks=pytest.mark.sweep) for case in CASES[1:])]
-)
+@pytest.mark.parametrize("kind", [Books, FeedBooks])
+@pytest.mark.parametrize("seed", seeds(7, first=100))
 def test_a_random_history_of_the_books(settings, new_settings, tmp_path, kind, seed):
     history, adjustments = kind(Previewing(settings, tmp_path / "input"), seed), 0
     for _ in history.live():

@@ -15,6 +15,7 @@ from hippo import audit
 from hippo.errors import SourceError
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, UNKNOWN_NPI, Ledger, claim, revert
 from tests.support.nadac import Rate, generic_rate_on, margin_of, price_list, rate
+from tests.support.seeds import seeds
 
 CMS = Path(__file__).parents[4] / "shared" / "data" / "nadac"
 needs_cms_files = pytest.mark.skipif(not CMS.is_dir(), reason="CMS's files are not in ../shared/data/nadac")
@@ -81,7 +82,7 @@ def random_file(random, ndcs, days):
     return [row() for _ in range(random.randint(1, 12))]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_a_random_history_gives_pythons_margins_at_every_revision(ledger, seed, monkeypatch):
     monkeypatch.setattr("hippo.exports.pieces.FEWEST_CLAIMS", 1)
     monkeypatch.setattr("hippo.prices.records._ROWS_AT_ONCE", 10)
