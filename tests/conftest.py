@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 from uuid import uuid4
@@ -22,6 +23,10 @@ hypothesis_settings.load_profile("seeded")
 
 # A shell's background job starts with Ctrl-C ignored, and several tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Many images turn this cache off, and then each process that a test starts compiles Hippo again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 # No test may touch the developer's own ledger, orchestrator or AWS account.
 for name in [name for name in os.environ if name.startswith(("HIPPO_", "PREFECT_", "AIRFLOW", "AWS_"))]:

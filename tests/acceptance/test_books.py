@@ -1,5 +1,4 @@
 """Dry runs, quarantine and their messages, on the real Prefect server and Airflow scheduler."""
-# ruff: noqa: F811
 
 import json
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ import pytest
 from hippo import audit
 from tests.support.deliveries import DAG, deliver, events, revisions, run_arguments, task_log
 from tests.support.ledger import NDC, NPI, claim, write
-from tests.support.stack import STACK, stack, wait_until  # noqa: F401
+from tests.support.stack import STACK, wait_until
 
 pytestmark = STACK
 DEPLOYMENT = "claims-pipeline/local"

@@ -1,13 +1,19 @@
 """The sample, through the real Prefect deployment and the real Airflow DAG. The only server tests in `make test`."""
-# ruff: noqa: F811
 
 import pytest
 
 from hippo.steps import STEPS
 from tests.support.deliveries import csvs, subflows
-from tests.support.stack import QUICK_STACK, stack, wait_until  # noqa: F401
+from tests.support.stack import started_stack, wait_until
 
-pytestmark = QUICK_STACK
+pytestmark = [pytest.mark.stack, pytest.mark.xdist_group("main_job")]
+
+
+@pytest.fixture(scope="module")
+def stack():
+    """Stopped after this file, since even idle servers would slow the other tests down."""
+    with started_stack() as made:
+        yield made
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 """What an operator does in Prefect's and Airflow's UIs, and what they then hear."""
-# ruff: noqa: F811
 
 import os
 import signal
@@ -12,7 +11,7 @@ from hippo.pipeline import run_direct
 from hippo.request import RunRequest
 from tests.support.deliveries import DAG, deliver, events, run_held_in_staging, staging_held, subflows, task_log
 from tests.support.ledger import claim, write
-from tests.support.stack import STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
+from tests.support.stack import STACK, finished, wait_until
 
 pytestmark = STACK
 DEPLOYMENT = "claims-pipeline/local"

@@ -1,5 +1,4 @@
 """The deployment, the DAG and the command, on the real Prefect server and Airflow scheduler."""
-# ruff: noqa: F811
 
 import json
 from datetime import datetime
@@ -25,7 +24,7 @@ from tests.support.deliveries import (
 )
 from tests.support.ledger import claim, write
 from tests.support.nadac import price_list, rate
-from tests.support.stack import RETRY_DELAY_SECONDS, STACK, dag_run_path, finished, stack, wait_until  # noqa: F401
+from tests.support.stack import RETRY_DELAY_SECONDS, STACK, dag_run_path, finished, wait_until
 
 pytestmark = STACK
 DEPLOYMENT = "claims-pipeline/local"
@@ -132,7 +131,7 @@ def test_malformed_file_is_tried_once_and_nothing_leaks(stack):
     query = {"task_runs": {"flow_run_id": {"any_": [failed["id"]]}}}
     assert [task["run_count"] for task in stack.prefect.post("/task_runs/filter", json=query).json()] == [1]
 
-    next(stack.input.rglob("cut-off.json")).unlink()
+    Path(parameters["claim_dirs"][0], "cut-off.json").unlink()
     assert stack.json(*run_arguments(parameters))["invalid_records"] == 2
     assert MARKER in str(stack.sql("SELECT * FROM evidence.invalid_records"))
     recorded = everything_recorded(stack)

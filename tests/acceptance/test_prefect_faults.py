@@ -1,5 +1,4 @@
 """A Prefect server that dies, runs that are interrupted, and runs that start at once."""
-# ruff: noqa: F811
 
 import json
 import os
@@ -12,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support.deliveries import deliver, revisions, run_arguments, run_held_in_staging
-from tests.support.stack import STACK, finished, free_port, stack, stopped_stack, wait_until  # noqa: F401
+from tests.support.stack import STACK, finished, free_port, stopped_stack, wait_until
 
 pytestmark = STACK
 

@@ -1,5 +1,4 @@
 """What a team adds on its own servers: blocks, a Dask cluster and a work pool."""
-# ruff: noqa: F811
 
 import json
 import subprocess
@@ -11,7 +10,7 @@ import pytest
 
 from tests.support.deliveries import csvs, deliver, events, revisions, run_arguments, with_feed
 from tests.support.ledger import claim
-from tests.support.stack import BUCKET, STACK, free_port, stack, wait_until  # noqa: F401
+from tests.support.stack import BUCKET, STACK, free_port, wait_until
 
 pytestmark = STACK
 REPOSITORY = Path(__file__).parents[2]

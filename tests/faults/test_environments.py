@@ -19,11 +19,11 @@ from hippo.settings import Settings
 from tests.support.command import HIPPO, environment_of, run_here
 from tests.support.faults import private_home
 from tests.support.ledger import uuid
+from tests.support.postgres_programs import programs_of
 from tests.support.scenarios import first_delivery, outcome, second_delivery
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("environments")]
 NEWEST_MAJOR = 18
-TOOLS = Path(__file__).parents[2] / ".tools" / "postgres"
 ODD_DEFAULTS = {
     "TimeZone": "Pacific/Kiritimati",
     "DateStyle": "SQL, DMY",
@@ -105,21 +105,34 @@ def test_under_an_ascii_locale_and_a_far_time_zone(settings, tmp_path, usual):
     assert (code, b"use a UTF-8 locale" in stderr) == (2, True)
 
 
-def programs_of(major, home):
-    """Makes the home use that major version, which is installed once for the checkout."""
-    TOOLS.mkdir(parents=True, exist_ok=True)
-    programs = binaries.find_or_install(TOOLS, major, {})
+def use_major_version(major, home):
     (home / "postgres").mkdir(parents=True)
-    if all(folder.stat().st_mode & 0o001 for folder in programs.parents) or os.geteuid():
+    if programs := programs_of(major):
         (home / "postgres" / f"programs-{major}").symlink_to(programs.parent)
-    else:  # root's server can't reach into a private checkout
+    else:
         binaries.find_or_install(home / "postgres", major, {})
+
+
+def test_postgresql_13_is_refused_by_its_version_and_not_by_a_setting_that_it_lacks(tmp_path, monkeypatch):
+    # For the private server, which stands in for a team's. Its usual settings are too new as well.
+    monkeypatch.setattr(binaries, "OLDEST_MAJOR", 13)
+    configuration = "listen_addresses = ''\nunix_socket_directories = '.'\npassword_encryption = scram-sha-256\n"
+    monkeypatch.setattr("hippo.db.server.packaged", lambda name: configuration)
+    with private_home() as own:
+        use_major_version(13, own.home)
+        _, settings = external_database(cluster.ensure_running(own), tmp_path / "home")
+        assert (own.home / "postgres/data/PG_VERSION").read_text().strip() == "13"
+
+        results = [run_here(it, environment_of(settings)) for it in (first_delivery(tmp_path), ["db", "migrate"])]
+
+    refusal = "Error: Hippo needs PostgreSQL 15 or later. Point HIPPO_DATABASE_URL at one.\n"
+    assert [(result.code, result.stderr) for result in results] == [(2, refusal)] * 2
 
 
 @pytest.mark.parametrize("major", [binaries.OLDEST_MAJOR, NEWEST_MAJOR])
 def test_with_the_three_roles_of_db_grants_on_the_oldest_and_newest_postgresql(major, tmp_path, usual):
     with private_home() as own:
-        programs_of(major, own.home)
+        use_major_version(major, own.home)
         server = cluster.ensure_running(own)
         assert (own.home / "postgres/data/PG_VERSION").read_text().strip() == str(major)
         roles = {"migration_url": "hippo_owner", "database_url": "hippo_writer", "reader_url": "hippo_reader"}

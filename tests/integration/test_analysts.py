@@ -11,7 +11,7 @@ from tests.support.faults import private_home
 from tests.support.ledger import PHARMACIES, Ledger, claim
 from tests.support.stack import free_port
 
-pytestmark = pytest.mark.xdist_group("analysts")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("analysts")]
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,11 @@
 import os
 import pwd
-import shutil
 import signal
 import stat
 import subprocess
 import sys
-import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -16,9 +14,9 @@ import pytest
 
 from hippo.db import binaries, cluster
 from hippo.errors import ConfigError, TransientError
-from hippo.settings import Settings
+from tests.support.faults import private_home
 
-pytestmark = pytest.mark.xdist_group("private_cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("private_cluster")]
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root runs the server under another account")
 
 CONNECT = """
@@ -31,27 +29,15 @@ print(psycopg.connect(url).execute("SELECT pg_postmaster_start_time()").fetchone
 """
 
 
-@contextmanager
-def new_home(name="home"):
-    parent = Path(tempfile.mkdtemp(dir="/tmp"))
-    parent.chmod(0o711)
-    settings = Settings(home=parent / name)
-    try:
-        yield settings
-    finally:
-        cluster.stop(settings)
-        shutil.rmtree(parent)
-
-
 @pytest.fixture
 def empty():
-    with new_home() as settings:
+    with private_home() as settings:
         yield settings
 
 
 @pytest.fixture(scope="module")
 def shared():
-    with new_home() as settings:
+    with private_home() as settings:
         yield settings
 
 
@@ -198,7 +184,7 @@ def test_the_log_holds_no_record_content(shared):
 
 
 def test_a_long_home_with_odd_characters_under_a_strict_umask():
-    with new_home("Zoë's files, 100% $HOME/" + "x" * 120) as settings:
+    with private_home("Zoë's files, 100% $HOME/" + "x" * 120) as settings:
         process = client(settings, umask=0o077)
         assert process.communicate()[0]
         url = cluster.ensure_running(settings).url("reader")

@@ -17,6 +17,7 @@ from hippo.errors import ConfigError, TransientError
 from tests.support.proxies import postgres_proxy
 from tests.support.stack import wait_until
 
+pytestmark = pytest.mark.slow
 HOLD_A_LOCK = """
 from hippo.db.connection import transaction
 from hippo.settings import Settings

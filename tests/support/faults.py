@@ -10,6 +10,7 @@ from pathlib import Path
 from hippo.db import cluster
 from hippo.settings import Settings
 from tests.support.file_faults import file_operations
+from tests.support.postgres_programs import put_programs_on_path
 from tests.support.proxies import postgres_proxy
 
 
@@ -67,11 +68,12 @@ def retry_each_state(scenario, faults, inject):
 
 
 @contextmanager
-def private_home():
+def private_home(name="home"):
     """Settings whose private PostgreSQL, if it gets started, is stopped and removed afterwards."""
-    parent = Path(tempfile.mkdtemp(prefix="hippo-faults-"))
+    put_programs_on_path()
+    parent = Path(tempfile.mkdtemp(prefix="hippo-tests-"))
     parent.chmod(0o711)  # root's server runs as another user
-    settings = Settings(home=parent / "home")
+    settings = Settings(home=parent / name)
     try:
         yield settings
     finally:

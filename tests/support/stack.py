@@ -21,15 +21,14 @@ from moto.server import ThreadedMotoServer
 from hippo.db import cluster
 from hippo.db.migrate import migrate
 from hippo.settings import Settings
+from tests.support.postgres_programs import put_programs_on_path
 from tests.support.webhook import webhook
 
-QUICK_STACK = [pytest.mark.stack, pytest.mark.xdist_group("stack")]
-STACK = [*QUICK_STACK, pytest.mark.slow]
+STACK = [pytest.mark.stack, pytest.mark.slow, pytest.mark.xdist_group("stack")]
 BUCKET = "stack"
 HIPPO = str(Path(sys.executable).with_name("hippo"))
 RETRY_DELAY_SECONDS = 2
 _FINAL_STATES = {"COMPLETED", "FAILED", "CRASHED", "CANCELLED"}
-_shared = {}
 
 
 def free_port():
@@ -177,6 +176,7 @@ def _client(url, **options):
 @contextmanager
 def stopped_stack():
     """An empty home, and the means to start things in it. Nothing outlives the block."""
+    put_programs_on_path()
     # Not under pytest's folders, which root's PostgreSQL can't reach.
     folder = Path(tempfile.mkdtemp(prefix="hippo-stack-")).resolve()
     folder.chmod(0o711)
@@ -192,13 +192,8 @@ def stopped_stack():
             shutil.rmtree(folder)
 
 
-@pytest.fixture(scope="session")
-def stack():
-    # pytest makes a fixture of its own for each module that imports this one.
-    if _shared:
-        yield _shared["stack"]
-        return
+@contextmanager
+def started_stack():
     with stopped_stack() as made:
         made.start()
-        _shared["stack"] = made
         yield made

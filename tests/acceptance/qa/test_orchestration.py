@@ -1,5 +1,4 @@
 """QA on the real Prefect server and Airflow scheduler, with its reports on moto's S3 server."""
-# ruff: noqa: F811
 
 import json
 import os
@@ -18,7 +17,7 @@ from qa.config import CHECKPOINTS
 from qa.request import PROVIDER_TYPES
 from tests.support.ledger import PHARMACIES, claim, write
 from tests.support.qa_builds import HOSTILE, SCORE, TYPES, OnPostgres, rows, write_parquet
-from tests.support.stack import BUCKET, STACK, dag_run_path, stack, wait_until  # noqa: F401
+from tests.support.stack import BUCKET, STACK, dag_run_path, wait_until
 
 pytestmark = STACK
 QA_DAG = "core_licensable_data_qa"
@@ -87,7 +86,9 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
         )
         report, page = re.findall(r"\]\((.*?)\)", run["note"])
         assert "Verdict: " in stack.airflow.get(report).text
-        assert verdict == "flagged" or run["conf"]["sub_version"] == "2026_01" or "rate_object_space" in report
+        # The faults are planted in February, from the second table on.
+        is_faulty = run["conf"]["sub_version"] == "2026_02" and run["conf"]["checkpoint"] != "rate_object_space"
+        assert verdict == ("flagged" if is_faulty else "pass"), run["note"]
     assert "5 of 5" in stack.airflow.get(page).text
     assert "example, 2026_02" in stack.airflow.get(page.rsplit("/", 2)[0] + "/").text
     assert httpx.get(page, trust_env=False).status_code == 401
