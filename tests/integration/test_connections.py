@@ -34,13 +34,13 @@ def session(settings, role="writer"):
 
 
 def test_a_run_logs_in_once(settings, tmp_path):
-    operations = []
-    with postgres_proxy({"url": settings.database_url.get_secret_value()}, operations.append) as urls:
+    operations, logins = [], []
+    with postgres_proxy({"url": settings.database_url.get_secret_value()}, operations.append, logins) as urls:
         watched = settings.model_copy(update={"database_url": SecretStr(urls["url"])})
         assert Ledger(watched, tmp_path / "input").deliver(PHARMACIES, [claim(1)])["in_scope_claims"] == 1
 
     assert operations.count("COMMIT") > 5
-    assert operations.count("login") == 1
+    assert len(logins) == 1
 
 
 def test_roles_and_ledgers_keep_to_their_own_sessions(settings, new_settings):

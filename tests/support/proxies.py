@@ -26,10 +26,14 @@ def _serving(server, **attributes):
 
 
 @contextmanager
-def postgres_proxy(urls, decide):
-    """Yields the same URLs, through the proxy. An operation is a login, a query or the end of a COPY."""
+def postgres_proxy(urls, decide, logins=None):
+    """Yields the same URLs, through the proxy. An operation is a role's first login, a query or the end of a COPY.
+
+    How often a role logs in again depends on timing, which must not renumber the operations. `logins` gets them all.
+    """
     target = conninfo_to_dict(next(iter(urls.values())))
     server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), _PostgresConnection)
+    server.logins = [] if logins is None else logins
     with _serving(server, target=f"{target['host']}/.s.PGSQL.{target['port']}", decide=decide) as port:
         plain = {"host": "127.0.0.1", "port": port, "sslmode": "disable", "gssencmode": "disable"}
         yield {name: make_conninfo(url, **plain) for name, url in urls.items()}
@@ -56,7 +60,10 @@ class _PostgresConnection(socketserver.StreamRequestHandler):
         tag = b""  # the first message has none
         while len(length := self.rfile.read(4)) == 4:
             body = self.rfile.read(int.from_bytes(length) - 4)
-            operation = {b"": b"login", _QUERY: body.rstrip(b"\0"), _COPY_DONE: b"end of COPY"}.get(tag, b"")
+            operation = {_QUERY: body.rstrip(b"\0"), _COPY_DONE: b"end of COPY"}.get(tag, b"")
+            if not tag:
+                operation = b"" if body in self.server.logins else b"login"
+                self.server.logins.append(body)
             yield operation[:80].decode(errors="replace"), tag + length + body
             tag = self.rfile.read(1)
 
