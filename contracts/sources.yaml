@@ -3,15 +3,14 @@
 # the same bytes needs a new `version`, and a key under `reading` whose default is the old behaviour.
 version: 3
 
+# A source without `suffixes` takes those of every format in hippo/sources/formats.py.
 sources:
   pharmacies:
-    suffixes: [.csv, .tsv, .txt, .xlsx, .parquet, .json, .jsonl, .ndjson]
     aliases: {id: npi}
     fields:
       npi: npi
       chain: text
   claims:
-    suffixes: [.json, .jsonl, .ndjson, .csv, .tsv, .txt, .xlsx, .parquet]
     fields:
       id: uuid
       npi: npi
@@ -20,7 +19,6 @@ sources:
       quantity: positive_decimal
       timestamp: timestamp
   reverts:
-    suffixes: [.json, .jsonl, .ndjson, .csv, .tsv, .txt, .xlsx, .parquet]
     fields:
       id: uuid
       claim_id: uuid
@@ -56,12 +54,19 @@ reading:
   joined_files: true           # a byte order mark between records is skipped
   refuse_other_shapes: true    # a file fails if none of its records has even half of its fields valid
   all_workbook_dialects: true  # strict OOXML, odd styles; a number of over 15 digits is not exact
+  one_workbook_reader: true    # which also sees errors, formulas, merged cells and rows on a further sheet
+  refuse_ambiguous_files: true # two decimal marks, a cut last cell, narrow floats, a column that no JSON record has
+  named_causes: true           # spreadsheet_error, excel_serial_date, needs_empty_values, needs_overpunch
+  codes_with_zeros: true       # 1234567893.000 as an NPI or NDC, and 1.0 as the status 1
+  spaced_offset: true          # 2024-02-03 09:18:26 -0600
+  python_time_zones: true      # applied from the database that a feed file is checked against
+  partition_folders: true      # a folder such as FILLED=2025-03-01 stands for a column
 
 # Files and folders that are passed over and counted. Any other file must be readable.
 skipped_names: [
   ".*", "*.md", "*.crc", "*.tmp", "*.part", "*.filepart",
-  # Hidden on Windows
-  "~$*", Thumbs.db, desktop.ini,
+  # Hidden on Windows and macOS
+  "~$*", Thumbs.db, desktop.ini, __MACOSX,
   # Markers and uncommitted work of Spark, Hadoop, Hive, Glue and Databricks
   _SUCCESS, _SUCCESS.*, _temporary, _temporary_*, _committed_*, _started_*, "*_$folder$", "*._COPYING_", _logs,
   _spark_metadata, _metadata, _common_metadata, __magic, __magic_job-*, _tmp.*, _task_tmp.*, _SCRATCH*,

@@ -1,7 +1,6 @@
 """Commands for partners' feeds."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,9 +39,7 @@ def init(
 
     if output and output.exists():
         raise ConfigError(f"{output} exists. Name a new file, or leave out --output to print the draft.")
-    # The working folder will hold more than the partner's files.
-    files = file.resolve() if Path.cwd().is_relative_to(file.resolve().parent) else file.resolve().parent
-    draft = draft_feed(file, os.path.relpath(files, output.resolve().parent) if output else str(files), name, output)
+    draft = draft_feed(file, name, output)
     if not output:
         typer.echo(draft.encode(), nl=False)  # a feed file is UTF-8 in any locale
         return

@@ -16,8 +16,7 @@ from hippo.exports import pieces
 from hippo.exports.catalog import CATALOG
 from hippo.exports.tables import FORMULA_GUARD, CsvWriter
 from hippo.jsonable import json_text, jsonable
-from hippo.ledger import summary
-from hippo.ledger.entry import CONTRACT_1
+from hippo.ledger import readings, summary
 from hippo.prices import rates
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
@@ -125,6 +124,14 @@ def same_quality(manifest: Manifest, stored: bytes | None, expected: bytes) -> b
     return bool(quality | {"findings": findings} == json.loads(expected))
 
 
+def _newest_contract(settings: Settings, rules: list[str]) -> int:
+    store, newest = settings.retained_store(), 1
+    for name in rules:
+        if (newest := max(newest, readings.load_rules(store, name).contract.version)) == CONTRACT.version:
+            break
+    return newest
+
+
 def write_files(
     settings: Settings, revision: int, folder: Path, parquet: bool = False, reuse: bool = False, for_export: bool = True
 ) -> Manifest:
@@ -152,7 +159,7 @@ def write_files(
     with transaction(settings, revision=revision, snapshot=True) as db:
         identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
         findings = summary.findings(db)
-        contract = 1 if SQL.one(db, "only_rules", revision=revision, rules=CONTRACT_1)["only"] else CONTRACT.version
+        contract = _newest_contract(settings, SQL.column(db, "admitted_rules", revision=revision))
     (folder / QUALITY).write_text(json_text({**figures, "findings": findings}))
     manifest = Manifest(
         **jsonable(identity),

@@ -24,7 +24,7 @@ class FeedFile(Feed):
     """A partner's files, and how their columns become claims and reverts."""
 
     files: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
-        description="A folder, a file or an s3:// prefix, relative to this file."
+        description="A folder, a file, an s3:// prefix or a pattern such as incoming/*.txt, relative to this file."
     )
     preset: Literal["tuva", "cms-pde"] | None = Field(default=None, description="A public layout to start from.")
     expect_every: Annotated[timedelta, BeforeValidator(_period, str)] | None = Field(
@@ -53,6 +53,7 @@ def json_schema() -> dict[str, Any]:
     """`contracts/feed.schema.json`, for editors."""
     schema = _as_yaml_has_it(FeedFile.model_json_schema())
     del schema["$defs"]["Fields"]["required"]
+    schema["properties"]["empty_values"] = {"description": schema["properties"]["empty_values"]["description"]}  # NULL
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,

@@ -11,6 +11,7 @@ from hippo.feeds.definition import FeedFile
 from hippo.feeds.parse import MOST_BYTES, parse_feed
 from hippo.settings import Settings
 from hippo.sources.discover import FEED_SUFFIXES, S3, locate
+from hippo.sources.selection import Selection, split_pattern
 from hippo.storage import open_store
 
 
@@ -18,6 +19,7 @@ class LocatedFeed(NamedTuple):
     definition: FeedFile
     path: str  # of the feed file
     files: str
+    selection: Selection  # of what lies there
 
 
 def load_feeds(settings: Settings, paths: Iterable[str]) -> list[LocatedFeed]:
@@ -26,8 +28,10 @@ def load_feeds(settings: Settings, paths: Iterable[str]) -> list[LocatedFeed]:
         definition = parse_feed(_read(settings, path), path)
         if other := feeds.get(definition.name):
             raise ConfigError(f"{other.path} and {path} both define the feed {definition.name}. Give one of them.")
+        folder, pattern = split_pattern(definition.files)
+        selection = Selection(pattern, definition.trailer.file if definition.trailer else None)
         try:
-            feeds[definition.name] = LocatedFeed(definition, path, locate(settings, _beside(path, definition.files)))
+            feeds[definition.name] = LocatedFeed(definition, path, locate(settings, _beside(path, folder)), selection)
         except ConfigError as error:
             raise ConfigError(f"{path}: files: {error}") from None
     return list(feeds.values())

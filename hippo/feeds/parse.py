@@ -91,7 +91,8 @@ class _Document:
             return data
         if node.value == UNDECIDED:
             self.mistakes.append((keys, f"replace {UNDECIDED}, as its comment says."))
-        return None if node.tag.endswith(":null") else node.value
+        is_word = node.value and keys[:1] == ("empty_values",)  # such as NULL
+        return None if node.tag.endswith(":null") and not is_word else node.value
 
 
 def _explained(errors: list[ErrorDetails]) -> Iterator[Mistake]:

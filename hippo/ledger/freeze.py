@@ -39,16 +39,16 @@ def freeze(settings: Settings, run: runs.Run) -> None:
         known = {(row["path"], row["version"]): row["sha256"] for row in seen}
         hashes = retain(store, files, known)
     rules = {DEFAULT_FEED: current_rules()} | {it.definition.name: current_rules(it.definition) for it in partners}
-    readings.retain_rules(store, rules.values())
-    read_under = {feed: {"rules": each.sha256, "feed": feed} for feed, each in rules.items()}
+    own_rules = [rules[file.feed].with_control(file.control) for file in files]
+    readings.retain_rules(store, [*rules.values(), *own_rules])
     rows = [
         {"kind": file.kind, "path": file.path, "size": file.size, "version": file.version, "sha256": sha256}
-        | read_under[file.feed]
-        for file, sha256 in zip(files, hashes, strict=True)
+        | {"rules": own.sha256, "feed": file.feed}
+        for file, sha256, own in zip(files, hashes, own_rules, strict=True)
     ]
     with transaction(settings) as db:
-        gone = [row | read_under[row["feed"]] for row in _no_longer_listed(db, partners, rows)] if reread else []
-        notes = [] if reread else list(feeds.note_changes(db, store, partners))
+        gone = list(_no_longer_listed(db, store, partners, rows)) if reread else []
+        notes = found.notes + ([] if reread else list(feeds.note_changes(db, store, partners)))
         # Of two attempts at the same run, the first to get here fixes the manifest.
         if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped, notes=notes):
             feeds.remember(db, store, [] if run.request.dry_run else partners)
@@ -66,12 +66,16 @@ def _load_feeds(settings: Settings, request: RunRequest) -> list["LocatedFeed"]:
     return load_feeds(settings, request.feeds)
 
 
-def _no_longer_listed(db: Connection, partners: list["LocatedFeed"], listed: list[Row]) -> Iterator[Row]:
+def _no_longer_listed(db: Connection, store: Store, partners: list["LocatedFeed"], listed: list[Row]) -> Iterator[Row]:
     """Published files that have left their feed's folder. They are read again from the retained store."""
     present = {(row["feed"], row["sha256"]) for row in listed}
-    for name in (partner.definition.name for partner in partners):
-        published = feeds.published_files(db, name)
-        yield from (row | {"feed": name} for row in published if (name, row["sha256"]) not in present)
+    for partner in partners:
+        name, rules = partner.definition.name, current_rules(partner.definition)
+        for row in feeds.published_files(db, name):
+            if (name, row["sha256"]) not in present:
+                own = rules.with_control(readings.load_rules(store, row["rules"]).control)
+                readings.retain_rules(store, [own])
+                yield row | {"feed": name, "rules": own.sha256}
 
 
 @contextmanager
@@ -80,7 +84,7 @@ def _discover(
 ) -> Iterator[Discovery]:
     found = Discovery()
     for partner in partners:
-        found.add_directory(settings, "claims", partner.files, partner.definition.name)
+        found.add_directory(settings, "claims", partner.files, partner.definition.name, partner.selection)
     for kind, directories in request.directories.items():
         for directory in directories:
             found.add_directory(settings, kind, directory)

@@ -9,15 +9,15 @@ from typing import Self
 
 from hippo.errors import ConfigError, SourceError, file_errors
 from hippo.request import KINDS, Kind
-from hippo.sources.contract import CONTRACT
-from hippo.sources.discover import is_skipped, printable
+from hippo.sources.contract import CONTRACT, Contract
+from hippo.sources.discover import printable
 
 MOST_MEMBERS = 200_000
 MOST_UNPACKED_BYTES = 64 * 2**30
 DEEPEST_MEMBER = 32
 _ALLOWANCE = 16 * 2**20  # a small archive may compress as well as it likes
 _PIECE = 2**16
-_NOT_DATA = ("readme", "license")
+NOT_DATA = ("readme", "license")
 _UNPACK = "Unpack it yourself and give its folders."
 # tarfile lets the last three escape from some malformed headers.
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, IndexError, RecursionError)
@@ -39,6 +39,10 @@ def extract_archive(archive: Path, into: Path) -> dict[Kind, list[Path]]:
         except _DAMAGE:
             raise SourceError(f"{archive} is damaged, cut off or not a .tar.gz. Get the file again.") from None
     return {kind: [into / folder for folder in folders if folder.name.lower() == kind] for kind in KINDS}
+
+
+def unpacked_limit(size: int, contract: Contract) -> int:
+    return min(MOST_UNPACKED_BYTES, _ALLOWANCE + contract.limits.gzip_ratio * size)
 
 
 def _unpack(archive: Path, into: Path) -> list[PurePosixPath]:
@@ -91,11 +95,11 @@ def _source_folders(names: list[PurePosixPath]) -> list[PurePosixPath]:
     """A file belongs to the nearest folder that is named after a kind, so the top folder may have any name."""
     folders = set()
     for name in names:
-        if any(map(is_skipped, name.parts)):
+        if any(map(CONTRACT.skips, name.parts)):
             continue
         if folder := next((parent for parent in name.parents if parent.name.lower() in KINDS), None):
             folders.add(folder)
-        elif name.stem.lower() not in _NOT_DATA:
+        elif name.stem.lower() not in NOT_DATA:
             raise _Refused(f"{str(name)!r} is outside the folders {', '.join(KINDS)}. Move it into one, or remove it.")
     if not folders:
         raise _Refused(f"it has no files in folders named {', '.join(KINDS)}. Check that it is the right archive.")
@@ -124,7 +128,7 @@ class _Unzipped(gzip.GzipFile):
 
     def __init__(self, archive: Path) -> None:
         super().__init__(archive)
-        self._limit = min(MOST_UNPACKED_BYTES, _ALLOWANCE + CONTRACT.limits.gzip_ratio * archive.stat().st_size)
+        self._limit = unpacked_limit(archive.stat().st_size, CONTRACT)
         self._position = 0
 
     def check_position(self, position: int) -> None:

@@ -1,34 +1,9 @@
 """Read retained files into Parquet files of validated columns. `schemas.py` describes those."""
 
 from pathlib import Path
-from typing import NamedTuple
 
-from hippo.request import Kind
-from hippo.sources.rules import Rules
+from hippo.sources.file import File, FileResult
 from hippo.storage import Store
-
-
-class File(NamedTuple):
-    id: int
-    kind: Kind  # a feed's files are "claims"
-    sha256: str
-    size: int
-    path: str
-    rules: Rules
-
-
-class Count(NamedTuple):
-    kind: str
-    code: str
-    field: str
-    invalid: bool
-    records: int
-
-
-class FileResult(NamedTuple):
-    file_id: int
-    error: str | None
-    counts: list[Count]
 
 
 def read_files(store: Store, files: list[File], folder: Path) -> list[FileResult]:

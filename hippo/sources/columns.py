@@ -39,12 +39,17 @@ def groups(text: pa.Array, form: str) -> dict[str, pa.Array]:
 
 def _shared_shape(text: pa.Array) -> str | None:
     """With 0 for each digit, if all values are ASCII and differ in nothing else."""
-    validity, offsets, data = text.buffers()
-    if not len(text) or text.null_count or not (data := bytes(data or b"")).isascii():
+    if not len(text) or text.null_count or not bytes(text.buffers()[2] or b"").isascii():
         return None
-    buffers = [validity, offsets, pa.py_buffer(data.translate(_ZERO_FOR_DIGITS))]
-    shapes = pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+    shapes = translated(text, _ZERO_FOR_DIGITS)
     return None if pc.not_equal(shapes, shapes[0]).true_count else shapes[0].as_py()
+
+
+def translated(text: pa.Array, table: bytes) -> pa.Array:
+    """As `bytes.translate` gives each value."""
+    validity, offsets, data = text.buffers()
+    buffers = [validity, offsets, pa.py_buffer(bytes(data or b"").translate(table))]
+    return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
 
 
 def trim(text: pa.Array) -> pa.Array:

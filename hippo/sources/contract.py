@@ -1,5 +1,9 @@
 """`contracts/sources.yaml`, typed."""
 
+import fnmatch
+import re
+from functools import cached_property
+
 from pydantic import BaseModel
 
 from hippo import contracts
@@ -7,7 +11,7 @@ from hippo.request import Kind
 
 
 class Source(BaseModel):
-    suffixes: list[str]
+    suffixes: list[str] | None = None  # else those of every format
     aliases: dict[str, str] = {}
     fields: dict[str, str]
 
@@ -34,6 +38,13 @@ class Reading(BaseModel):
     joined_files: bool = False
     refuse_other_shapes: bool = False
     all_workbook_dialects: bool = False
+    one_workbook_reader: bool = False
+    refuse_ambiguous_files: bool = False
+    named_causes: bool = False
+    codes_with_zeros: bool = False
+    spaced_offset: bool = False
+    python_time_zones: bool = False
+    partition_folders: bool = False
 
 
 class Contract(BaseModel):
@@ -43,10 +54,20 @@ class Contract(BaseModel):
     sources: dict[Kind, Source]
     reading: Reading = Reading()
     limits: Limits
+    skipped_names: list[str] = []
+
+    def skips(self, name: str) -> bool:
+        """Whether a file or folder of this name is passed over."""
+        return bool(self._skipped.match(name))
+
+    def skips_file(self, path: str, size: int) -> bool:
+        """Spark and Hadoop write an empty part for a partition without records."""
+        parts = path.split("/")
+        return any(map(self.skips, parts)) or (not size and parts[-1].startswith("part-"))
+
+    @cached_property
+    def _skipped(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(fnmatch.translate, self.skipped_names)) or "(?!)", re.IGNORECASE)
 
 
-class SourcesContract(Contract):
-    skipped_names: list[str]
-
-
-CONTRACT = SourcesContract.model_validate(contracts.load("sources.yaml"))
+CONTRACT = Contract.model_validate(contracts.load("sources.yaml"))

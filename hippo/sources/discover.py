@@ -1,8 +1,6 @@
 """Find the files below a source directory, on disk or on S3, without leaving the input root."""
 
-import fnmatch
 import os
-import re
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -16,12 +14,14 @@ from hippo.request import Kind
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
 from hippo.sources.feed import DEFAULT_FEED
+from hippo.sources.selection import MOST_CONTROL_BYTES, Selection, refuse_table_log
 from hippo.storage import Store, open_store
 
-_SKIPPED = re.compile("|".join(map(fnmatch.translate, CONTRACT.skipped_names)), re.IGNORECASE)
 S3 = "s3://"
 FEED_SUFFIXES = (".yaml", ".yml")
-_EMPTY_PART = re.compile(r"(.*/)?part-[^/]*")  # what Spark and Hadoop write for a partition without records
+_ALL = Selection()
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 class SourceFile(NamedTuple):
@@ -29,71 +29,126 @@ class SourceFile(NamedTuple):
     path: str
     size: int
     version: str | None  # the same version means the same bytes; None where that isn't certain
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    open: Opener
     feed: str = DEFAULT_FEED
+    control: bytes | None = None  # the control file beside it
 
 
 class Discovery:
     def __init__(self) -> None:
         self.files: dict[tuple[Kind, str, str], SourceFile] = {}
         self.skipped = 0
+        self.notes: list[str] = []
 
-    def add_directory(self, settings: Settings, kind: Kind, directory: str, feed: str = DEFAULT_FEED) -> None:
-        location = locate(settings, directory)
+    def add_directory(
+        self, settings: Settings, kind: Kind, directory: str, feed: str = DEFAULT_FEED, selection: Selection = _ALL
+    ) -> None:
+        location, listing = locate(settings, directory), _Listing(kind, feed, selection)
         if location.startswith(S3):
-            self._add_prefix(kind, open_store(location, settings.s3_options), feed)
+            listing.add_prefix(open_store(location, settings.s3_options))
         elif _exists(location):
-            self.add_folder(kind, Path(location), feed=feed)
+            listing.add_folder(Path(location))
         elif feed != DEFAULT_FEED:
             raise ConfigError(f"{location} doesn't exist. Correct `files` of the feed {feed}: it starts at its YAML.")
         else:
             raise ConfigError(f"The {kind} directory {location} doesn't exist. Check the path.")
+        self._add(listing)
 
-    def add_folder(self, kind: Kind, folder: Path, shown_as: str | None = None, feed: str = DEFAULT_FEED) -> None:
+    def add_folder(self, kind: Kind, folder: Path, shown_as: str) -> None:
         """`shown_as` stands for a temporary folder in the ledger's paths."""
-        waiting = [str(folder)]
+        listing = _Listing(kind, DEFAULT_FEED, _ALL)
+        listing.add_folder(folder, shown_as)
+        self._add(listing)
+
+    def _add(self, listing: "_Listing") -> None:
+        self.files |= {(file.kind, file.path, file.feed): file for file in listing.with_controls()}
+        self.skipped += listing.skipped
+        self.notes += listing.notes()
+
+
+class _Listing:
+    """The files of one source directory."""
+
+    def __init__(self, kind: Kind, feed: str, selection: Selection) -> None:
+        self.kind, self.feed, self.selection = kind, feed, selection
+        self.files: list[SourceFile] = []
+        self.controls: dict[str, SourceFile] = {}  # by lower-case path
+        self.skipped = self.left_out = 0
+
+    def add_folder(self, folder: Path, shown_as: str | None = None) -> None:
+        root, selection = str(folder), self.selection
+        waiting = [root]
+        if selection.control_file and folder.is_file():
+            with _reading(root):
+                name = selection.control_of(folder.name).lower()
+                waiting += [str(path) for path in folder.parent.iterdir() if path.name.lower() == name]
         while waiting:
             path = waiting.pop()
-            shown = printable(shown_as + path.removeprefix(str(folder)) if shown_as else path)
+            shown = printable(shown_as + path.removeprefix(root) if shown_as else path)
             with _reading(shown):
                 status = os.lstat(path)
+                may_hold_files = selection.reaches_subfolders and not stat.S_ISREG(status.st_mode)
+                if path != root and not may_hold_files and self._leaves_out(path.removeprefix(root).lstrip("/")):
+                    continue
                 if stat.S_ISDIR(status.st_mode):
                     with os.scandir(path) as entries:
-                        waiting += [entry.path for entry in entries if not self._skips(entry.name)]
+                        waiting += [entry.path for entry in entries if not self._skips(shown, entry.name)]
                 elif stat.S_ISREG(status.st_mode):
                     version = _version(status) if _settled(status) and not shown_as else None
-                    opener = partial(_open_unchanged, path, shown, status)
-                    self._add(SourceFile(kind, shown, status.st_size, version, opener, feed))
+                    self._add(shown, status.st_size, version, partial(_open_unchanged, path, shown, status))
                 elif stat.S_ISLNK(status.st_mode):
                     raise symlink_error(shown)
                 else:
                     raise SourceError(f"{shown} is not a regular file. Move it out of the folder.")
 
-    def _add_prefix(self, kind: Kind, store: Store, feed: str) -> None:
-        objects = list(store.list())
+    def add_prefix(self, store: Store) -> None:
+        objects, root = list(store.list()), store.url("")
         if not objects:
-            what = kind if feed == DEFAULT_FEED else f"feed {feed}"
-            raise ConfigError(f"There is nothing under {store.url('')}. Check the prefix, or leave the {what} out.")
+            what = self.kind if self.feed == DEFAULT_FEED else f"feed {self.feed}"
+            raise ConfigError(f"There is nothing under {root}. Check the prefix, or leave the {what} out.")
         for item in objects:
-            if not any(map(self._skips, item.key.split("/"))):
-                url = store.url(item.key)
-                opener = partial(_open_object, store, item.key, item.version)
-                self._add(SourceFile(kind, url, item.size, item.version, opener, feed))
+            if not any(self._skips(root, name) for name in item.key.split("/")) and not self._leaves_out(item.key):
+                self._add(
+                    store.url(item.key), item.size, item.version, partial(_open_object, store, item.key, item.version)
+                )
 
-    def _add(self, file: SourceFile) -> None:
-        if not file.size and _EMPTY_PART.fullmatch(file.path):
+    def with_controls(self) -> Iterator[SourceFile]:
+        for file in self.files:
+            if self.controls and (control := self.controls.get(self.selection.control_of(file.path).lower())):
+                with control.open() as stream:
+                    file = file._replace(control=stream.read(MOST_CONTROL_BYTES + 1))
+            yield file
+
+    def notes(self) -> Iterator[str]:
+        if self.left_out:
+            pattern = self.selection.pattern
+            yield f"Files that the pattern {pattern} of the feed {self.feed} left out: {self.left_out:,}."
+        expected = (self.selection.control_of(file.path).lower() for file in self.files)
+        if self.controls and (alone := sorted(self.controls.keys() - set(expected))):
+            yield (
+                f"Control files of the feed {self.feed} whose data file is not there: {len(alone):,}, "
+                f"such as {self.controls[alone[0]].path}."
+            )
+
+    def _add(self, path: str, size: int, version: str | None, opener: Opener) -> None:
+        file = SourceFile(self.kind, path, size, version, opener, self.feed)
+        if self.selection.is_control(path):
+            self.controls[path.lower()] = file
+        elif not size and CONTRACT.skips_file(path.rpartition("/")[2], size):
             self.skipped += 1
-        elif file.feed == DEFAULT_FEED or not file.path.lower().endswith(FEED_SUFFIXES):
-            self.files[file.kind, file.path, file.feed] = file
+        elif self.feed == DEFAULT_FEED or not path.lower().endswith(FEED_SUFFIXES):
+            self.files.append(file)
 
-    def _skips(self, name: str) -> bool:
-        skipped = is_skipped(name)
+    def _leaves_out(self, relative: str) -> bool:
+        is_wanted = self.selection.wants(relative) or self.selection.is_control(relative)
+        self.left_out += not is_wanted and not relative.lower().endswith(FEED_SUFFIXES)
+        return not is_wanted
+
+    def _skips(self, folder: str, name: str) -> bool:
+        refuse_table_log(folder, name)
+        skipped = CONTRACT.skips(name) and not self.selection.is_control(name)
         self.skipped += skipped
         return skipped
-
-
-def is_skipped(name: str) -> bool:
-    return bool(_SKIPPED.match(name))
 
 
 def printable(path: str) -> str:

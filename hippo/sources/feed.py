@@ -97,6 +97,9 @@ class Feed(FeedLayout):
             raise ValueError(f"reversals.claim_id: give as many columns as id has ({len(self.id)})")
         if not any(part.columns for part in self.id):
             raise ValueError("id: name at least one column")
+        if self.trailer and not getattr(self.fields, self.trailer.amount_of, None):
+            raise ValueError(f"trailer.amount_of: give {self.trailer.amount_of} under fields too")
+        self.check_names(self.headings)
         return self
 
     def values(self) -> Iterator[tuple[str, Value]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from hippo.sources.time_formats import pattern_of
+from hippo.sources.time_formats import EXCEL_DAYS, pattern_of
 
 Heading = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 DecimalMark = Literal[".", ","]
@@ -27,7 +27,8 @@ def _time_zone(name: str) -> str:
 
 
 def _time_format(format: str) -> str:
-    pattern_of(format)
+    if format != EXCEL_DAYS:
+        pattern_of(format)
     return format
 
 
@@ -54,12 +55,13 @@ class Value(Part):
 
 
 class Code(Value):
-    pad: bool = Field(default=False, description="Put back leading zeros that are gone.")
+    pad: bool = Field(default=False, description="Put back leading zeros. Wrong for NDCs in their 10-digit form.")
 
 
 class Amount(Value):
     sum: list[Heading] = Field(default=[], max_length=8, description="Columns to add up, in place of one column.")
     implied_decimals: int = Field(default=0, ge=0, le=9, description="With 2, 1250 is 12.50.")
+    overpunch: bool = Field(default=False, description="The last character is a digit and the sign: 650} is -6500.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, if not the feed's.")
 
     @property
@@ -75,7 +77,8 @@ class Amount(Value):
 
 class Moment(Value):
     format: Annotated[str, AfterValidator(_time_format)] | None = Field(
-        default=None, description='As for strptime, such as "%m/%d/%Y". ISO 8601 needs none.'
+        default=None,
+        description='As for strptime, such as "%m/%d/%Y"; or excel, for serial dates. ISO 8601 needs none.',
     )
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = Field(
         default=None, description="Of times that have no offset. UTC unless given."

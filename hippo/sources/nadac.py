@@ -1,18 +1,16 @@
 """CMS's NADAC files: the weekly workbook, and the weekly or yearly CSV."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hippo.errors import SourceError
-from hippo.sources.columns import only, strings
+from hippo.sources.columns import matches, only, strings
 from hippo.sources.contract import Contract, Reading
 from hippo.sources.readers.cells import Cells
-from hippo.sources.readers.layout import Layout
-from hippo.sources.readers.table import read_table
+from hippo.sources.readers.layout import Layout, NoHeader
 from hippo.sources.tally import Tally
 from hippo.sources.validation import codes, times, values
 from hippo.sources.validation.checked import Checked
@@ -24,29 +22,31 @@ _REMEDY = "Use CMS's weekly or yearly NADAC file, as downloaded."
 
 
 class _PriceList(Layout):
-    def no_header(self, name: str, rows: Iterable[Sequence[str]]) -> SourceError:
+    def no_header(self, name: str, rows: Iterable[Sequence[str]]) -> NoHeader:
         rows = list(rows)
         if any(self.fold(cell) == "oldnadacperunit" for row in rows for cell in row):
-            return SourceError(f"{name} is CMS's NADAC Comparison, which lists changes and is no price list. {_REMEDY}")
+            return NoHeader(f"{name} is CMS's NADAC Comparison, which lists changes and is no price list. {_REMEDY}")
         return super().no_header(name, rows)
 
 
-def read_nadac(stream: IO[bytes], name: str, contract: Contract) -> Iterator[Cells]:
+def layout_of(contract: Contract) -> Layout:
     source = contract.sources["nadac"]
-    layout = _PriceList(
+    return _PriceList(
         {field: [heading for heading, it in source.spellings.items() if it == field] for field in source.fields},
         optional=frozenset({"as_of_date", *(field for field, type_ in source.fields.items() if _OPTIONAL in type_)}),
         fold=lambda heading: re.sub("[^a-z0-9]", "", heading.lower()),
         remedy=_REMEDY,
     )
-    for cells in read_table(stream, name, layout, contract):
-        yield _dated_by_title(cells, name)._replace(others=())  # CMS's other columns are no news
 
 
 def judge_nadac(batch: Batch, contract: Contract) -> Judged:
     fields = {}
     for name, declared in contract.sources["nadac"].fields.items():
         cells, type_name = batch.cells[name], declared.removeprefix(_OPTIONAL)
+        if (
+            _OPTIONAL in declared and contract.reading.named_causes
+        ):  # a failed formula there is no reason to lose a rate
+            cells = pc.if_else(matches(cells, values.SPREADSHEET_ERROR), "", cells)
         checked = _check(type_name, cells, contract.reading)
         checked = _unless_empty(checked, cells) if _OPTIONAL in declared else values.required(checked, cells)
         fields[name] = Field(checked, written_cells(cells, values.is_number(type_name)))
@@ -63,7 +63,7 @@ def refusal(tally: Tally) -> str | None:
     return f"{tally.file.path} has no valid row. In the first, these are wrong: {wrong}. {_REMEDY}"
 
 
-def _dated_by_title(cells: Cells, name: str) -> Cells:
+def dated_by_title(cells: Cells, name: str) -> Cells:
     if not (title := re.search(_DATE_IN_TITLE, " ".join(cells.title))):
         return cells
     if pc.match_substring_regex(cells.columns["description"], _DATE_IN_TITLE).true_count:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from hippo.errors import SourceError
 from hippo.sources import nadac, refusals, retained
-from hippo.sources.batch import File, FileResult
-from hippo.sources.opening import cells_of, is_json, records_of
+from hippo.sources.file import File, FileResult
+from hippo.sources.opening import cells_of, records_of
 from hippo.sources.output import Output
 from hippo.sources.readers.cells import Cells
 from hippo.sources.schemas import SCHEMAS
@@ -35,7 +35,7 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
         for file in files:
             tally = tallies[file.id]
             try:
-                with retained.open_content(store, file.kind, file.sha256, file.path, file.rules) as stream:
+                with retained.open_content(store, file.sha256, file.path) as stream:
                     for cells in cells_of(store, file, stream):
                         judging.add(tally, cells)
                         if file.kind == "pharmacies" and tally.first_invalid:
@@ -61,7 +61,7 @@ class _Judging:
 
     def add(self, tally: Tally, cells: Cells) -> None:
         file = tally.file
-        if self.waiting and (last := self.waiting[-1][0]) is not file and _manner(last) != _manner(file):
+        if self.waiting and _manner(*self.waiting[-1]) != _manner(file, cells):
             self.flush()
         if not file.rules.feed:  # of a partner's other columns, not even the names go further
             tally.others += cells.others
@@ -120,8 +120,8 @@ class _Judging:
                 self.output.write("invalid", pa.record_batch(columns, SCHEMAS["invalid"]))
 
 
-def _manner(file: File) -> tuple[object, ...]:
-    return file.kind, file.rules, is_json(file)
+def _manner(file: File, cells: Cells) -> tuple[object, ...]:
+    return file.kind, file.rules, cells.is_json
 
 
 def _joined(waiting: list[tuple[File, Cells]]) -> Batch:
@@ -135,7 +135,7 @@ def _joined(waiting: list[tuple[File, Cells]]) -> Batch:
     }
     names = waiting[0][1].columns
     columns = {name: pa.concat_arrays([cells.columns[name] for _, cells in waiting]) for name in names}
-    return Batch(pa.record_batch(places), columns, is_json(first))
+    return Batch(pa.record_batch(places), columns, waiting[0][1].is_json)
 
 
 def _per_file(file_ids: pa.Array) -> Iterator[tuple[int, int]]:

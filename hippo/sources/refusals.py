@@ -35,12 +35,13 @@ def refusal(tally: Tally, records: Records) -> str | None:
     return problem and f"{file.path} {problem}"
 
 
-def absent_column(name: str, layout: Layout, records: Records) -> str:
+def absent_columns(name: str, layout: Layout, absent: set[str], records: Records) -> str:
     """For a feed's JSON in which no record has some column."""
     if shape := shapes.other_shape(records(), set(layout.columns)):
         return f"{name} {shape}"
     names = {name.strip() for record in islice(records(), 100) if isinstance(record, JsonObject) for name, _ in record}
-    return str(layout.no_header(name, [sorted(names)]))
+    present = {headings[0] for column, headings in layout.columns.items() if column not in absent}
+    return str(layout.no_header(name, [sorted({it.lower(): it for it in names | present}.values())]))
 
 
 def _no_record(first: dict[str, Any], is_feed: bool) -> str:
@@ -52,6 +53,8 @@ def _no_record(first: dict[str, Any], is_feed: bool) -> str:
 
 def _explain(row: dict[str, Any]) -> str:
     reason, field, npi = row["reason"], row["field"], row["fields"].get("npi", "").strip('"')
+    if reason == "spreadsheet_error":
+        return f"there is no {field}, only a failed formula. Fill it in, or delete the row."
     if reason == "missing_field":
         return f"there is no {field}. Fill it in, or delete the row."
     if reason == "not_a_string":

@@ -1,9 +1,12 @@
-"""What a file is read under: a contract and, for a feed's file, its mapping. Both are data, retained by hash."""
+"""What a file is read under: a contract and, for a feed's file, its mapping and its control file.
+
+All are data, retained together by hash.
+"""
 
 import hashlib
 import json
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from hippo import contracts
@@ -16,15 +19,21 @@ class Rules:
     text: str  # canonical JSON
     contract: Contract = field(compare=False, repr=False)
     feed: Feed | None = field(compare=False, repr=False)
+    control: bytes | None = field(compare=False, repr=False)
 
     @staticmethod
     @cache
     def parse(text: str) -> "Rules":
         data = json.loads(text)
         feed = Feed.model_validate(data["feed"]) if "feed" in data else None
-        return Rules(text, Contract.model_validate(data["contract"]), feed)
+        control = data["control"].encode("latin-1") if "control" in data else None
+        return Rules(text, Contract.model_validate(data["contract"]), feed, control)
 
-    @property
+    def with_control(self, control: bytes | None) -> "Rules":
+        """For a file that came with this control file."""
+        return self if control is None else _rules(json.loads(self.text) | {"control": control.decode("latin-1")})
+
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
@@ -35,7 +44,7 @@ class Rules:
 
 def current_rules(feed: Feed | None = None) -> Rules:
     """The rules for a file that no revision has admitted yet."""
-    data = {"contract": CONTRACT.model_dump(include=set(Contract.model_fields), exclude_defaults=True)}
+    data = {"contract": CONTRACT.model_dump(exclude_defaults=True)}
     if feed:
         mapping = feed.model_dump(include=set(Feed.model_fields), exclude_defaults=True)
         data["feed"] = json.loads(json.dumps(mapping, sort_keys=True))

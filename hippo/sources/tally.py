@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from hippo.sources.batch import Count, File, FileResult
+from hippo.sources.file import Count, File, FileResult
 from hippo.sources.readers.cells import OtherNames
 
 _SIMPLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_ .-]{0,63}")

@@ -2,6 +2,7 @@
 
 import re
 
+EXCEL_DAYS = "excel"  # in place of a format: days since 30 December 1899
 MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
 _MONTH_NAMES = "|".join(MONTHS)
 _TWO_DIGITS = {"m": "month", "d": "day", "H": "hour", "I": "clock_hour", "M": "minute", "S": "second"}

@@ -168,7 +168,7 @@ def repeated(value, rows):
         ("claim", "a.json", lambda: '{"claims": [' + "{}," * 15 * RECORD, "one record is over 1,048,576 characters"),
         ("claim", "a.json", lambda: "[" * 10 * RECORD, "nested more than 64 levels deep"),
         ("claim", "a.csv", lambda: HEADER + "." * 50 * RECORD, "line 2 is over 1,048,576 characters"),
-        ("claim", "a.csv", lambda: HEADER + '"' + "...\n" * 10 * RECORD, "line 2: a quote isn't closed"),
+        ("claim", "a.csv", lambda: HEADER + '"' + "...\n" * 10 * RECORD, "characters. Check its quotes"),
         ("claim", "a.csv", lambda: HEADER + '"\n",' * 10 * RECORD, "line 2: the record is over 1,048,576 characters"),
         ("claim", "a.xlsx", far_off_cell, "there are over 1,048,576 rows"),
         ("claim", "a.parquet", lambda: repeated("." * RECORD, 10_000), "a value is over 2,048 bytes"),

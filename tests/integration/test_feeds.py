@@ -17,6 +17,7 @@ from hippo.pipeline import run_direct
 from hippo.report import write_report
 from hippo.request import RunRequest
 from hippo.storage import open_store
+from tests.support.drafts import choose
 from tests.support.ledger import NDC, NPI, PHARMACIES, Ledger, claim, write
 
 FEED = """\
@@ -231,6 +232,26 @@ def test_a_feed_and_its_files_stay_inside_the_input_root(new_settings, tmp_path,
         run_direct(new_settings(input_dir=str(tmp_path / "in")), RunRequest.from_form({"feeds": [given]}))
 
 
+def test_control_files_are_retained_and_a_pattern_counts_what_it_leaves_out(feed, ledger, settings, new_settings):
+    totalled = FEED.replace("../incoming", "../incoming/*.txt")
+    totalled += 'trailer: {file: "{stem}.ctl", count_field: 1, amount_field: 2}\n'
+    files = {"a.txt": MONDAY, "a.ctl": "3|110.00\n", "b.txt": TUESDAY, "c.ctl": "", "invoice.pdf": "%PDF"}
+    with pytest.raises(SourceError, match=r"b\.txt has no control file b\.ctl"):
+        feed(files, totalled)
+    with pytest.raises(SourceError, match=r"b\.ctl: the trailer's total is 14\.00, but"):
+        feed({"b.ctl": "3|14"}, totalled)
+    assert feed({"b.ctl": "3|4"}, totalled)["non_reversed_value"] == "109.000000"
+    ((notes,),) = ledger.rows("SELECT freeze_notes FROM evidence.runs ORDER BY id DESC LIMIT 1")
+    assert notes[0].endswith("left out: 1.") and notes[1].endswith("c.ctl.")
+
+    for name in ("a.txt", "a.ctl"):
+        (ledger.folder / "incoming" / name).unlink()
+    assert feed({}, totalled + "keep: {copay: COPAY}", reread=True)["non_reversed_value"] == "109.000000"
+    shutil.rmtree(ledger.folder)
+    assert audit.verify(settings)["ok"]
+    assert audit.rebuild(new_settings(retained_url=str(settings.home / "retained")))["non_reversed_value"] == 109
+
+
 def test_a_feed_on_s3(new_settings, s3_url):
     bucket = open_store(s3_url)
     files = {"feeds/acme.yaml": FEED, "incoming/a": MONDAY, "incoming/b": TUESDAY, "pharmacies/a.csv": PHARMACIES}
@@ -256,7 +277,7 @@ def test_the_synthetic_partner_goes_from_a_draft_to_the_figures_of_its_rows(hipp
     run = ("run", "--direct", "--json", "--feed", "demo/acme.yaml", "--pharmacy-dir", "demo/pharmacies")
     assert "line 11: fields.ndc.pad: replace TODO" in hippo(*run, cwd=tmp_path, expect=2).json["error"]["message"]
     draft = tmp_path / "demo/acme.yaml"
-    draft.write_text(draft.read_text().replace("pad: TODO", "pad: true"))
+    draft.write_text(choose(draft.read_text().replace("pad: TODO", "pad: true"), "price"))
     result = hippo(*run, cwd=tmp_path).json
 
     listed, net = (tmp_path / "demo/pharmacies/pharmacies.csv").read_text(), defaultdict(Decimal)

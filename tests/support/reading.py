@@ -17,7 +17,7 @@ from hippo.errors import SourceError
 from hippo.feeds.parse import parse_feed
 from hippo.sources import retained
 from hippo.sources.batch import File, read_files
-from hippo.sources.rules import current_rules
+from hippo.sources.rules import Rules, current_rules
 
 
 class Read(NamedTuple):
@@ -102,3 +102,19 @@ def parquet(columns, **options):
     saved = io.BytesIO()
     pq.write_table(pa.table(columns), saved, **options)
     return saved.getvalue()
+
+
+def zipped(members):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as package:
+        for name, content in members.items():
+            package.writestr(name, content)
+    return saved.getvalue()
+
+
+def contract_2(rules):
+    """The same mapping under the contract of release 0.3.0."""
+    data = json.loads(rules.text)
+    later = list(data["contract"]["reading"]).index("all_workbook_dialects") + 1
+    data["contract"] |= {"version": 2, "reading": dict(list(data["contract"]["reading"].items())[:later])}
+    return Rules.parse(json.dumps(data))

@@ -2,19 +2,16 @@
 
 import gzip
 import random
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
-from io import BytesIO
 from uuid import UUID
-from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pytest
 
 from hippo.errors import SourceError
-from hippo.sources.readers import delimited
-from hippo.sources.readers import workbook as workbook_reader
+from hippo.sources.readers import delimited, lines
 from tests.support.ledger import NDC, NPI, claim, revert, uuid
 from tests.support.odd_records import FIELDS
 from tests.support.reading import parquet, read, read_many, with_xml, workbook
@@ -147,7 +144,7 @@ def test_pieces_read_at_once_give_what_rows_read_singly_give(read_bytes, monkeyp
         return whole
 
     texts, plain_records, used = [text() for _ in range(300)], delimited._plain_records, []
-    monkeypatch.setattr(delimited, "_READ_BYTES", read_bytes)
+    monkeypatch.setattr(lines, "_READ_BYTES", read_bytes)
     monkeypatch.setattr(delimited, "_plain_records", lambda *given: used.append(plain_records(*given)) or used[-1])
     found = read_many(texts, name="a.csv")
     monkeypatch.setattr(delimited, "_plain_records", lambda *_: None)
@@ -155,23 +152,6 @@ def test_pieces_read_at_once_give_what_rows_read_singly_give(read_bytes, monkeyp
     for content, at_once, singly in zip(texts, found, read_many(texts, name="a.csv"), strict=True):
         assert at_once == singly, content
     assert sum(map(bool, used)) > 50 and 20 < sum(bool(file.error) for file in found) < 250
-
-
-def test_both_workbook_readers_give_the_same_text(monkeypatch):
-    cells = [1, 2.5, 1e15, 12345678901234567, True, date(2024, 3, 1), NOON, "#N/A", "a_x000D_b", " 007 ", -1e-7]
-    content = workbook(A=[ROWS[0], ROWS[1], *([uuid(1), NPI, cell, 1, 1, NOON] for cell in cells)])
-    held = read(content, name="a.xlsx")
-    monkeypatch.setattr(workbook_reader, "_MOST_CELLS_HELD", 0)
-    assert read(content, name="a.xlsx") == held
-    assert held.values()[3:5] == [("scientific_notation", "ndc")] * 2
-
-
-def test_a_large_plain_workbook_takes_the_quick_reader(monkeypatch):
-    cells = "".join(f'<c r="{column}%d"><v>1</v></c>' for column in "GHIJKLMNOP")
-    rows = "".join(f'<row r="{row}">{cells.replace("%d", str(row))}</row>' for row in range(1, 20_000))
-    monkeypatch.setattr(workbook_reader, "_MOST_CELLS_HELD", 20_000 * 16)
-    with ZipFile(BytesIO(with_xml(workbook(A=ROWS), b"</sheetData>", f"{rows}</sheetData>".encode()))) as package:
-        assert workbook_reader._can_be_held(package)
 
 
 def test_a_number_keeps_the_leading_zeros_that_its_format_shows():

@@ -5,6 +5,6 @@ SELECT
 FROM revisions
 WHERE revision = {revision};
 
--- name: only_rules
--- Other rules are named by a hash, which doesn't tell their contract. A third contract needs its version in `files`.
-SELECT bool_and(rules = {rules}) AS "only" FROM admissions JOIN files ON files.id = file_id WHERE from_revision <= {revision};
+-- name: admitted_rules
+SELECT rules FROM admissions JOIN files ON files.id = file_id WHERE from_revision <= {revision}
+GROUP BY rules ORDER BY max(file_id) DESC;

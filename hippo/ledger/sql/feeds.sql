@@ -1,5 +1,5 @@
 -- name: published_files
-SELECT kind, sha256, size, path FROM admissions JOIN files ON files.id = file_id
+SELECT kind, sha256, size, path, rules FROM admissions JOIN files ON files.id = file_id
 WHERE feed = {feed} AND to_revision = open_end()
 ORDER BY path;
 

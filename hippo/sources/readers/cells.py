@@ -22,3 +22,12 @@ class Cells(NamedTuple):
     columns: dict[str, pa.Array]  # text, never null; empty where the record has no value
     others: Sequence[OtherNames] = ()
     title: Sequence[str] = ()  # in a table, the filled cells above the header
+    is_json: bool = False  # each cell is then its value's JSON text
+
+
+class TrailerRow(NamedTuple):
+    """A file's last row, where its layout has a trailer."""
+
+    where: str  # for messages
+    cells: Sequence[str]
+    text: str = ""  # the whole line, where fields are positions

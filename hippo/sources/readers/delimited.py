@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate, islice
-from typing import IO
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,133 +19,109 @@ import pyarrow.csv
 from hippo.errors import SourceError
 from hippo.sources.columns import counting, matches, strings, trim
 from hippo.sources.contract import Contract
-from hippo.sources.readers.cells import Cells
+from hippo.sources.readers.cells import Cells, TrailerRow
+from hippo.sources.readers.last_cell import LastCell
 from hippo.sources.readers.layout import INVISIBLE, Layout, trim_cell
-from hippo.sources.readers.rows import END_OF_FILE, MOST_ROWS_TO_HEADER, Row, Table
-from hippo.sources.readers.text import Text, Undecodable
+from hippo.sources.readers.lines import END_OF_FILE, LINE, Lines
+from hippo.sources.readers.rows import MOST_ROWS_TO_HEADER, Row, Table
+from hippo.sources.readers.text import Text
 
 SEPARATORS = ",;\t|"
-_READ_BYTES = 2**20
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)?")
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([^\w\r\n"])"?(\r\n?|\n)', re.IGNORECASE)  # Excel obeys it, and hides it
-_MARK_OF_JOINED_FILE = re.compile("(?<![^\r\n])\ufeff")
 
 
-def read_delimited(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells]:
+def read_delimited(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells | TrailerRow]:
     lines = Lines(Text(stream, layout.encoding), name, contract)
-    separators = lines.declared_separator() + (layout.delimiter or "") + SEPARATORS
+    separators = declared_separator(lines) + (layout.delimiter or "") + SEPARATORS
     for _ in islice(lines, layout.skip_rows):
         pass
     separator = _separator(lines.rest(), separators, name, layout)
-    table = Table(name, layout, delimited=True)
-    yield from table.read(_rows(lines, separator, table))
+    table, last_cell = Table(name, layout, delimited=True), LastCell()
+    may_be_cut = contract.reading.refuse_ambiguous_files and not layout.hand_kept and not layout.last_row_starts
+    for cells in table.read(_rows(lines, separator, table, contract)):
+        if may_be_cut and isinstance(cells, Cells) and (column := _last_column(table)):
+            last_cell.add(cells.columns[column])
+        yield cells
     if not table.header:
         raise layout.no_header(name, table.above)
+    is_ended = lines.last_character in f'\r\n"{END_OF_FILE}' or table.last_line < lines.number
+    if not is_ended and (column := _last_column(table)) and last_cell.is_cut():
+        problem = f"it has no line end, and its {layout.columns[column][0]} is shorter in form than in any other row"
+        raise table.error(lines.number, f"{problem}. The file was probably cut off. If it is whole, add the line end.")
 
 
-def top_rows(text: str, separator: str) -> Iterator[list[str]]:
-    lines = (line[0] for line in _LINE.finditer(text))
+def declared_separator(lines: Lines) -> str:
+    if declared := _DECLARED_SEPARATOR.match(lines.rest()):
+        next(lines)
+    return declared[1] if declared else ""
+
+
+def split_rows(lines: Lines, separator: str, quoting: str, contract: Contract) -> Iterator[list[str]]:
+    """Raises csv.Error for a broken quote."""
+    csv.field_size_limit(max(csv.field_size_limit(), contract.limits.record_characters))
+    if quoting != "none":
+        lines.rewrite(_Quotes(separator, quoting))
+    return _reader(lines, separator, quoting, strict=True)
+
+
+def top_rows(text: str, separator: str, quoting: str = "double") -> Iterator[list[str]]:
+    lines = (line[0] for line in LINE.finditer(_doubled(text) if quoting == "backslash" else text))
     with suppress(csv.Error):
-        for row in islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), MOST_ROWS_TO_HEADER):
+        for row in islice(_reader(lines, separator, quoting, strict=False), MOST_ROWS_TO_HEADER):
             yield list(map(trim_cell, row))
 
 
+def _reader(lines: Iterator[str], separator: str, quoting: str, strict: bool) -> Iterator[list[str]]:
+    quotes: Any = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quotes, strict=strict)
+
+
 def _separator(top: str, separators: str, name: str, layout: Layout) -> str:
-    """The first with which the text has a header."""
+    """The first with which the text has a header or, where it needs none, as many fields as there are names."""
+    if not top.strip() and not (layout.names and layout.has_control_file):
+        lacks = "record" if layout.names else "header row"
+        raise SourceError(f"{name} is empty: it has no {lacks}. It was probably cut off, so get it again.")
+
+    def rows(separator: str) -> Iterator[list[str]]:
+        return top_rows(top, separator, layout.quoting)
+
+    if layout.names:
+        return min(separators, key=lambda it: min((abs(len(row) - len(layout.names)) for row in rows(it)), default=0))
     for separator in separators:
-        if not all(map(layout.missing, top_rows(top, separator))):
+        if not all(map(layout.missing, rows(separator))):
             return separator
-    if not top.strip():
-        raise SourceError(f"{name} is empty: it has no header row. It was probably cut off, so get it again.")
-    raise layout.no_header(name, (row for separator in separators for row in top_rows(top, separator)))
+    raise layout.no_header(name, (row for separator in separators for row in rows(separator)))
 
 
-class Lines:
-    """The text's lines, held a piece at a time. A piece ends with a line."""
+def _last_column(table: Table) -> str | None:
+    """The wanted column with which a line ends, if it does end with one."""
+    return next((column for column, place in table.places.items() if place + 1 == table.width), None)
 
-    def __init__(self, text: Text, name: str, contract: Contract) -> None:
-        self.number = 0  # of the last line read
-        self.pieces = 0
-        self._source, self._name, self._contract = text, name, contract
-        self._piece, self._offset, self._carried = "", 0, ""
-        self._padding: re.Pattern[str] | None = None
-        self._in_quotes = False
-        self._record: tuple[int, int] | None = None  # its first line, and its length so far
 
-    def __iter__(self) -> "Lines":
-        return self
+class _Quotes:
+    """Rewrites each piece for the strict reader, which notices an unclosed quote but refuses spaces after one."""
 
-    def __next__(self) -> str:
-        self._load()
-        if not (line := _LINE.match(self._piece, self._offset)[0]):  # type: ignore[index]
-            raise StopIteration
-        self._check_length(line)
-        self.skip(len(line), 1)
-        if self._record:
-            first, length = self._record = self._record[0], self._record[1] + len(line)
-            if length > (limit := self._contract.limits.record_characters):
-                problem = f"the record is over {limit:,} characters. Check its quotes."
-                raise SourceError(f"{self._name}, line {first}: {problem}")
-        return line
-
-    def rest(self) -> str:
-        """Of this piece."""
-        self._load()
-        return self._piece[self._offset :]
-
-    def declared_separator(self) -> str:
-        if declared := _DECLARED_SEPARATOR.match(self.rest()):
-            next(self)
-        return declared[1] if declared else ""
-
-    def start_record(self) -> None:
-        """One with line ends in its cells mustn't be longer than one line may be."""
-        self._record = self.number + 1, 0
-
-    def at_new_piece(self, last: int) -> bool:
-        self._load()
-        return self.pieces != last
-
-    def skip(self, characters: int, lines: int) -> None:
-        self._offset += characters
-        self.number += lines
-
-    def drop_spaces_after_quotes(self, separator: str) -> None:
-        """The strict reader, which notices an unclosed quote, would also refuse spaces after a closed one."""
+    def __init__(self, separator: str, quoting: str) -> None:
         self._padding = re.compile(rf'("(?:[^"]++|"")*+")(?: ++(?=[{re.escape(separator)}\r\n]|\Z))?')
-        self._piece, self._offset = self._unpadded(self.rest()), 0
+        self._quoting, self._in_quotes = quoting, False
 
-    def _load(self) -> None:
-        while self._offset == len(self._piece) and not self._source.at_end:
-            self._check_length(self._carried)
-            text, wanted = self._carried, len(self._carried) + _READ_BYTES // 2
-            try:
-                while len(text) <= wanted and not self._source.at_end:
-                    text += self._source.read(_READ_BYTES)
-            except Undecodable as error:
-                raise error.after(self.number + text.count("\n"), self._name) from None
-            end = len(text) if self._source.at_end else max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
-            piece, self._carried = text[:end], text[end:]
-            if self._contract.reading.joined_files and "\ufeff" in piece:
-                piece = _MARK_OF_JOINED_FILE.sub("", piece)
-            self._piece, self._offset, self.pieces = self._unpadded(piece), 0, self.pieces + 1
-
-    def _unpadded(self, piece: str) -> str:
-        if not self._padding or '"' not in piece:
+    def __call__(self, piece: str) -> str:
+        if self._quoting == "backslash":
+            piece = _doubled(piece)
+        if '"' not in piece:
             return piece
         opened = '"' * self._in_quotes
         self._in_quotes ^= piece.count('"') % 2 == 1
         return self._padding.sub(r"\1", opened + piece)[len(opened) :] if '" ' in piece else piece
 
-    def _check_length(self, line: str) -> None:
-        if len(line) > (limit := self._contract.limits.record_characters):
-            problem = f"is over {limit:,} characters. Check that this is the right file."
-            raise SourceError(f"{self._name}, line {self.number + 1} {problem}")
+
+def _doubled(text: str) -> str:
+    """A backslash escapes only a quote or itself. The csv module would also drop that of \\N."""
+    return "\\".join(part.replace('\\"', '""') for part in text.split("\\\\"))
 
 
-def _rows(lines: Lines, separator: str, table: Table) -> Iterator[Row | pa.Table]:
-    lines.drop_spaces_after_quotes(separator)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _rows(lines: Lines, separator: str, table: Table, contract: Contract) -> Iterator[Row | pa.Table]:
+    reader = split_rows(lines, separator, table.layout.quoting, contract)
     tried = 0
     while True:
         if table.width and lines.at_new_piece(tried):
@@ -163,9 +139,17 @@ def _rows(lines: Lines, separator: str, table: Table) -> Iterator[Row | pa.Table
         except StopIteration:
             return
         except csv.Error:
-            problem = "a quote isn't closed where its cell ends. Close it, and write a quote inside a cell twice."
+            problem = f"a quote isn't closed where its cell ends. {_quote_remedy(lines, table.layout)}"
             raise table.unreadable(line, f"{problem} If the file is cut off, get it again.") from None
         yield line, row
+
+
+def _quote_remedy(lines: Lines, layout: Layout) -> str:
+    if not layout.is_feed:
+        return "Close it, and write a quote inside a cell twice."
+    if layout.quoting == "double" and lines.piece_holds('\\"'):
+        return 'If the partner writes \\" for a quote inside a cell, set quoting: backslash.'
+    return "If the partner never puts cells in quotes, set quoting: none."
 
 
 def _swallowed_a_row(cell: str, separator: str, table: Table) -> bool:
@@ -187,13 +171,14 @@ def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | Non
     if not text or not separator.isascii() or separator == " " or max(table.places.values()) >= width:
         return None
     well_quoted = rf'(?:(?:"(?:[^"\r\n]|"")*"|[^"\r\n{mark}]*)[\r\n{mark}])*'
-    if '"' in text and not matches(strings([text]), well_quoted).true_count:
+    has_quotes = table.layout.quoting != "none" and '"' in text
+    if has_quotes and not matches(strings([text]), well_quoted).true_count:
         return None
     # A cell beyond the header must be empty, and in a list a later header may have its columns anywhere.
     beyond = range(len(table.header), width)
     places = range(width) if table.layout.hand_kept else {*table.places.values(), *beyond}
     try:
-        cells = _parse(text, separator, width, list(places))
+        cells = _parse(text, separator, has_quotes, width, list(places))
     except pa.ArrowInvalid:
         return None
     placed = [cells[place] for place in table.places.values()]
@@ -208,12 +193,12 @@ def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | Non
     return records
 
 
-def _parse(text: str, separator: str, width: int, places: list[int]) -> dict[int, pa.Array]:
+def _parse(text: str, separator: str, has_quotes: bool, width: int, places: list[int]) -> dict[int, pa.Array]:
     data, names = text.encode(), list(map(str, places))
     columns = pyarrow.csv.read_csv(
         io.BytesIO(data),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))),
-        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=has_quotes and '"', ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(
             check_utf8=False, include_columns=names, column_types=dict.fromkeys(names, pa.string())
         ),

@@ -10,16 +10,17 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import accumulate, repeat
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hippo.sources.columns import counting, strings
-from hippo.sources.contract import Limits
+from hippo.sources.contract import Contract
 from hippo.sources.readers.cells import Cells, OtherNames
 from hippo.sources.readers.json_stream import JsonObject, JsonStream, as_written
+from hippo.sources.readers.layout import Layout
 
 # No JSON text holds either character.
 REPEAT = "\0"  # between the values of a name that a record has several times
@@ -33,10 +34,13 @@ _MOST_STRUCT_MEMBERS = 256  # names in another order cost a search through them
 Spellings = Mapping[str, str]  # each accepted lower-case name, and its column
 
 
-def read_json(stream: JsonStream, spellings: Spellings, limits: Limits) -> Iterator[Cells]:
+def read_json(content: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells]:
+    stream, limits = JsonStream(content, name, contract, layout.encoding), contract.limits
+    spellings = {heading: column for column, headings in layout.headings.items() for heading in headings}
     size = min(_WINDOW, limits.record_characters)
     while stream.at_record():
-        yield _at_once(stream, spellings, size, limits.nesting) or _one_by_one(stream, spellings, size)
+        cells = _at_once(stream, spellings, size, limits.nesting) or _one_by_one(stream, spellings, size)
+        yield cells._replace(is_json=True)
 
 
 def columns_of(names: Iterable[str], spellings: Spellings) -> list[str]:

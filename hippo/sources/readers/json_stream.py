@@ -7,6 +7,7 @@ from typing import IO, NoReturn
 
 from hippo.errors import SourceError
 from hippo.sources.contract import Contract
+from hippo.sources.formats import unpacked_name
 from hippo.sources.readers.text import Text, Undecodable
 
 _SPACE = re.compile(r"[ \t\r\n]*+")
@@ -52,7 +53,7 @@ class JsonStream:
         elif contract.reading.joined_files:
             self._space = _SPACE_OR_MARK
         # JSON Lines without records are blank. JSON never is.
-        if not self.is_array and not self._peek() and name.lower().removesuffix(".gz").endswith(".json"):
+        if not self.is_array and not self._peek() and unpacked_name(name).lower().endswith(".json"):
             raise SourceError(f"{name} is empty, so it was probably cut off. Get it again, or write [] for no records.")
 
     def __iter__(self) -> Iterator[object]:

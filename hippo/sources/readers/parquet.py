@@ -12,8 +12,10 @@ import pyarrow.parquet as pq
 
 from hippo.errors import SourceError
 from hippo.sources.columns import counting, join, only, strings, trim
+from hippo.sources.contract import Contract
 from hippo.sources.readers.cells import Cells, OtherNames
 from hippo.sources.readers.layout import Layout, trim_cell
+from hippo.sources.unpacking import seekable
 
 MOST_ROWS_A_BYTE = 20
 MOST_RATIO = 1000
@@ -24,8 +26,8 @@ _BATCH_COLUMN_BYTES = 2**20
 _EXACT_FLOATS = {32: 2**24, 64: 10**15}
 
 
-def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
-    with _reading(name):
+def read_parquet(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells]:
+    with seekable(stream, name) as file, _reading(name):
         source = _open(file)
         names = source.schema_arrow.names
         header = list(map(trim_cell, names))
@@ -37,7 +39,9 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
         # Not by column: pyarrow aborts the process when asked about a damaged one.
         declared = sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
         _check_size(metadata.num_rows, declared, size, name)
-        rows = min(_BATCH_ROWS, _BATCH_COLUMN_BYTES // _longest_packed(file, source, wanted, name))
+        rows = min(
+            _BATCH_ROWS, _BATCH_COLUMN_BYTES // (_longest_packed(file, source, wanted, name) if layout.columns else 1)
+        )
         others, position = layout.other_headings(header, places), 1
         for batch in source.iter_batches(rows, columns=wanted, use_threads=False):
             count, unpacked = len(batch), unpacked + batch.nbytes
@@ -45,23 +49,15 @@ def read_parquet(file: IO[bytes], name: str, layout: Layout) -> Iterator[Cells]:
             columns = {column: pa.repeat("", count) for column in layout.columns}
             for column, place in places.items():
                 where = f"{name}, column {header[place]}"
-                columns[column] = _as_text(batch[names[place]], where, column in layout.decimal_commas)
+                if contract.reading.refuse_ambiguous_files and layout.columns:
+                    _check_digits(batch[names[place]], where, column in layout.amounts)
+                with suppress(*() if layout.columns else (SourceError, pa.ArrowException)):
+                    columns[column] = _as_text(batch[names[place]], where, column in layout.decimal_commas)
             noted = [OtherNames(position, others, count)] if others else []
             yield Cells(counting(position, count), pa.nulls(count, pa.int32()), columns, noted)
             position += count
         if position - 1 != metadata.num_rows:
             raise pa.ArrowInvalid
-
-
-def first_rows(file: IO[bytes], name: str, count: int) -> dict[str, list[str]]:
-    """Of every column that has plain values."""
-    columns = {}
-    with _reading(name):
-        for batch in islice(_open(file).iter_batches(count, use_threads=False), 1):
-            for heading, values in zip(batch.schema.names, batch.columns, strict=True):
-                with suppress(SourceError, pa.ArrowException):
-                    columns[trim_cell(heading)] = _as_text(values, name).to_pylist()
-    return columns
 
 
 def _open(file: IO[bytes], **options: Any) -> pq.ParquetFile:
@@ -110,6 +106,18 @@ def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Ar
     if decimal_comma and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
         text = pc.replace_substring(text, ".", ",")
     return trim(text).fill_null("")
+
+
+def _check_digits(values: pa.Array, where: str, is_amount: bool) -> None:
+    """A narrow float rounds a long code to another valid one, and a large amount to other cents."""
+    values = values.dictionary if pa.types.is_dictionary(values.type) else values
+    if pa.types.is_floating(values.type) and (bits := values.type.bit_width) < 64:
+        exact = _EXACT_FLOATS.get(bits, 2**11) / (128 if is_amount else 1)
+        if pc.greater_equal(pc.abs(values.cast(pa.float64())), exact).true_count:
+            raise SourceError(
+                f"{where}: it holds {bits}-bit floats, and those from {exact:,.0f} up have lost digits. "
+                "Ask for a file with text or decimals in this column."
+            )
 
 
 def _floats(values: pa.Array) -> pa.Array:

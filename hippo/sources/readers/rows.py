@@ -2,22 +2,29 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import pyarrow as pa
 
 from hippo.errors import SourceError
 from hippo.sources.columns import counting, strings
-from hippo.sources.readers.cells import Cells, OtherNames
-from hippo.sources.readers.layout import Layout, trim_cell
+from hippo.sources.readers.cells import Cells, OtherNames, TrailerRow
+from hippo.sources.readers.layout import Layout, NoHeader, trim_cell
+from hippo.sources.readers.lines import END_OF_FILE
 
 MOST_ROWS = 2**20  # as in a spreadsheet
 MOST_ROWS_TO_HEADER = 100
-END_OF_FILE = "\x1a"  # as DOS tools still write it
 _BLOCK_CHARACTERS = 2**20
+_DIGIT = re.compile(r"\d")
 _LIKE_AN_NPI = re.compile(r"\d{9,10}")
 _LIKE_A_CODE = re.compile(r"\d{10,11}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}")
 
 Row = tuple[int, list[str]]  # its line, and its cells
+
+
+def has_numbers(cells: list[str]) -> bool:
+    """Whether as many cells have digits as in the least of claims: a drug, a price, a quantity and a date."""
+    return len(list(islice(filter(_DIGIT.search, cells), 4))) == 4
 
 
 class Table:
@@ -25,8 +32,11 @@ class Table:
 
     def __init__(self, name: str, layout: Layout, delimited: bool) -> None:
         self.name, self.layout, self.delimited = name, layout, delimited
-        self.header: list[str] = []
-        self.places: dict[str, int] = {}
+        self.header = list(layout.names)
+        self.places = layout.places(self.header, name)
+        self.may_be_indented = False  # as a sheet's table is when it starts in column B
+        self.passed_numbers = False  # whether a row above the header may have been a record
+        self.first_line = self.last_line = 0  # of the records that were read singly
         self.above: list[list[str]] = []
         self.width: int | None = None  # of the records, once one has shown it
         self.records = 0
@@ -37,7 +47,7 @@ class Table:
         self._waiting: list[tuple[int, int, list[str]]] = []
         self._waiting_characters = 0
 
-    def read(self, rows: Iterable[Row | pa.Table]) -> Iterator[Cells]:
+    def read(self, rows: Iterable[Row | pa.Table]) -> Iterator[Cells | TrailerRow]:
         """An Arrow table stands for many plain records: their `line`, then the placed columns."""
         for row in rows:
             if isinstance(row, pa.Table):
@@ -53,8 +63,20 @@ class Table:
             if self._waiting_characters > _BLOCK_CHARACTERS:
                 yield from self._flush()
         yield from self._flush()
-        if self.header:
-            self._check_trailer()
+        if self.header and self.layout.last_row_starts:
+            yield self._trailer()
+
+    def indent(self, cells: list[str]) -> int:
+        """The empty cells to the left of both the header and this row."""
+        pairs = zip(cells, self.header, strict=False) if self.may_be_indented else ()
+        return next((place for place, pair in enumerate(pairs) if any(pair)), 0)
+
+    def begins_like_a_trailer(self, cells: list[str]) -> bool:
+        start = self.layout.last_row_starts
+        return bool(start and cells and cells[self.indent(cells)].startswith(start))
+
+    def has_few_cells(self, cells: list[str]) -> bool:
+        return 2 * sum(any(cells[place : place + 1]) for place in self.places.values()) <= len(self.places)
 
     def error(self, line: int, problem: str) -> SourceError:
         if self.layout.hand_kept:
@@ -79,7 +101,7 @@ class Table:
             self._others = frozenset() if layout.hand_kept else layout.other_headings(cells, self.places)
         elif not self.header:
             self._add_title(line, cells)
-        elif layout.trailer and cells[0].startswith(layout.trailer.starts_with):
+        elif self.begins_like_a_trailer(cells):
             self._held = line, cells
         else:
             self._add_record(line, cells)
@@ -90,7 +112,9 @@ class Table:
             if not layout.hand_kept and any(len(layout.missing(row)) < len(layout.missing(())) for row in self.above):
                 raise layout.no_header(self.name, self.above)
             what, more = ("pharmacy", "") if layout.hand_kept else ("record", " If it is a title, set skip_rows.")
-            raise self.error(line, f"it looks like a {what}, but has no header above it. {layout.header_remedy}{more}")
+            problem = f"it looks like a {what}, but has no header above it. {layout.header_remedy}{more}"
+            raise NoHeader(str(self.error(line, problem)))
+        self.passed_numbers = self.passed_numbers or has_numbers(cells)
         if len(self.above) < MOST_ROWS_TO_HEADER:
             self.above.append(cells)
 
@@ -99,6 +123,7 @@ class Table:
             self._check_width(line, cells)
         cells += [""] * (len(self.header) - len(cells))
         self.records += 1
+        self.first_line, self.last_line = self.first_line or line, line
         wanted = [cells[self.places[column]] if column in self.places else "" for column in self.layout.columns]
         self._waiting.append((self._row_number if self.layout.hand_kept else self.records, line, wanted))
         self._waiting_characters += sum(map(len, wanted)) + 100
@@ -117,10 +142,12 @@ class Table:
             self.width = len(cells)
             return
         expected = self.width or len(self.header)
-        short = "The file may be cut off, so get it again. If this is a trailer, declare it in the feed file."
-        raise self.error(
-            line, f"it has {len(cells)} fields, not {expected}. {split if len(cells) > expected else short}"
-        )
+        remedy = split if len(cells) > expected else "The file may be cut off, so get it again."
+        if self.layout.names and self.width is None:
+            remedy = "Check that columns names every field, and that skip_rows leaves out any title."
+        elif len(cells) < expected and not self.layout.trailer:
+            remedy += " If this is a trailer, declare it in the feed file."
+        raise self.error(line, f"it has {len(cells)} fields, not {expected}. {remedy}")
 
     def _release_held(self) -> None:
         if held := self._held:
@@ -130,27 +157,13 @@ class Table:
             self._records_begin_like_it = True
             self._add_record(*held)
 
-    def _check_trailer(self) -> None:
-        if not (trailer := self.layout.trailer):
-            return
-        if not self._held or (trailer.count_field is None and self._is_like_a_record(self._held[1])):
-            raise SourceError(
-                f"{self.name} doesn't end with a trailer that starts with {trailer.starts_with}, "
-                "so it was probably cut off. Get the file again."
-            )
-        if trailer.count_field is None:
-            return
+    def _trailer(self) -> TrailerRow:
+        if not self._held or not self.layout.trailer:
+            raise self.layout.no_trailer(self.name)
         line, cells = self._held
-        count = "".join(cells[trailer.count_field - 1 : trailer.count_field]).removeprefix(trailer.starts_with)
-        if not re.fullmatch(r" *[0-9][0-9,]{0,19}", count):
-            raise self.error(line, f"field {trailer.count_field} of the trailer is no count. Check count_field.")
-        if (declared := int(count.replace(",", "")) - trailer.extra_rows) != self.records:
-            problem = f"the trailer counts {declared:,} records, but the file has {self.records:,}. Get the file again"
-            raise self.error(line, f"{problem}, or set extra_rows if the count takes in the header and the trailer.")
-
-    def _is_like_a_record(self, cells: list[str]) -> bool:
-        filled = sum(any(cells[place : place + 1]) for place in self.places.values())
-        return self._records_begin_like_it and 2 * filled > len(self.places)
+        if not self.layout.trailer.places and self._records_begin_like_it and not self.has_few_cells(cells):
+            raise self.layout.no_trailer(self.name)
+        return TrailerRow(str(self.error(line, "")).removesuffix(": "), cells[self.indent(cells) :])
 
     def _flush(self) -> Iterator[Cells]:
         if self._waiting:

@@ -29,13 +29,13 @@ class Undecodable(Exception):
 class Text:
     """Without a declared encoding, or with a byte order mark, the text is UTF-8, UTF-16 or UTF-32."""
 
-    def __init__(self, stream: IO[bytes], encoding: str | None = None) -> None:
+    def __init__(self, stream: IO[bytes], encoding: str | None = None, may_be_utf8: bool = False) -> None:
         self.at_end = False
         self._stream, self._head = stream, stream.read(4)
         self._declared = None if self._head.startswith(_MARKS) else encoding
         codec = codecs.getincrementaldecoder(self._declared or json.detect_encoding(self._head))
         self._decoder = codec()
-        self._is_western = bool(self._declared) and codec("ignore").decode(b"\xc3") == "Ã"
+        self._is_western = bool(self._declared) and not may_be_utf8 and codec("ignore").decode(b"\xc3") == "Ã"
 
     def read(self, size: int) -> str:
         data, self._head = self._head + self._stream.read(size), b""

@@ -1,157 +1,151 @@
-"""The cells of an .xlsx workbook, as text.
+"""The one table of a workbook. What would make its cells say less than the sheet shows is refused."""
 
-calamine is quick and reads what any program writes, but it holds a whole sheet in memory and doesn't report number
-formats. openpyxl streams, and does. It reads the workbooks for which either matters.
-"""
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import IO
 
-import re
-import warnings
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime, time
-from typing import IO, Any
+from openpyxl.utils.cell import get_column_letter
 
 from hippo.errors import SourceError
 from hippo.sources.contract import Contract
-
-MOST_CELLS = 10_000_000
-_ALLOWANCE = 2 * 2**20  # a small workbook may compress as well as it likes
-_MOST_CELLS_HELD = 2_000_000
-_MOST_TEXT_HELD = 200 * 2**20
-_EXACT_DIGITS = 10**15  # a spreadsheet keeps no more
-
-_COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)""")
-_ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*(\d{1,20})""")
-_CELL = re.compile(rb"[<:]c[\s>]")
-_UNPLACED = re.compile(rb"<(?:\w+:)?(?:c|row)(?:\s(?![^>]*\br=)|>)")
-_PADDED_OR_HUGE = re.compile(rb'formatCode="00+"|uniqueCount="\d{8}')
-_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
-
-Sheet = tuple[str, Iterator[list[str]]]
+from hippo.sources.readers.cells import Cells, TrailerRow
+from hippo.sources.readers.layout import Layout, NoHeader
+from hippo.sources.readers.old_workbook import OldSheet, old_sheets
+from hippo.sources.readers.rows import MOST_ROWS, Row, Table, has_numbers
+from hippo.sources.readers.xlsx import Number, Sheet, Workbook
+from hippo.sources.unpacking import seekable
 
 
-class Number(str):
-    """A cell that holds a number, not text."""
+def read_workbook(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells | TrailerRow]:
+    with seekable(stream, name, contract.limits.pharmacy_file_bytes) as file:
+        is_current = contract.reading.one_workbook_reader
+        sheets = Workbook(file, name, contract).sheets if is_current else list(old_sheets(file, name, contract))
+        yield from _read_sheets(sheets, name, layout)
 
 
-def worksheets(file: IO[bytes], name: str, contract: Contract) -> Iterator[Sheet]:
-    """Each sheet's title and rows, empty ones included."""
-    modern = contract.reading.all_workbook_dialects
-    with _reading(name):
-        size = file.seek(0, 2)
-        with zipfile.ZipFile(file) as package:
-            _check_unpacked_size(package, size, name, contract)
-            held = modern and _can_be_held(package)
-        file.seek(0)
-    return _held_sheets(file, name) if held else _streamed_sheets(file, name, modern)
-
-
-def _held_sheets(file: IO[bytes], name: str) -> Iterator[Sheet]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum
-
-    def rows(title: str) -> Iterator[list[str]]:
-        with _reading(name):
-            sheet = workbook.get_sheet_by_name(title)
-            for row in sheet.iter_rows() if sheet.start else ():
-                yield [value if type(value) is str else _text(value) for value in row]
-
-    with _reading(name):
-        workbook = CalamineWorkbook.from_filelike(file)
-    for sheet in workbook.sheets_metadata:
-        if sheet.typ == SheetTypeEnum.WorkSheet:
-            yield sheet.name, rows(sheet.name)
-
-
-def _streamed_sheets(file: IO[bytes], name: str, modern: bool) -> Iterator[Sheet]:
-    import openpyxl  # slow to import
-
-    cells_left = MOST_CELLS
-
-    def rows(sheet: Any) -> Iterator[list[str]]:
-        nonlocal cells_left
-        sheet.reset_dimensions()  # some programs declare too few rows, and openpyxl would believe them
-        with _reading(name):
-            for number, row in enumerate(sheet.iter_rows(), start=1):
-                cells_left -= len(row) or 1
-                if cells_left < 0:
-                    raise SourceError(
-                        f"{name}, sheet {sheet.title!r}, row {number}: the workbook spans over {MOST_CELLS:,} cells. "
-                        "Copy the table into a new workbook, or save it as CSV."
-                    )
-                yield ["" if cell.value is None else _shown(cell, modern) for cell in row]
-
-    with _reading(name):
-        workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    for sheet in workbook.worksheets:
-        yield sheet.title, rows(sheet)
-
-
-def _shown(cell: Any, modern: bool) -> str:
-    value = cell.value
-    if cell.data_type == "e":
-        return ""  # a failed formula, such as #N/A, is no value
-    if cell.data_type == "n" and value == int(value) and not (modern and abs(value) >= _EXACT_DIGITS):
-        # The format 0000000000 is how a spreadsheet keeps a number's leading zeros.
-        padded = re.fullmatch("0+", cell.number_format)
-        return str(int(value)).zfill(len(padded[0]) if padded else 0)
-    if modern and not isinstance(value, str):
-        return _text(value)
-    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), str(value))
-    return re.sub("[\ud800-\udfff]", "\0", text)  # as invalid, and Arrow can hold it
-
-
-def _text(value: object) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        if not abs(value) < _EXACT_DIGITS:
-            return Number(f"{value:.14E}")  # so that it can't pass for an ID
-        return str(int(value)) if value == int(value) else Number(value)
-    return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
-
-
-def _check_unpacked_size(package: zipfile.ZipFile, packed: int, name: str, contract: Contract) -> None:
-    """zipfile never reads past a member's declared size."""
-    ratio, most = contract.limits.gzip_ratio, contract.limits.pharmacy_file_bytes
-    if sum(member.file_size for member in package.infolist()) > min(most, _ALLOWANCE + ratio * packed):
+def _read_sheets(sheets: Sequence[Sheet | OldSheet], name: str, layout: Layout) -> Iterator[Cells | TrailerRow]:
+    tables: dict[str, Table] = {}
+    headerless: dict[str, NoHeader] = {}  # sheets that may hold records
+    for before, sheet in zip([None, *sheets], sheets, strict=False):
+        if layout.sheet and sheet.title.lower() != layout.sheet.lower():
+            if before and before.title in tables and isinstance(sheet, Sheet):
+                _refuse_continuation(sheet, before.title, name)
+            continue
+        tables[sheet.title] = table = Table(f"{name}, sheet {sheet.title!r}", layout, delimited=False)
+        try:
+            yield from _read_sheet(sheet, table)
+        except NoHeader as error:
+            if layout.hand_kept:
+                raise
+            headerless[sheet.title] = error
+        # They may be parts of one table, or last month's beside this month's.
+        if len(filled := [title for title, table in tables.items() if table.records]) > 1:
+            raise SourceError(
+                f"{name} has records on several sheets ({_listed(filled)}), hidden ones included. "
+                f"{'If only one counts, name it as sheet in the feed file. ' if layout.is_feed else ''}"
+                "Keep the current ones on one sheet, or save each part as a file of its own."
+            )
+    if layout.sheet and not tables:
+        raise SourceError(f"{name} has no sheet {layout.sheet!r}, only {_listed(it.title for it in sheets)}. Name one.")
+    if not (with_header := [title for title, table in tables.items() if table.header]):
+        raise next(iter(headerless.values()), layout.no_header(name, (r for it in tables.values() for r in it.above)))
+    if headerless:
+        remedy = f"set sheet: {with_header[0]} in the feed file" if layout.is_feed else "delete it"
         raise SourceError(
-            f"{name} unpacks to over {ratio} times its size, or over {most // 2**20} MiB. Save the table as CSV."
+            f"{name} has a table on sheet {with_header[0]!r}, and rows without its header on {_listed(headerless)}. "
+            f"If that holds totals or notes, {remedy}. If the records go on there, get them on one sheet, or as CSV."
         )
 
 
-def _can_be_held(package: zipfile.ZipFile) -> bool:
-    """Whether no number is padded, and a sheet is surely small: far-off cells and shared strings can make it huge."""
-    most_cells = longest_text = 0
-    for member in package.infolist():
-        rows = columns = cells = unplaced = 0
-        with package.open(member) as xml:
-            tail = b""
-            while piece := xml.read(2**20):
-                end = piece.rfind(b">") + 1 or len(piece)  # so that no tag is cut in two
-                piece, tail = tail + piece[:end], piece[end:]
-                if _PADDED_OR_HUGE.search(piece):
-                    return False
-                if "sharedstrings" in member.filename.lower():
-                    longest_text = max(longest_text, *map(len, piece.split(b"si>")))
-                elif found := len(_CELL.findall(piece)):
-                    cells, unplaced = cells + found, unplaced + len(_UNPLACED.findall(piece))
-                    rows = max([rows, *map(int, set(_ROW.findall(piece)))])
-                    columns = max([columns, *map(_column_number, set(_COLUMN.findall(piece)))])
-        if (rows + unplaced) * (columns + unplaced) > _MOST_CELLS_HELD:
-            return False
-        most_cells = max(most_cells, cells)
-    return most_cells * longest_text <= _MOST_TEXT_HELD
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters[:9].upper())))
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
+def _read_sheet(sheet: Sheet | OldSheet, table: Table) -> Iterator[Cells | TrailerRow]:
+    layout = table.layout
+    rows: Iterator[Row] = islice(enumerate(sheet.rows(), start=1), layout.skip_rows, None)
+    if layout.decimal_commas:
+        rows = _with_commas(rows, table)
+    if not isinstance(sheet, Sheet):
+        yield from table.read(rows)
+        return
+    table.may_be_indented = True
     try:
-        with warnings.catch_warnings(action="ignore"):  # they are about styles, and may quote a cell
-            yield
-    except (SourceError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        yield from table.read(_calculated(rows, sheet, table))
+        if not table.header and table.passed_numbers:
+            raise layout.no_header(table.name, table.above)
+    except NoHeader:
+        _refuse_merged_header(rows, sheet, table)
         raise
-    except BaseException:  # a damaged workbook can raise nearly anything, and calamine's panic is no Exception
-        raise SourceError(f"{name} is damaged or not an .xlsx workbook. Save it again, as .xlsx or CSV.") from None
+    _refuse_merged_records(sheet, table)
+
+
+def _calculated(rows: Iterator[Row], sheet: Sheet, table: Table) -> Iterator[Row]:
+    """Programs that can't calculate a formula store no result, or store 0 and ask the spreadsheet to work it out."""
+    zeros, others = dict[str, int](), set[str]()  # columns, with the first row of a zero
+    for number, cells in rows:
+        for column, place in table.places.items() if sheet.formulas and not _is_total(cells, sheet, table) else ():
+            if (result := sheet.formulas.get(place, "absent")) is None:
+                raise _never_calculated(table, number, column)
+            if result == "0" and sheet.book.awaits_calculation:
+                zeros.setdefault(column, number)
+            elif place in sheet.formulas:
+                others.add(column)
+        yield number, cells
+    if column := next((column for column in zeros if column not in others), ""):
+        raise _never_calculated(table, zeros[column], column)
+
+
+def _is_total(cells: list[str], sheet: Sheet, table: Table) -> bool:
+    """Such a row is rejected or is the trailer, whatever its formulas give."""
+    places = range(len(table.header))
+    filled = ["0" if place in sheet.formulas else "".join(cells[place : place + 1]) for place in places]
+    return table.has_few_cells(filled) and not has_numbers(filled)
+
+
+def _never_calculated(table: Table, row: int, column: str) -> SourceError:
+    problem = f"the formulas in column {table.layout.columns[column][0]} were never calculated, so they have no values."
+    return table.error(row, f"{problem} Ask for a file with values, or open this one in Excel and save it.")
+
+
+def _refuse_merged_records(sheet: Sheet, table: Table) -> None:
+    """Only the first row of a merged cell has its value."""
+    for merged in sheet.merged:
+        columns = [column for column, place in table.places.items() if merged.left <= place + 1 <= merged.right]
+        if columns and table.first_line <= merged.top < min(merged.bottom, table.last_line):
+            cells = f"{get_column_letter(merged.left)}{merged.top}:{get_column_letter(merged.right)}{merged.bottom}"
+            raise SourceError(
+                f"{table.name}: the merged cells {cells} leave rows without a value in column "
+                f"{table.layout.columns[columns[0]][0]}. Get a file that has the value in each row."
+            )
+
+
+def _refuse_merged_header(rows: Iterator[Row], sheet: Sheet, table: Table) -> None:
+    """Where the column names are all there, but in two rows."""
+    if table.layout.missing(cell for row in table.above for cell in row):
+        return
+    for _ in islice(rows, MOST_ROWS):  # merged cells are listed after the rows
+        pass
+    if sheet.merged:
+        remedy = "In the feed file, list the names as columns, and set skip_rows" if table.layout.is_feed else ""
+        raise SourceError(f"{table.name}: merged cells spread its header over several rows. {remedy or 'Make it one'}.")
+
+
+def _refuse_continuation(sheet: Sheet, before: str, name: str) -> None:
+    if has_numbers(next(filter(any, islice(sheet.rows(), MOST_ROWS)), [])):
+        raise SourceError(
+            f"{name}: sheet {sheet.title!r} has no header, and seems to continue the records of {before!r}. "
+            "Get them on one sheet, or as CSV."
+        )
+
+
+def _with_commas(rows: Iterator[Row], table: Table) -> Iterator[Row]:
+    layout = table.layout
+    for number, cells in rows:
+        places: Iterable[int] = (place for column, place in table.places.items() if column in layout.decimal_commas)
+        if layout.trailer and layout.trailer.amount_field and table.begins_like_a_trailer(cells):
+            places = [*places, table.indent(cells) + layout.trailer.amount_field - 1] if layout.total_has_comma else []
+        for place in places:
+            if place < len(cells) and isinstance(cells[place], Number):
+                cells[place] = cells[place].replace(".", ",")
+        yield number, cells
+
+
+def _listed(titles: Iterable[str]) -> str:
+    return ", ".join(map(repr, titles))

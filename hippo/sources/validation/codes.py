@@ -49,6 +49,11 @@ def without_point(text: pa.Array) -> pa.Array:
     return change(text, matches(text, WHOLE_WITH_POINT), lambda whole: pc.utf8_slice_codeunits(whole, 0, -2))
 
 
+def without_zeros(text: pa.Array) -> pa.Array:
+    """A database's decimal type writes 1234567893.0000000000."""
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0+$", r"\1") if may_hold(text, b".") else text
+
+
 def padded(text: pa.Array, digits: int) -> pa.Array:
     """With the leading zeros that a spreadsheet or a numeric column has dropped."""
     return pc.if_else(pc.ascii_is_decimal(text), pc.ascii_lpad(text, digits, "0"), text)

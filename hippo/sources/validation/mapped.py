@@ -1,11 +1,12 @@
 """The values that a feed maps, out of a partner's cells."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import strings, trim
+from hippo.sources.columns import matches, may_hold, strings, trim
 from hippo.sources.contract import CONTRACT, Reading
 from hippo.sources.feed import Feed, Status
 from hippo.sources.feed_values import Amount, Code, Moment, Value
@@ -14,6 +15,8 @@ from hippo.sources.validation import codes, numbers, values
 from hippo.sources.validation.checked import Checked
 from hippo.sources.validation.records import Batch, Field, written_cells
 
+NULL_WORDS = r"(?i:\(?null\)?|nan|none|<?na>?|nat)|\\N"  # as databases and data frames write an empty cell
+_ROUNDED_CODE = r"\d\.\d+E\d+"  # as Java writes a float
 _DIGITS = {"npi": 10, "ndc": 11}
 _NO_VALUE = r"^[\[{\x01]|\x00"  # in JSON: nested, NOT_AN_OBJECT, or with a REPEAT
 
@@ -31,48 +34,61 @@ def problem_of(feed: Feed, field: str, text: str) -> str | None:
 class Mapped:
     def __init__(self, batch: Batch, feed: Feed, reading: Reading) -> None:
         self.batch, self.feed, self.reading = batch, feed, reading
+        self._cells: dict[str, pa.Array] = {}
 
     def field(self, name: str, value: Value) -> Field:
         if isinstance(value, Amount):
             return self.as_field(value, self._amounts(value, allow_zero=name == "price"))
         (text,) = self.texts(value)
         if isinstance(value, Code):
+            text = codes.without_zeros(text) if self.reading.codes_with_zeros else text
             checked = values.check_cells(name, codes.padded(text, _DIGITS[name]) if value.pad else text, self.reading)
         elif isinstance(value, Moment):
             checked = values.once_each(
                 text, partial(values.check_times, reading=self.reading, format=value.format, zone=value.timezone)
             )
         else:
-            checked = codes.names(text)
+            # A kept value is only text, so a failed formula there doesn't cost the claim.
+            return Field(self._if_one_value(value, codes.names(text)), self._written(value))
         return self.as_field(value, checked)
 
     def as_field(self, value: Value, checked: Checked) -> Field:
+        return Field(self.if_plain(value, checked), self._written(value))
+
+    def _written(self, value: Value) -> Callable[[pa.Array], list[str]]:
         def written(indices: pa.Array) -> list[str]:
             parts = [written_cells(text, isinstance(value, Amount))(indices) for text in self.texts(value)]
             return list(map(", ".join, zip(*parts, strict=True)))
 
-        return Field(self.if_plain(value, checked), written)
+        return written
 
     def exact(self, amount: Amount) -> Checked:
-        return numbers.total([values.once_each(text, partial(self._parsed, amount)) for text in self.texts(amount)])
+        return numbers.total([values.once_each(text, partial(self.parsed, amount)) for text in self.texts(amount)])
 
     def _amounts(self, amount: Amount, allow_zero: bool) -> Checked:
         if amount.sum:
             return numbers.amounts(self.exact(amount), allow_zero)
         (text,) = self.texts(amount)
-        return values.once_each(text, lambda distinct: numbers.amounts(self._parsed(amount, distinct), allow_zero))
+        return values.once_each(text, lambda distinct: numbers.amounts(self.parsed(amount, distinct), allow_zero))
 
-    def _parsed(self, amount: Amount, text: pa.Array) -> Checked:
-        exact = numbers.from_table(text, amount.decimal or self.feed.decimal, amount.implied_decimals)
+    def parsed(self, amount: Amount, text: pa.Array) -> Checked:
+        """Exact values of text that is written as this amount is."""
+        number = numbers.without_overpunch(text) if amount.overpunch else text
+        exact = numbers.from_table(number, amount.decimal or self.feed.decimal, amount.implied_decimals)
+        if exact.reasons is not None and self.reading.named_causes and not amount.overpunch:
+            exact = exact.refuse(matches(text, rf"\d{numbers.OVERPUNCHED}"), "needs_overpunch")
         return values.required(exact, text)
 
     def has_status(self, listed: list[str]) -> pa.Array:
-        return pc.is_in(self.status, pc.utf8_upper(strings(listed)))
+        return pc.is_in(self.status, self._as_status(strings(listed)))
 
     @cached_property
     def status(self) -> pa.Array:
         assert isinstance(self.feed.status, Status)
-        return pc.utf8_upper(self.cells(self.feed.status.column))
+        return self._as_status(self.cells(self.feed.status.column))
+
+    def _as_status(self, text: pa.Array) -> pa.Array:
+        return pc.utf8_upper(codes.without_zeros(text) if self.reading.codes_with_zeros else text)
 
     def texts(self, value: Value) -> list[pa.Array]:
         if not value.columns:
@@ -85,6 +101,14 @@ class Mapped:
         return [pc.if_else(pc.equal(text, ""), value.default.strip(), text) for text in texts]
 
     def cells(self, column: str) -> pa.Array:
+        if (text := self._cells.get(column)) is None:
+            text = self._as_text(column)
+            if self.feed.empty_values and (empty := pc.is_in(text, strings(self.feed.empty_values))).true_count:
+                text = pc.if_else(empty, "", text)
+            self._cells[column] = text
+        return text
+
+    def _as_text(self, column: str) -> pa.Array:
         cells = self.batch.cells[column.lower()]
         if not self.batch.is_json:
             return cells
@@ -95,6 +119,17 @@ class Mapped:
         return pc.if_else(pc.starts_with(bare, '"'), trim(values.unquoted(bare)), numbers_as_cells)
 
     def if_plain(self, value: Value, checked: Checked) -> Checked:
+        """Refuses the cells that stand in place of a value, and names the key that an invalid one may need."""
+        for text in map(self.cells, value.columns if self.reading.named_causes else ()):
+            checked = values.not_failed(checked, text, self.reading)
+            if not isinstance(value, Amount) and may_hold(text, b".") and may_hold(text, b"E"):
+                checked = checked.refuse(matches(text, _ROUNDED_CODE), "scientific_notation")
+            if checked.reasons is not None:
+                is_null = pc.and_(checked.reasons.is_valid(), matches(text, NULL_WORDS))
+                checked = checked.refuse(is_null, "needs_empty_values")
+        return self._if_one_value(value, checked)
+
+    def _if_one_value(self, value: Value, checked: Checked) -> Checked:
         not_plain = "not_a_number" if isinstance(value, Amount) else "not_a_string"
         for column in value.columns if self.batch.is_json else ():
             cells = self.batch.cells[column.lower()]

@@ -6,12 +6,14 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, each, join, matches, only, settle
+from hippo.sources.columns import change, each, join, matches, only, settle, strings
 from hippo.sources.schemas import DECIMAL
 from hippo.sources.validation.checked import Checked, invalid_where_null
 
 JSON_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?"
+OVERPUNCHED = r"\d*(?:[.,]\d*)?[{}A-R]"
 
+_OVERPUNCHES = "{ABCDEFGHI}JKLMNOPQR"
 _SCALE = 22
 _WIDE = pa.decimal128(37, _SCALE)
 _PLAIN = rf"-?\d{{1,14}}(?:\.\d{{1,{_SCALE}}})?"
@@ -35,6 +37,13 @@ def from_table(text: pa.Array, mark: str = ".", implied_decimals: int = 0) -> Ch
     if exact.reasons is None or mark == ",":
         return exact
     return exact.refuse(pc.and_(exact.values.is_null(), matches(text, r"\D{0,2}[\d. ]*\d,\d+\D{0,2}")), "decimal_comma")
+
+
+def without_overpunch(text: pa.Array) -> pa.Array:
+    """COBOL and NCPDP write the last digit and the sign as one character. `{` is +0, and `J` is -1."""
+    index = pc.index_in(pc.utf8_slice_codeunits(text, -1), strings(list(_OVERPUNCHES)))
+    signs, digits = (strings(it).take(index) for it in ([""] * 10 + ["-"] * 10, list("0123456789" * 2)))
+    return pc.if_else(matches(text, OVERPUNCHED), join(signs, pc.utf8_slice_codeunits(text, 0, -1), digits), text)
 
 
 def total(parts: list[Checked]) -> Checked:

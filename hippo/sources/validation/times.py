@@ -1,7 +1,8 @@
 """The rule for times."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,9 +10,11 @@ import pyarrow.compute as pc
 from hippo.sources.columns import change, groups, join, matches, only, settle, strings, trim
 from hippo.sources.contract import Reading
 from hippo.sources.schemas import MOMENT
-from hippo.sources.time_formats import MONTHS, pattern_of
+from hippo.sources.time_formats import EXCEL_DAYS, MONTHS, pattern_of
 from hippo.sources.validation.checked import Checked, invalid_where_null
 
+SERIAL_DATE = r"[3-7]\d{4}(?:[.,]\d+)?"
+_DAYS_TO_1970 = 25_569
 _YEAR = r"[1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9]"
 _FOURTH = "(?:0[48]|[2468][048]|[13579][26])"
 _DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31"
@@ -37,7 +40,7 @@ def timestamps(text: pa.Array, reading: Reading, format: str | None = None, zone
         text = _from_format(text, format)
     text = settle(text, _MOMENT, partial(_tidied, reading=reading), _from_iso)
     has_offset = pc.or_(pc.ends_with(text, "Z"), pc.is_in(pc.utf8_slice_codeunits(text, -6, -5), strings(["+", "-"])))
-    moments = _local(only(pc.invert(has_offset), text).cast(pa.timestamp("us")), zone)
+    moments = _local(only(pc.invert(has_offset), text).cast(pa.timestamp("us")), zone, reading)
     if has_offset.true_count:
         moments = pc.coalesce(moments, only(has_offset, text).cast(MOMENT))
     checked = invalid_where_null(moments, "invalid_timestamp")
@@ -46,11 +49,35 @@ def timestamps(text: pa.Array, reading: Reading, format: str | None = None, zone
     return checked.refuse(_outside(moments, 1, 9999), "invalid_timestamp")
 
 
-def _local(moments: pa.Array, zone: str | None) -> pa.Array:
+def _local(moments: pa.Array, zone: str | None, reading: Reading) -> pa.Array:
     """The hour that a change of clocks repeats is its first; one that it skips is the moment of the change."""
-    if zone:
+    if zone and reading.python_time_zones:
+        moments = _to_utc(moments, ZoneInfo(zone))
+    elif zone:
         moments = pc.assume_timezone(moments, zone, ambiguous="earliest", nonexistent="latest")
     return moments.cast(MOMENT)
+
+
+def _to_utc(moments: pa.Array, zone: ZoneInfo) -> pa.Array:
+    """Arrow would look the zone up in the system's database, which may lack it. Most days have one offset."""
+    days = pc.floor_temporal(moments, unit="day").dictionary_encode()
+    ends = ((day, datetime.combine(day, datetime.max.time())) for day in days.dictionary.to_pylist())
+    pairs = ((zone.utcoffset(first), zone.utcoffset(last.replace(fold=1))) for first, last in ends)
+    offsets = _microseconds([first if first == last else None for first, last in pairs]).take(days.indices)
+    on_a_change = pc.and_(moments.is_valid(), offsets.is_null())
+    singly = _microseconds([_offset(moment, zone) for moment in moments.filter(on_a_change).to_pylist()])
+    return pc.subtract(moments, pc.replace_with_mask(offsets, on_a_change, singly).cast(pa.duration("us")))
+
+
+def _microseconds(offsets: list[timedelta | None]) -> pa.Array:
+    return pa.array(offsets, pa.duration("us")).cast(pa.int64())
+
+
+def _offset(moment: datetime, zone: ZoneInfo) -> timedelta:
+    later = moment
+    while (offset := zone.utcoffset(later)) < zone.utcoffset(later.replace(fold=1)):  # type: ignore[operator]
+        later = later.replace(second=0, microsecond=0) + timedelta(minutes=1)
+    return moment - later + (offset or timedelta())
 
 
 def _outside(moments: pa.Array, first_year: int, last_year: int) -> pa.Array:
@@ -60,6 +87,8 @@ def _outside(moments: pa.Array, first_year: int, last_year: int) -> pa.Array:
 
 def _tidied(text: pa.Array, reading: Reading) -> pa.Array:
     text = pc.ascii_upper(trim(text))
+    if reading.spaced_offset:
+        text = pc.replace_substring_regex(text, r"(:\d\d(?:[.,]\d+)?) ([+-]\d\d(?::?\d\d)?|Z)$", r"\1\2")
     return pc.replace_substring(text, " UTC", "Z") if reading.utc_suffix else text
 
 
@@ -68,8 +97,15 @@ def _from_iso(text: pa.Array) -> pa.Array:
 
 
 def _from_format(text: pa.Array, format: str) -> pa.Array:
-    moments = _assembled(pc.ascii_upper(text), pattern_of(format))
+    moments = _from_days(text) if format == EXCEL_DAYS else _assembled(pc.ascii_upper(text), pattern_of(format))
     return pc.coalesce(moments, only(matches(text, r"\d{4}-\d\d-\d\d.*"), text)) if moments.null_count else moments
+
+
+def _from_days(text: pa.Array) -> pa.Array:
+    """To the second, since a spreadsheet saves too few decimals for more."""
+    days = pc.replace_substring(only(matches(text, SERIAL_DATE), text), ",", ".").cast(pa.float64())
+    seconds = pc.round(pc.multiply(pc.subtract(days, _DAYS_TO_1970), 86_400))
+    return seconds.cast(pa.int64()).cast(pa.timestamp("s")).cast(pa.string())
 
 
 def _assembled(text: pa.Array, pattern: str) -> pa.Array:

@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 from hippo.sources.columns import change, each, matches, may_hold, strings, trim
 from hippo.sources.contract import Reading
 from hippo.sources.readers.json_cells import REPEAT
+from hippo.sources.time_formats import EXCEL_DAYS
 from hippo.sources.validation import codes, numbers, times
 from hippo.sources.validation.checked import Checked
 
+SPREADSHEET_ERROR = r"#(?:N/A|[A-Z][A-Z/0_]{2,11}[!?]|##+)"
 _ALLOWS_ZERO = {"non_negative_decimal": True, "positive_decimal": False}
 _SCIENTIFIC = r"\d(?:[.,]\d+)?[eE]\+\d+"
 _NOT_ISO = r"(?:\d\d?[-/. ]?[A-Za-z]{3}|[A-Za-z]{3,9}\.? \d|\d\d?[-/.]\d\d?[-/.]\d\d|\d{4}[/.]\d).*"
@@ -39,13 +41,25 @@ def check_json(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
 
 
 def check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+    return not_failed(_check_cells(type_name, cells, reading), cells, reading)
+
+
+def not_failed(checked: Checked, cells: pa.Array, reading: Reading) -> Checked:
+    """A failed formula, such as #N/A, is neither a value nor an empty cell."""
+    if not reading.named_causes or not may_hold(cells, b"#"):
+        return checked
+    return checked.refuse(matches(cells, SPREADSHEET_ERROR), "spreadsheet_error")
+
+
+def _check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
     if type_name == "timestamp":
         return check_times(cells, reading)
     if is_number(type_name):
         checked = once_each(cells, lambda text: numbers.amounts(numbers.from_table(text), _ALLOWS_ZERO[type_name]))
         return required(checked, cells)
     may_have_point = reading.codes_with_point and type_name in ("npi", "ndc")
-    checked = _check_string(type_name, codes.without_point(cells) if may_have_point else cells, reading)
+    without_point = codes.without_zeros if reading.codes_with_zeros else codes.without_point
+    checked = _check_string(type_name, without_point(cells) if may_have_point else cells, reading)
     return required(checked if checked.reasons is None else not_mangled(checked, cells), cells)
 
 
@@ -53,6 +67,10 @@ def check_times(cells: pa.Array, reading: Reading, format: str | None = None, zo
     checked = times.timestamps(cells, reading, format, zone)
     if checked.reasons is not None and not format:
         checked = checked.refuse(matches(cells, _NOT_ISO), "needs_date_format")
+    if checked.reasons is not None and reading.named_causes and format != EXCEL_DAYS:
+        checked = checked.refuse(
+            pc.and_(checked.reasons.is_valid(), matches(cells, times.SERIAL_DATE)), "excel_serial_date"
+        )
     return required(checked, cells)
 
 
