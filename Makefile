@@ -115,8 +115,10 @@ lint: setup ## Check style, formatting, types and import layers
 benchmark: .venv/.benchmark ## Time 1M claims beside dlt and DuckDB. ARGS=--help lists more
 	$(BIN)/python -m benchmarks.claims $(ARGS)
 
-cli-reference: .venv/.installed ## Write docs/cli-reference.md from the commands' help
+cli-reference: .venv/.installed ## Write the references of commands and feed keys, and the feed schema
 	$(BIN)/python scripts/cli_reference.py
+	$(BIN)/python -m scripts.feed_reference
+	$(BIN)/hippo feed schema > contracts/feed.schema.json
 
 lock: .venv/.installed ## Resolve requirements.lock again from pyproject.toml
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -25,8 +25,8 @@ def _sections(command: Any, path: str) -> Iterator[str]:
     shown = [parameter for parameter in command.params if not getattr(parameter, "hidden", False)]
     if shown or not children:
         rows = [(f"`{_spelling(parameter)}`", _meaning(parameter)) for parameter in shown]
-        table = _table(["Argument or option", "Meaning"], rows) if rows else ""
-        yield f"## {path}\n\n{command.help or ''}\n{table}"
+        listed = table(["Argument or option", "Meaning"], rows) if rows else ""
+        yield f"## {path}\n\n{command.help or ''}\n{listed}"
     for name, child in children.items():
         if not child.hidden:
             yield from _sections(child, f"{path} {name}")
@@ -46,11 +46,13 @@ def _meaning(parameter: Any) -> str:
 
 def _trigger_parameters() -> str:
     rows = [(f"`{it.name}`", f"`{it.default}`".lower(), f"`{it.flag}`", it.help) for it in OPTIONS]
-    table = _table(["Parameter", "Default", "Flag of `hippo run`", "Meaning"], rows)
-    return f"## Trigger parameters\n\nOf the deployment `claims-pipeline` and the DAG `hippo_claims_pipeline`.\n{table}"
+    listed = table(["Parameter", "Default", "Flag of `hippo run`", "Meaning"], rows)
+    return (
+        f"## Trigger parameters\n\nOf the deployment `claims-pipeline` and the DAG `hippo_claims_pipeline`.\n{listed}"
+    )
 
 
-def _table(columns: list[str], rows: list[Any]) -> str:
+def table(columns: list[str], rows: list[Any]) -> str:
     lines = [columns, ["---"] * len(columns), *([cell.replace("|", "\\|") for cell in row] for row in rows)]
     return "\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 

@@ -241,7 +241,7 @@ def test_control_files_are_retained_and_a_pattern_counts_what_it_leaves_out(feed
     with pytest.raises(SourceError, match=r"b\.ctl: the trailer's total is 14\.00, but"):
         feed({"b.ctl": "3|14"}, totalled)
     assert feed({"b.ctl": "3|4"}, totalled)["non_reversed_value"] == "109.000000"
-    ((notes,),) = ledger.rows("SELECT freeze_notes FROM evidence.runs ORDER BY id DESC LIMIT 1")
+    ((notes,),) = ledger.rows("SELECT freeze_notes FROM runs ORDER BY id DESC LIMIT 1")
     assert notes[0].endswith("left out: 1.") and notes[1].endswith("c.ctl.")
 
     for name in ("a.txt", "a.ctl"):

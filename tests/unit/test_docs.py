@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from hippo.settings import EnvironmentSettings
+from scripts import feed_reference
 from scripts.cli_reference import PAGE, reference
+from tests.support.reading import feed_rules, read, zipped
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -20,6 +22,18 @@ def undocumented(names):
 
 def test_the_command_reference_is_current():
     assert PAGE.read_text() == reference(), "Run `make cli-reference`."
+
+
+def test_the_feed_reference_is_current():
+    assert feed_reference.PAGE.read_text() == feed_reference.reference(), "Run `make cli-reference`."
+
+
+def test_the_fixed_width_how_to_gives_its_total():
+    page = (ROOT / "docs/how-to/read-a-fixed-width-file.md").read_text()
+    content, _, definition, _ = re.findall(r"(?s)```\w*\n(.*?)```", page)
+    _, reversal, kept = rows = read(zipped({"march.dat": content}), name="a.zip", rules=feed_rules(definition)).rows
+    assert [row["table"] for row in rows] == ["claims", "reverts", "claims"] and reversal["partner_id"] == "K00000001"
+    assert f"value of {kept['price']:.2f}" in page
 
 
 def test_every_setting_is_documented():
