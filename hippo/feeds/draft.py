@@ -129,7 +129,7 @@ def _yaml(lines: Lines, indent: str = "") -> Iterator[str]:
             yield f"{key}:"
             yield from _yaml(value, "  ")
         else:
-            yield f"{key}: {_flow(value)}"
+            yield f"{indent}{key}: {_flow(value)}"
 
 
 def _flow(value: Any) -> str:

@@ -210,3 +210,9 @@ def test_a_fixed_width_draft_shows_what_its_sample_can_confirm(tmp_path):
     text = draft(tmp_path, "a.zip", zipped({"a.dat": "\n".join(["HDR ACME", *rows, "TRL000003", ""])}))
     for expected in ("skip_rows: 1", 'count_field: "4-9"', "NPIs are at 13-22", "Dates are at 34-41", "number at 47"):
         assert expected in text
+    for key, given in {"CLAIM": "1-2", "NPI": "13-22", "NDC": "23-33", "FILLED": "34-41", "PRICE": "42-47"}.items():
+        text = text.replace(f"{key}: TODO", f"{key}: {given}")
+    text = text.replace("QUANTITY: TODO", "QUANTITY: 22").replace("status: TODO", "status: negative_price")
+    found = read((tmp_path / "a.zip").read_bytes(), name="a.zip", rules=feed_rules(text.replace("s: TODO", "s: 2")))
+    assert [row["table"] for row in found.rows] == ["claims", "claims", "reverts"]
+    assert found.rows[1]["price"] == Decimal("3.05")

@@ -92,6 +92,12 @@ def test_a_failed_formula_is_no_value_and_no_empty_cell(write):
     assert total(write(table(PLAN=["#N/A"] * 3)), under=rules("keep: {plan: PLAN}")) == TOTAL
 
 
+def test_a_float_that_is_not_a_number_takes_no_default():
+    content = parquet(by_column(table(COPAY=[float("nan"), None, 1.0])))
+    assert reasons(content, under=SUMMED) == ["needs_empty_values", None, None]
+    assert total(content, under=rules("empty_values: NaN", price="{sum: [COST, COPAY], default: 0}")) == TOTAL + 1
+
+
 def test_json_may_leave_out_what_a_record_does_not_have():
     assert total(json.dumps([*RECORDS[:2], RECORDS[2] | {"COPAY": None}]), "a.json", SUMMED) == TOTAL
     optional = rules("optional_columns: [COPAY]", price="{sum: [COST, COPAY], default: 0}")

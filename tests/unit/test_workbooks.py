@@ -46,7 +46,11 @@ REFUSED = {
     "zeros for results": (with_results(0, 0, 0), "", "row 2: the formulas in column COST were never calculated"),
     "nothing but formulas": (workbook(A=[HEADER, ["=B!A1"] * 6]), "", "never calculated"),
     "a continuation": (workbook(A=HYPHENATED[:2], B=HYPHENATED[2:]), "", "rows without its header on 'B'"),
-    "a continuation of the named sheet": (workbook(A=table()[:2], B=ROWS[1:]), "sheet: A", "seems to continue"),
+    "a continuation of the named sheet": (
+        workbook(A=table()[:2], B=[["Continued"], *ROWS[1:]]),
+        "sheet: A",
+        "seems to continue",
+    ),
     "totals": (workbook(A=table(), Totals=[["Store", "Sum"], [ROWS[0][1], 149.75]]), "", "set sheet: A"),
     "merged records": (merged("F2:F3", table()), "", "merged cells F2:F3 .* column COST"),
     "a merged header": (merged("A1:A2", [[*HEADER[:4], "Fill"], [None] * 4 + HEADER[4:], *ROWS]), "", "merged cells"),
@@ -68,6 +72,12 @@ def test_calculated_formulas_are_read():
     assert total(with_results(0, 0, 0), under=contract_2(rules())) == 0
 
 
+@pytest.mark.parametrize("row", [["Total", *[None] * 4, "=SUM(F2:F4)"], [None, *["=SUBTOTAL(109,F2:F4)"] * 5]])
+def test_an_uncalculated_row_of_totals_costs_no_claim(row):
+    rows = read(workbook(A=[*table(), row]), name="a.xlsx", rules=rules()).rows
+    assert sum(row.get("price", 0) for row in rows) == TOTAL
+
+
 def test_what_lies_around_the_table_does_not_matter():
     def frame(book):
         book["A"].merge_cells("A1:F2")
@@ -75,7 +85,7 @@ def test_what_lies_around_the_table_does_not_matter():
             book["A"][f"XFD{row}"].border = Border(top=Side("thin"))
 
     assert total(workbook(frame, A=[["Acme"], [], *table()], Notes=[["Sent 2024-03-05", 1]])) == TOTAL
-    totals = workbook(A=table(), Totals=[["Store", "Sum"], [ROWS[0][1], 149.75]])
+    totals = workbook(A=table(), Totals=[["Store", 2021, 2022, 2023, 2024], [ROWS[0][1], 0, 0, 0, 149.75]])
     assert total(totals, under=rules("sheet: A")) == TOTAL
 
 

@@ -42,7 +42,8 @@ class Layout:
     trimmed_lines: bool = False
     trailer: Trailer | None = None
     total_has_comma: bool = False  # the trailer's total is written with a decimal comma
-    amounts: frozenset[str] = frozenset()  # columns whose numbers may have decimals
+    amounts: frozenset[str] = frozenset()
+    whole_amounts: frozenset[str] = frozenset()  # those whose decimals are implied
     is_feed: bool = False  # messages can then name a feed file's keys
     decimal_commas: frozenset[str] = frozenset()  # columns whose typed numbers are to be written with a comma
     remedy: str = ""  # for a missing column

@@ -48,11 +48,11 @@ def read_parquet(stream: IO[bytes], name: str, layout: Layout, contract: Contrac
             _check_size(metadata.num_rows, unpacked, size, name)
             columns = {column: pa.repeat("", count) for column in layout.columns}
             for column, place in places.items():
-                where = f"{name}, column {header[place]}"
-                if contract.reading.refuse_ambiguous_files and layout.columns:
-                    _check_digits(batch[names[place]], where, column in layout.amounts)
+                # Asked for every column, it leaves out those that have no plain values.
                 with suppress(*() if layout.columns else (SourceError, pa.ArrowException)):
-                    columns[column] = _as_text(batch[names[place]], where, column in layout.decimal_commas)
+                    columns[column] = _cells(
+                        batch[names[place]], f"{name}, column {header[place]}", column, layout, contract
+                    )
             noted = [OtherNames(position, others, count)] if others else []
             yield Cells(counting(position, count), pa.nulls(count, pa.int32()), columns, noted)
             position += count
@@ -86,6 +86,16 @@ def _longest(text: pa.Array, where: str) -> int:
     return longest
 
 
+def _cells(values: pa.Array, where: str, column: str, layout: Layout, contract: Contract) -> pa.Array:
+    text = _as_text(values, where, column in layout.decimal_commas)
+    if not contract.reading.refuse_ambiguous_files or not layout.columns or not pa.types.is_floating(values.type):
+        return text
+    _check_digits(values, where, has_cents=column in layout.amounts - layout.whole_amounts)
+    if layout.is_feed and column in layout.amounts:  # it may be a failed calculation, which no `default` should fill
+        return pc.if_else(pc.is_nan(values).fill_null(False), "NaN", text)
+    return text
+
+
 def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Array:
     kind = values.type
     if pa.types.is_dictionary(kind):
@@ -108,11 +118,10 @@ def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Ar
     return trim(text).fill_null("")
 
 
-def _check_digits(values: pa.Array, where: str, is_amount: bool) -> None:
+def _check_digits(values: pa.Array, where: str, has_cents: bool) -> None:
     """A narrow float rounds a long code to another valid one, and a large amount to other cents."""
-    values = values.dictionary if pa.types.is_dictionary(values.type) else values
-    if pa.types.is_floating(values.type) and (bits := values.type.bit_width) < 64:
-        exact = _EXACT_FLOATS.get(bits, 2**11) / (128 if is_amount else 1)
+    if (bits := values.type.bit_width) < 64:
+        exact = _EXACT_FLOATS.get(bits, 2**11) / (128 if has_cents else 1)
         if pc.greater_equal(pc.abs(values.cast(pa.float64())), exact).true_count:
             raise SourceError(
                 f"{where}: it holds {bits}-bit floats, and those from {exact:,.0f} up have lost digits. "

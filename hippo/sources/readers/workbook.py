@@ -1,5 +1,6 @@
 """The one table of a workbook. What would make its cells say less than the sheet shows is refused."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO
@@ -14,6 +15,8 @@ from hippo.sources.readers.old_workbook import OldSheet, old_sheets
 from hippo.sources.readers.rows import MOST_ROWS, Row, Table, has_numbers
 from hippo.sources.readers.xlsx import Number, Sheet, Workbook
 from hippo.sources.unpacking import seekable
+
+_LIKE_AN_NDC = re.compile(r" *(\d{7,12}|\d{4,6}-\d{3,4}-\d\d?) *")
 
 
 def read_workbook(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells | TrailerRow]:
@@ -128,7 +131,9 @@ def _refuse_merged_header(rows: Iterator[Row], sheet: Sheet, table: Table) -> No
 
 
 def _refuse_continuation(sheet: Sheet, before: str, name: str) -> None:
-    if has_numbers(next(filter(any, islice(sheet.rows(), MOST_ROWS)), [])):
+    """Below any title, another table starts with its own header, which names no drug."""
+    first = next((row for row in islice(sheet.rows(), MOST_ROWS) if sum(map(bool, row)) > 1), [])
+    if has_numbers(first) and any(map(_LIKE_AN_NDC.fullmatch, first)):
         raise SourceError(
             f"{name}: sheet {sheet.title!r} has no header, and seems to continue the records of {before!r}. "
             "Get them on one sheet, or as CSV."

@@ -172,7 +172,7 @@ class _SheetParser:
         self.formulas: dict[int, str | None] = {}
         self.cell: Attributes = {}
         self.pieces: list[str] = []
-        self.in_value = self.in_pronunciation = self.has_formula = False
+        self.in_value = self.in_pronunciation = self.in_formula = self.has_formula = False
 
     def start(self, tag: str, attributes: Attributes) -> None:
         if tag == "c":
@@ -184,7 +184,7 @@ class _SheetParser:
                 raise ValueError
             self.number, self.place, self.cells, self.formulas = number, -1, [], {}
         elif tag == "f":
-            self.has_formula = True
+            self.in_formula = self.has_formula = True
         elif tag == "si" or tag == "is":
             self.pieces = []
         elif tag == "rPh":
@@ -198,6 +198,8 @@ class _SheetParser:
     def text(self, piece: str) -> None:
         if self.in_value:
             self.pieces.append(piece)
+        elif self.in_formula and piece.startswith("SUBTOTAL("):  # a table's row of totals, which is no record
+            self.has_formula = False
 
     def end(self, tag: str) -> None:
         if tag == "v" or tag == "t":
@@ -215,6 +217,8 @@ class _SheetParser:
                     self.cells[place] = self._value(stored)
         elif tag == "row":
             self.rows.append((self.number, self.cells, self.formulas))
+        elif tag == "f":
+            self.in_formula = False
         elif tag == "si":
             self.strings.append(unescaped("".join(self.pieces)))
         elif tag == "rPh":
