@@ -17,6 +17,7 @@ from hippo.ledger.readings import Reading
 from hippo.ledger.workers import map_in_workers
 from hippo.settings import Settings
 from hippo.sources.batch import FileResult, read_files
+from hippo.sources.formats import likely_size
 from hippo.sources.retain import GROUP_BYTES, groups
 
 SQL = Statements(__file__)
@@ -32,7 +33,11 @@ class Staged(NamedTuple):
 
 def batches(files: list[Reading], most_bytes: int = GROUP_BYTES) -> list[list[Reading]]:
     """Largest first, so that the workers finish together."""
-    return list(groups(sorted(files, key=lambda file: -file.size), lambda file: file.size, most_bytes))
+    return list(groups(sorted(files, key=_size, reverse=True), _size, most_bytes))
+
+
+def _size(file: Reading) -> int:
+    return likely_size(file.path, file.size)
 
 
 def stage_all(settings: Settings, files: list[Reading]) -> Staged:
@@ -67,7 +72,7 @@ def read_afresh(db: Connection, settings: Settings, files: list[Reading], folder
 
 def _shares(settings: Settings, files: list[Reading]) -> tuple[list[list[Reading]], int]:
     """Each batch waits for a connection and a commit, so a worker gets a few: enough to finish together."""
-    size = sum(file.size for file in files)
+    size = sum(map(_size, files))
     work = batches(files, min(max(GROUP_BYTES, size // (6 * settings.workers)), _LARGEST_BATCH))
     return work, min(settings.workers, len(work)) if size >= _WORTH_STARTING_WORKERS else 1
 

@@ -24,6 +24,7 @@ from hippo.sources.validation.mapped import Mapped
 from hippo.sources.validation.records import Batch
 
 _SUMMED = pa.decimal128(38, 12)
+_MOST_WAITING = 8
 _SEPARATORS = "|\t;,"  # the comma last, since a total may have one
 
 
@@ -32,13 +33,23 @@ class Totals:
         self.feed, self.contract = rules.feed, rules.contract
         self.records = self.unreadable = 0
         self.as_written = self.reversals_negative = self.ignored = Decimal(0)
+        self._waiting: list[Cells] = []  # each sum costs a little, whatever its size
 
     def add(self, cells: Cells) -> None:
         self.records += len(cells.positions)
-        if not (feed := self.feed) or not feed.trailer or not feed.trailer.amount_field:
+        if self.feed and self.feed.trailer and self.feed.trailer.amount_field:
+            if self._waiting and (len(self._waiting) == _MOST_WAITING or cells.is_json != self._waiting[0].is_json):
+                self._add_up(self.feed, self.feed.trailer)
+            self._waiting.append(cells)
+
+    def _add_up(self, feed: Feed, trailer: Trailer) -> None:
+        if not (waiting := self._waiting):
             return
-        mapped = self._mapped(feed, cells)
-        amount = getattr(feed.fields, feed.trailer.amount_of)
+        self._waiting = []
+        columns = {name: pa.concat_arrays([it.columns[name] for it in waiting]) for name in waiting[0].columns}
+        positions = pa.concat_arrays([it.positions for it in waiting])
+        mapped = self._mapped(feed, waiting[0]._replace(positions=positions, columns=columns))
+        amount = getattr(feed.fields, trailer.amount_of)
         texts = mapped.texts(amount)
         terms = [values.once_each(text, lambda it: mapped.parsed(amount, it)).values for text in texts]
         self.unreadable += sum(
@@ -81,6 +92,7 @@ class Totals:
             )
 
     def _check_amount(self, row: TrailerRow, trailer: Trailer, feed: Feed) -> None:
+        self._add_up(feed, trailer)
         text = strings([_field(row, trailer, trailer.amount_field)])
         total = self._mapped(feed, Cells(text, text, {})).parsed(getattr(feed.fields, trailer.amount_of), text)
         if total.reasons is not None:

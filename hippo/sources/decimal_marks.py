@@ -34,12 +34,14 @@ class DecimalMarks:
     def add(self, cells: Cells) -> None:
         for column, declared in self.marks.items():
             text = cells.columns[column]
+            if cells.is_json:  # its numbers are no matter of spelling, but its strings are
+                if not may_hold(text, b'"'):
+                    continue
+                text = pc.if_else(pc.starts_with(text, '"'), text, "")
             for mark in _OTHER:
                 is_settled = mark == declared and (declared, mark) in self.certain
                 if is_settled or not may_hold(text, mark.encode()):
                     continue
-                if cells.is_json:  # its numbers are no matter of spelling
-                    text = pc.if_else(pc.starts_with(text, '"'), text, "")
                 doubtful = matches(text, in_doubt(mark))
                 self._note(self.doubtful, (declared, mark), doubtful, cells)
                 self._note(self.certain, (declared, mark), pc.and_not(matches(text, _decimal(mark)), doubtful), cells)

@@ -39,5 +39,10 @@ def unpacked_name(name: str) -> str:
     return _PACKED.sub("", name)
 
 
+def likely_size(name: str, size: int) -> int:
+    """About what a file unpacks to, which is what reading it costs."""
+    return 4 * size if _PACKED.search(name) else size
+
+
 def suffix(name: str) -> str:
     return PurePosixPath(unpacked_name(name).lower()).suffix

@@ -121,7 +121,7 @@ class _Judging:
 
 
 def _manner(file: File, cells: Cells) -> tuple[object, ...]:
-    return file.kind, file.rules, cells.is_json
+    return file.kind, file.rules.without_control, cells.is_json
 
 
 def _joined(waiting: list[tuple[File, Cells]]) -> Batch:

@@ -34,6 +34,13 @@ class Rules:
         return self if control is None else _rules(json.loads(self.text) | {"control": control.decode("latin-1")})
 
     @cached_property
+    def without_control(self) -> "Rules":
+        """What the files of one feed have in common."""
+        if self.control is None:
+            return self
+        return _rules({key: value for key, value in json.loads(self.text).items() if key != "control"})
+
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
