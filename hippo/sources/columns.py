@@ -1,6 +1,5 @@
 """Small operations on Arrow columns."""
 
-import re
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -9,7 +8,6 @@ import pyarrow.compute as pc
 # What `str.strip` removes.
 WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _ASCII_SPACE = WHITE_SPACE.encode("ascii", "ignore")
-_ZERO_FOR_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def strings(values: object) -> pa.Array:
@@ -27,22 +25,8 @@ def matches(text: pa.Array, form: str) -> pa.Array:
 
 def groups(text: pa.Array, form: str) -> dict[str, pa.Array]:
     """The named groups of each whole value, or nulls where it hasn't the form."""
-    shape = _shared_shape(text)
-    # A form that takes any digits finds its groups at the same places in each value, and cutting is much quicker.
-    if shape and matches(strings([shape, shape.replace("0", "9")]), form).false_count == 0:
-        first, raw = re.fullmatch(form, shape), text.view(pa.binary())
-        assert first
-        return {name: pc.binary_slice(raw, *first.span(name)).view(text.type) for name in first.groupdict()}
     found = pc.extract_regex(text, f"^{form}$")
     return dict(zip((field.name for field in found.type), found.flatten(), strict=True))
-
-
-def _shared_shape(text: pa.Array) -> str | None:
-    """With 0 for each digit, if all values are ASCII and differ in nothing else."""
-    if not len(text) or text.null_count or not bytes(text.buffers()[2] or b"").isascii():
-        return None
-    shapes = translated(text, _ZERO_FOR_DIGITS)
-    return None if pc.not_equal(shapes, shapes[0]).true_count else shapes[0].as_py()
 
 
 def translated(text: pa.Array, table: bytes) -> pa.Array:

@@ -1,6 +1,7 @@
 """What a file holds once it is unpacked: itself, the content of a .gz, .bz2 or .zst, or the members of a .zip."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -116,6 +117,10 @@ def _opening_zip(name: str) -> Iterator[None]:
     except RuntimeError:
         raise SourceError(f"{name} has a password. Unpack it, and give Hippo the files.") from None
     except (zipfile.BadZipFile, ValueError, EOFError, OverflowError):
+        raise _damaged(name, "zip") from None
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # which a damaged offset gives
+            raise
         raise _damaged(name, "zip") from None
 
 

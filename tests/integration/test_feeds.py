@@ -255,6 +255,8 @@ def test_control_files_are_retained_and_a_pattern_counts_what_it_leaves_out(feed
 def test_a_feed_on_s3(new_settings, s3_url):
     bucket = open_store(s3_url)
     files = {"feeds/acme.yaml": FEED, "incoming/a": MONDAY, "incoming/b": TUESDAY, "pharmacies/a.csv": PHARMACIES}
+    files["feeds/acme.yaml"] = FEED.replace("incoming", "incoming/?") + 'trailer: {file: "{name}.ok", count_field: 1}'
+    files |= {"incoming/a.ok": "3", "incoming/b.ok": "3", "incoming/invoice.pdf": "%PDF"}
     files |= {"feeds/out.yaml": FEED.replace("../", "../../"), "feeds/copy.yaml": FEED}
     for key, content in files.items():
         bucket.write(f"in/{key}", content.encode())

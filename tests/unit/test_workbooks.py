@@ -54,6 +54,7 @@ REFUSED = {
     "totals": (workbook(A=table(), Totals=[["Store", "Sum"], [ROWS[0][1], 149.75]]), "", "set sheet: A"),
     "merged records": (merged("F2:F3", table()), "", "merged cells F2:F3 .* column COST"),
     "a merged header": (merged("A1:A2", [[*HEADER[:4], "Fill"], [None] * 4 + HEADER[4:], *ROWS]), "", "merged cells"),
+    "endless row": (with_xml(workbook(A=table()), b"</row>", b"<c><v>1</v></c>" * 2**14 + b"</row>"), "", "damaged"),
     "entities": (with_xml(workbook(A=table()), b"<worksheet", b"<!DOCTYPE a []><worksheet"), "", "damaged"),
 }
 

@@ -110,7 +110,7 @@ def _at_once(stream: JsonStream, spellings: Spellings, size: int, deepest: int) 
     if len(name_of) < len(window.names) or not (lines := _lines(data, structure, count, stream, deepest)):
         return None
     columns = {
-        column: _column(window.values(name_of.pop(column)), count) if column in name_of else pa.repeat("", count)
+        column: _column(window.values(name_of.pop(column))) if column in name_of else pa.repeat("", count)
         for column in set(spellings.values())
     }
     unwanted = {name: folded for folded, name in name_of.items()}
@@ -184,15 +184,5 @@ def _lines(data: bytes, structure: bytes, records: int, stream: JsonStream, deep
     return [lines[brace] for brace in accumulate(braces[:-1], initial=0)]
 
 
-def _column(values: Iterable[bytes], count: int) -> pa.Array:
-    joined = b"\0".join(values)
-    width = joined.find(b"\0")
-    # Codes and times are of one width, which spares looking for their ends.
-    if width > 0 and len(joined) + 1 == (width + 1) * count and not joined[width :: width + 1].strip(b"\0"):
-        return pa.StringArray.from_buffers(count, _offsets(width, _WINDOW), pa.py_buffer(joined.replace(b"\0", b"")))
-    return pc.split_pattern(pa.array([joined], pa.binary()), b"\0").values.view(pa.string())
-
-
-@lru_cache(maxsize=16)
-def _offsets(width: int, window: int) -> pa.Buffer:
-    return pa.arange(0, 4 * window + 1, width).cast(pa.int32()).buffers()[1]  # a character has up to 4 bytes
+def _column(values: Iterable[bytes]) -> pa.Array:
+    return pc.split_pattern(pa.array([b"\0".join(values)], pa.binary()), b"\0").values.view(pa.string())

@@ -24,6 +24,7 @@ from hippo.sources.contract import Contract
 
 MOST_CELLS = 10_000_000
 EXACT_DIGITS = 10**15  # a spreadsheet keeps no more
+_MOST_COLUMNS = 2**14  # as in a spreadsheet
 _MOST_CHARACTERS = 2**31  # a shared string may stand in every cell
 _ALLOWANCE = 2 * 2**20  # a small workbook may compress as well as it likes
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
@@ -210,8 +211,10 @@ class _SheetParser:
             if self.has_formula:
                 self.formulas[place] = stored if stored or self.cell.get("t") == "str" else None
             if stored:
-                if place == len(self.cells):
+                if place == len(self.cells) < _MOST_COLUMNS:
                     self.cells.append(self._value(stored))
+                elif place >= _MOST_COLUMNS:
+                    raise ValueError
                 else:
                     self.cells += [""] * (place + 1 - len(self.cells))
                     self.cells[place] = self._value(stored)
