@@ -7,7 +7,7 @@ from airflow.sdk import DAG, Param, get_current_context, task
 
 from airflow_dags.bridge import airflow_errors, retry_args
 from airflow_dags.qa_plugin import QA_DAG_ID
-from airflow_dags.qa_task import run_qa
+from airflow_dags.qa_task import log_verdict, run_qa
 from hippo.errors import import_errors
 
 with import_errors():
@@ -53,13 +53,11 @@ def check(checkpoint: str) -> dict[str, Any]:
 
 @task(trigger_rule="none_failed_min_one_success", retries=0, multiple_outputs=False, show_return_value_in_logs=False)
 def report(summaries: list[dict[str, Any] | None]) -> dict[str, str]:
-    """Log each verdict and the build's causes so far, and return where the reports are."""
+    """Log the build's verdict so far and each checkpoint's status, and return where the reports are."""
     finished = [summary for summary in summaries if summary]
+    log_verdict(min(reversed(finished), key=lambda summary: len(summary["missing_checkpoints"])))
     for summary in finished:
         _log.info("%s: %s. Report: %s", summary["checkpoint"], summary["status"], summary["report_path"])
-    for cause in finished[-1]["causes"]:
-        _log.warning("Cause: %r", cause)
-    _log.info("The build's page: %s", finished[-1]["page_path"])
     return {summary["checkpoint"]: summary["report_path"] for summary in finished}
 
 

@@ -50,6 +50,7 @@ with DAG(
         "sub_version": Param(
             "2026_01", "The month. Build a sound one first, then a later one with faults.", type="string"
         ),
+        "baseline": Param(None, "none for the first month. Default: the latest good build.", type=["string", "null"]),
         "plant_faults": Param(False, "Plant the faults of `hippo qa demo`.", type="boolean"),
     },
     tags={"hippo", "qa"},

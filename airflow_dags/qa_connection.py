@@ -10,7 +10,18 @@ from pydantic import TypeAdapter, ValidationError
 from hippo.errors import ConfigError
 from qa.connections import Connection
 
+_POSTGRES_PORT = 5432
 _TRINO_OPTIONS = ("catalog", "session_properties", "client_tags", "timezone", "roles", "extra_credential")
+
+
+class TrinoHook(BaseHook):
+    """Airflow wants a hook behind each type that `qa_provider` offers. QA itself connects without one."""
+
+    conn_type, hook_name, conn_name_attr, default_conn_name = "trino", "Trino", "conn_id", "trino_default"
+
+
+class PostgresHook(BaseHook):
+    conn_type, hook_name, conn_name_attr, default_conn_name = "postgres", "Postgres", "conn_id", "postgres_default"
 
 
 def airflow_connection(name: str) -> Connection | None:
@@ -20,13 +31,19 @@ def airflow_connection(name: str) -> Connection | None:
         return None
     extra = stored.extra_dejson
     address = {"host": stored.host, "port": stored.port, "user": stored.login}
-    if stored.conn_type == "trino" and stored.host:
+    engine = stored.conn_type
+    if engine in ("generic", None, ""):
+        engine = extra.get("engine") or ("postgres" if stored.port == _POSTGRES_PORT else "trino")
+    if engine == "trino" and stored.host:
         options = address | _trino_options(name, stored.login, stored.password, extra)
         return Connection(name, "trino", _given(options))
-    if stored.conn_type in ("postgres", "postgresql"):
+    if engine in ("postgres", "postgresql"):
         options = address | {"password": stored.password, "dbname": stored.schema} | _libpq_options(name, extra)
         return Connection(name, "postgresql", _given(options))
-    raise ConfigError(f"The Airflow connection {name} must have a host, and the type trino or postgres.")
+    raise ConfigError(
+        f"The Airflow connection {name} must have a host, and the type trino or postgres. "
+        'A Generic one can say which in its extras: {"engine": "postgres"}.'
+    )
 
 
 def _trino_options(name: str, login: str | None, password: str | None, extra: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 // It renders only a style sheet, keyed by each run's link, so Airflow's own elements stay as they are.
 
 const QA_RUN = /\/dags\/(core_licensable_data_qa|hippo_claims_qa)\/runs\/([^/?]+)$/;
-const COLOURS = { pass: "#166534", flagged: "#b45309", failed: "#b91c1c" };
+const [GREEN, AMBER, RED] = ["#166534", "#b45309", "#b91c1c"];
+const COLOURS = { release: GREEN, incomplete: "#57606a", hold: RED, pass: GREEN, flagged: AMBER, failed: RED };
 
 async function ruleFor(href) {
   const [, dag, run] = href.match(QA_RUN);

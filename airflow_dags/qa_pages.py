@@ -12,7 +12,7 @@ from airflow.utils.session import create_session
 from fastapi import Depends, FastAPI, HTTPException, Query, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from airflow_dags.qa_plugin import QA_DAG_ID, Verdict, verdicts
+from airflow_dags.qa_plugin import QA_DAG_ID, Checked, checked_by
 from hippo.errors import HippoError, file_errors
 from hippo.pages import render_page
 from hippo.settings import Settings
@@ -36,22 +36,21 @@ def labels_script() -> Response:
 @app.get("/label", dependencies=[Depends(requires_access_dag("GET"))])
 def run_label(dag_id: Annotated[str, Query(pattern=r"^[\w.-]+$")], run_id: Annotated[str, Query(min_length=1)]) -> dict:
     with create_session() as session:
-        found = verdicts(session, dag_id, run_id)
-    return label(found, run_id) if found else {}
+        return label(checked_by(session, dag_id, run_id), run_id)
 
 
-def label(found: list[Verdict], run_id: str) -> dict[str, str]:
-    """The worst verdict, and what it is of, unless the run's ID says so."""
+def label(checked: Checked, run_id: str) -> dict[str, str]:
+    """The build's verdict. A run of one checkpoint also gives that one's status, and its name unless the ID does."""
     from qa.results import worst
 
+    (verdict, _), found = checked.of_the_build, checked.verdicts
+    if verdict and (len(found) != 1 or checked.errors):
+        return {"status": verdict, "text": f"build: {verdict}"}
+    if not found:
+        return {}
     status = worst(it.status for it in found)  # type: ignore[misc]
-    later = sorted({name for it in found for name in it.flagged_later})
-    if status == "pass" and later:
-        return {"status": "flagged", "text": f"pass, but {', '.join(later)} flagged"}
-    subjects = [it.subject for it in found if it.status == status]
-    if len(subjects) > 1:
-        return {"status": status, "text": f"{len(subjects)} of {len(found)}: {status}"}
-    return {"status": status, "text": status if run_id.startswith(f"{subjects[0]}__") else f"{subjects[0]}: {status}"}
+    own = status if run_id.startswith(f"{found[0].subject}__") else f"{found[0].subject}: {status}"
+    return {"status": verdict or status, "text": f"{own}, build: {verdict}" if verdict else own}
 
 
 @app.get("/", dependencies=_MAY_READ_QA)
@@ -70,7 +69,11 @@ def report(folder: str, name: str) -> Response:
         content = _store().read(key) if _REPORT.fullmatch(key) else None
     if content is None:
         raise HTTPException(404, "No such report. The API server needs the workers' HIPPO_QA_REPORT_URL.")
-    return Response(content, 200, _NOTHING_RUNS, "text/html" if name.endswith("html") else "text/plain")
+    if name.endswith(".md"):
+        from qa.reports.page import render_report
+
+        content = render_report(name, content.decode(errors="replace")).encode()
+    return Response(content, 200, _NOTHING_RUNS, "text/html")
 
 
 def _store() -> Store:

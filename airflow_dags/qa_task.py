@@ -29,12 +29,25 @@ def run_qa(flow: str, step: Callable[..., "Outcome"], /, **parameters: Any) -> d
     return outcome.flat()
 
 
+def log_verdict(summary: dict[str, Any]) -> None:
+    from qa.wording import on_one_line
+
+    level = logging.WARNING if summary["verdict"] == "hold" else logging.INFO
+    _log.log(level, "%s", on_one_line(summary["headline"]))
+    for number, cause in enumerate(summary["causes"], 1):
+        _log.log(level, "Cause %d: %s", number, on_one_line(cause))
+    _log.info("The page of %s: %s", summary["sub_version"], summary["page_path"])
+
+
 def _tell(summary: "Summary") -> None:
     from qa.config import CLAIMS
 
     folder, report = summary.report_path.split("/")[-2:]
-    verdict = Verdict(summary.checkpoint, summary.status, summary.codes, list(summary.flagged_later), folder, report)
-    get_current_context()["ti"].xcom_push(VERDICT_KEY, verdict._asdict())
+    of_the_build = summary.verdict, summary.headline or "", len(summary.missing_checkpoints)
+    own = summary.checkpoint, summary.status, summary.codes, list(summary.flagged_later)
+    get_current_context()["ti"].xcom_push(VERDICT_KEY, Verdict(*own, folder, report, *of_the_build)._asdict())
+    if summary.headline:
+        log_verdict(summary.model_dump())
     level = logging.INFO if summary.status == "pass" else logging.WARNING
     _log.log(level, "%s: %s. Report: %s", summary.checkpoint, summary.status, summary.report_path)
     # A message of the claims suite may name a pharmacy and a drug.

@@ -1,6 +1,6 @@
 """Each QA checkpoint against a plain scan of the columns it reads and against Soda Core, and its peak memory.
 
-A checkpoint is timed whole: with its comparisons to two earlier builds, its sample and its reports.
+A checkpoint is timed whole: with its comparisons to three earlier builds, its sample and its reports.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ from qa.checks.scores import check_rates_are_valid, check_scores
 from qa.checks.shares import check_shares
 from qa.config import CHECKPOINTS, load_config
 from qa.history import Baselines
-from qa.request import QaRequest
+from qa.request import NO_BASELINE, QaRequest
 from qa.results import Result
 from qa.run import run_direct
 from qa.suite import run_checks
@@ -35,23 +35,18 @@ from qa.tables import open_table
 from tests.support.trino_server import running_trino
 
 SODA = Path(__file__).parents[1] / ".tools" / "soda" / "bin" / "python"
-_MONTHS, _REPEATS = ("2026_01", "2026_02", "2026_03"), 3
-_IDS = ["roid", "provider_type", "provider_id", "billing_code", "billing_code_type"]
+_MONTHS, _REPEATS = ("2026_01", "2026_02", "2026_03", "2026_04"), 3
+_IDS = ["roid", "provider_type", "provider_id", "billing_code", "billing_code_type", "bill_type", "state"]
 _IDS += ["payer_id", "payer_name", "network_id", "payer_network_name"]
+_OF_SCORES = ["canonical_rate_score", "canonical_method_rate_type"]
 
 
-def scan(checkpoint: str, file: Path, table: str) -> str:
+def scan(file: Path, table: str) -> str:
     """One query for the maximum of each column that the checkpoint reads."""
     config = load_config()
-    if checkpoint == "rate_object_space":
-        own = ["bill_type"]
-    elif checkpoint in ("int_combined_no_whisp", "int_combined"):
-        own = ["canonical_rate", "canonical_rate_score", "canonical_method_rate_type"]
-    else:
-        families = config.raw_families if checkpoint == "int_combined_raw" else config.families
-        patterns = [pattern for family in families for pattern in config.families[family]]
-        own = [name for name in duckdb.read_parquet(str(file)).columns if any(fnmatchcase(name, p) for p in patterns)]
-    return f"SELECT {', '.join(f'max({name})' for name in [*_IDS, *own])} FROM {table}"
+    patterns = [*_IDS, *_OF_SCORES, *config.rate_columns, *(it for family in config.families.values() for it in family)]
+    read = [name for name in duckdb.read_parquet(str(file)).columns if any(fnmatchcase(name, it) for it in patterns)]
+    return f"SELECT {', '.join(f'max({name})' for name in read)} FROM {table}"
 
 
 def scan_parquet(query: str, file: Path) -> None:
@@ -67,23 +62,21 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def build(folder: Path, checkpoint: str, size: Size) -> Path:
-    """The table's file. Each month is a folder with a link to it, which Trino can attach and DuckDB can read."""
-    file = next(folder.glob(f"tmp_{checkpoint}_all.parquet"), None) or write_table(folder, checkpoint, "all", size)
-    for month in _MONTHS:
+def build(folder: Path, checkpoint: str, size: Size, months: Sequence[str] = _MONTHS) -> Path:
+    """The last month's file. Each month is a folder, which Trino can attach and DuckDB can read."""
+    for month in months:
         part = folder / f"tmp_{checkpoint}_{month}" / "part.parquet"
-        part.parent.mkdir(exist_ok=True)
         if not part.exists():
-            part.hardlink_to(file)
-    return file
+            write_table(part.parent, checkpoint, month, size).rename(part)
+    return part
 
 
 def with_history(folder: Path, checkpoint: str, **source: str) -> tuple[Settings, Callable[[], object]]:
-    """A new home that has checked two months, and the check of the third."""
+    """A new home that has checked three months, and the check of the fourth."""
     settings = Settings(home=Path(tempfile.mkdtemp(dir=folder)))
     check = partial(run_direct, settings, checkpoint=checkpoint, version="v1", strict=True, **source)
     for month in _MONTHS[:-1]:
-        check(sub_version=month)
+        check(sub_version=month, baseline=NO_BASELINE if month == _MONTHS[0] else None)
     return settings, lambda: check(sub_version=_MONTHS[-1], build_id=uuid4().hex)
 
 
@@ -103,7 +96,7 @@ def on_duckdb(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -
     print(f"\nDuckDB, {size.rows:,} rows\n| Checkpoint | Plain scan, s | Checkpoint, s | Ratio |")
     for checkpoint in checkpoints:
         file = build(folder, checkpoint, size)
-        plain_scan = partial(scan_parquet, scan(checkpoint, file, "read_parquet(?)"), file)
+        plain_scan = partial(scan_parquet, scan(file, "read_parquet(?)"), file)
         race(checkpoint, plain_scan, with_history(scratch, checkpoint, parquet_dir=str(folder))[1])
 
 
@@ -115,7 +108,7 @@ def on_trino(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) ->
             file = build(folder, checkpoint, size)
             for table in (f"tmp_{checkpoint}_{month}" for month in _MONTHS):
                 trino.attach("cld_v1", table, folder / table)
-            plain_scan = partial(trino.query, scan(checkpoint, file, f"tq_dev.cld_v1.{table}"))
+            plain_scan = partial(trino.query, scan(file, f"tq_dev.cld_v1.{table}"))
             race(checkpoint, plain_scan, with_history(scratch, checkpoint, schema_name="tq_dev.cld_")[1])
 
 
@@ -155,8 +148,11 @@ def beside_soda(folder: Path, scratch: Path, size: Size, checkpoints: list[str])
 def peak_memory(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
     print(f"\nThe whole command, {size.rows:,} rows\n| Checkpoint | Seconds | Peak MB |")
     for checkpoint in checkpoints:
-        build(folder, checkpoint, size)
-        timing = timed(command(folder, checkpoint), os.environ | {"HIPPO_HOME": str(scratch / uuid4().hex)})
+        build(folder, checkpoint, size, _MONTHS[-1:])
+        timing = timed(
+            [*command(folder, checkpoint), "--baseline", NO_BASELINE],
+            os.environ | {"HIPPO_HOME": str(scratch / uuid4().hex)},
+        )
         print(f"| {checkpoint} | {timing.seconds:.1f} | {timing.peak_megabytes:,.0f} |", flush=True)
 
 

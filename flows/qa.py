@@ -1,5 +1,6 @@
 """The QA flows: one for a build's checkpoints, one for a revision of the ledger."""
 
+import logging
 import re
 from dataclasses import replace
 from typing import Any, Literal, get_args
@@ -13,18 +14,21 @@ from flows.blocks import load_connector
 from flows.crashes import on_crashed
 from flows.parameters import with_parameters
 from flows.reporting import keeps_its_name, reported
-from flows.steps import run_step
+from flows.steps import run_step, step_task
 from hippo.notify import QA_RUN
 from hippo.options import options_of
 from qa.claims.suite import check_revision
 from qa.config import CLAIMS, offered_checkpoints
 from qa.connections import Connection, connections_from, from_url
 from qa.outcome import Outcome, Summary
+from qa.reports.markdown import with_verdict
 from qa.request import QaRequest
 from qa.results import Status
 from qa.run import find_build, run_checkpoint
-from qa.wording import counted
+from qa.verdict import Answer
+from qa.wording import counted, on_one_line
 
+_RESULT_TAGS = (*get_args(Status), *get_args(Answer))
 _FORM_TYPES = {"checkpoint": Literal[(*offered_checkpoints(), "all")], "filter_payer_ids": list[str | int]}
 _CHECKPOINT_OPTIONS = [replace(it, type=_FORM_TYPES.get(it.name, it.type)) for it in options_of(QaRequest)]
 
@@ -37,9 +41,16 @@ def qa_checkpoint(**parameters: Any) -> Outcome:
     request = QaRequest.parse(**parameters)
     _label(f"qa {request.checkpoint} {request.version} {request.sub_version}", request.checkpoint)
     build = run_step(find_build, request, str(flow_run.id))
-    with connections_from(_block_connection):
-        summaries = [_attach(run_step(run_checkpoint, request, build, name)) for name in request.checkpoints]
-    return _conclude(Outcome(summaries=summaries, strict=request.strict))
+    summaries: list[Summary] = []
+    try:
+        with connections_from(_block_connection):
+            for name in request.checkpoints:
+                summaries.append(step_task(run_checkpoint, f"check_{name}")(request, build, name))
+    except Exception:
+        _show_build(summaries, finished=False)
+        raise
+    _show_build(summaries, finished=True)
+    return Outcome(summaries=summaries, strict=request.strict).accepted()
 
 
 @flow(on_crashed=[on_crashed])
@@ -52,7 +63,10 @@ def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
         strict: Fail the run on a flag.
     """
     _label(f"qa claims revision {revision}" if revision else "qa claims latest", CLAIMS)
-    return _conclude(Outcome(summaries=[_attach(run_step(check_revision, revision))], strict=strict))
+    summary = run_step(check_revision, revision)
+    _attach(summary, summary.markdown)
+    _label(None, summary.status)
+    return Outcome(summaries=[summary], strict=strict).accepted()
 
 
 def _slug(text: str) -> str:
@@ -66,22 +80,31 @@ def _label(name: str | None, tag: str) -> None:
         return
     if name and not keeps_its_name(run):
         run.name = _slug(name)
-    run.tags = [*(old for old in run.tags if old not in (tag, *get_args(Status))), tag]  # a retry has a new verdict
+    run.tags = [*(old for old in run.tags if old not in (tag, *_RESULT_TAGS)), tag]  # a retry has a new result
     context.client.update_flow_run(run.id, name=run.name, tags=run.tags)
 
 
-def _attach(summary: Summary) -> Summary:
-    verdict = f"{summary.checkpoint}: {summary.status}"
-    create_markdown_artifact(summary.markdown, key=_slug(f"qa {summary.checkpoint}"), description=verdict)
-    get_run_logger().info("%s, %s. Report: %s", verdict, counted(len(summary.flags), "flag"), summary.report_path)
-    return summary
+def _show_build(summaries: list[Summary], finished: bool) -> None:
+    """The log and every report open with the build's verdict, as it is after the last checkpoint."""
+    if not summaries:
+        return
+    last, log = summaries[-1], get_run_logger()
+    verdict, headline = str(last.verdict), str(last.headline)
+    if not finished and verdict == "release":
+        verdict, headline = "incomplete", "Incomplete: a checkpoint ended in an error"
+    log.log(logging.INFO if verdict == "release" else logging.WARNING, "%s", on_one_line(headline))
+    for number, cause in enumerate(last.causes, 1):
+        log.info("Cause %d: %s", number, on_one_line(cause))
+    log.info("The page of %s: %s", last.sub_version, last.page_path)
+    for summary in summaries:
+        _attach(summary, with_verdict(summary.markdown, headline, last.causes))
+    _label(None, verdict)
 
 
-def _conclude(outcome: Outcome) -> Outcome:
-    _label(None, outcome.status)
-    if page := outcome.summaries[-1].page_path:
-        get_run_logger().info("The build's page: %s", page)
-    return outcome.accepted()
+def _attach(summary: Summary, report: str) -> None:
+    status = f"{summary.checkpoint}: {summary.status}"
+    create_markdown_artifact(report, key=_slug(f"qa {summary.checkpoint}"), description=status)
+    get_run_logger().info("%s, %s. Report: %s", status, counted(len(summary.flags), "flag"), summary.report_path)
 
 
 def _block_connection(name: str) -> Connection | None:

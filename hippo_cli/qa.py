@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from hippo.errors import ConfigError
+from hippo.errors import ConfigError, DataError
 from hippo_cli.calls import call_on_prefect
 from hippo_cli.output import JsonOption, load_settings, plain, print_json, print_table, show, stderr, stdout
-from hippo_cli.qa_output import print_diff, print_outcome
+from hippo_cli.qa_output import print_diff, print_outcome, print_verdict
 
 if TYPE_CHECKING:
     from qa.outcome import Outcome
@@ -29,7 +29,10 @@ _CHECKPOINTS = (
 def run(
     checkpoint: Annotated[str | None, Option(help=f"{_CHECKPOINTS}, or all. Default: the first.")] = None,
     version: Annotated[str | None, Option(help="The build's version, such as v2_4. Required.")] = None,
-    sub_version: Annotated[str | None, Option(help="Month suffix of the table names. Default: 2026_01.")] = None,
+    sub_version: Annotated[
+        str | None,
+        Option(help="Month suffix of the table names. Default: the only one in --parquet-dir, or else 2026_01."),
+    ] = None,
     schema_name: Annotated[str | None, Option(help="Schema prefix, which the version completes.")] = None,
     parquet_dir: Annotated[str | None, Option(help="Read Parquet files in this folder, with DuckDB.")] = None,
     db_conn_name: Annotated[str | None, Option(help="Trino or PostgreSQL connection. Default: trino_default.")] = None,
@@ -37,7 +40,8 @@ def run(
     filter_payer_id: Annotated[list[str] | None, Option(help="A payer that was built. Repeatable.")] = None,
     build_id: Annotated[str | None, Option(help="The same for all checkpoints of a build.")] = None,
     baseline: Annotated[
-        str | None, Option(help="ID of the build to compare with. Default: the latest sound one.")
+        str | None,
+        Option(help="ID of the build to compare with, or none for a first build. Default: the latest good one."),
     ] = None,
     strict: Strict = False,
     direct: Direct = False,
@@ -45,21 +49,25 @@ def run(
 ) -> None:
     """Check one table of a build, or all of them, and write the reports."""
     from qa.request import QaRequest
+    from qa.tables import with_its_month
 
     _one_location(parquet_dir, db_conn_name)
-    request = QaRequest.parse(
-        checkpoint=checkpoint,
-        version=version,
-        sub_version=sub_version,
-        schema_name=schema_name,
-        parquet_dir=parquet_dir,
-        db_conn_name=db_conn_name,
-        provider_types=provider_type,
-        filter_payer_ids=filter_payer_id,
-        build_id=build_id,
-        baseline=baseline,
-        strict=strict,
-    )
+    options = {
+        "checkpoint": checkpoint,
+        "version": version,
+        "sub_version": sub_version,
+        "schema_name": schema_name,
+        "parquet_dir": parquet_dir,
+        "db_conn_name": db_conn_name,
+        "provider_types": provider_type,
+        "filter_payer_ids": filter_payer_id,
+        "build_id": build_id,
+        "baseline": baseline,
+        "strict": strict,
+    }
+    request = QaRequest.parse(**{name: value for name, value in options.items() if value is not None})
+    if sub_version is None:
+        request = with_its_month(load_settings(), request)
     _report(lambda: _call("flows.qa:qa_checkpoint", "qa.run:run_direct", direct, **request.model_dump()), json)
 
 
@@ -77,16 +85,31 @@ def claims(
 
 @app.command()
 def demo(json: JsonOption = False) -> None:
-    """Make two synthetic months, the second with planted faults, and run all five checkpoints on each."""
+    """Make three synthetic months with ordinary churn, the last with planted faults, and check each."""
     from qa.demo import run_demo
     from qa.synthetic import FAULTS
 
-    stderr.print("Checking two synthetic months. The first is sound. In the second:")
+    stderr.print("Checking three synthetic months. Prices and contracts change in each, and the last has faults:")
     for fault in FAULTS:
         stderr.print(f"  from {fault.checkpoint}, {fault.story}")
-    outcome, tables = run_demo(load_settings())
+    (*clean, faulty), tables = run_demo(load_settings())
     stderr.print(plain(f"Their tables are in {tables}.\n"))
-    print_outcome(outcome, json)
+    for summary in (outcome.summaries[-1] for outcome in clean):
+        stderr.print(plain(f"{summary.sub_version}: {summary.headline}"))
+    stderr.print()
+    print_outcome(faulty, json)
+
+
+@app.command()
+def verdict(build: Annotated[str, Argument(help=_BUILD)], json: JsonOption = False) -> None:
+    """Say whether to release a build. Exit 0 for release, and 3 for hold or incomplete."""
+    from qa.config import report_store
+    from qa.history import find_named
+
+    past = find_named(report_store(load_settings()), build)
+    show(past.listing() | past.verdict.flat(), json, print_verdict)
+    if past.verdict.answer != "release":
+        raise typer.Exit(DataError.exit_code)
 
 
 @app.command()
@@ -104,9 +127,15 @@ def history(
     elif builds:
         print_table(
             f"Builds in {store.url('')}",
-            ["Folder", "Month", "Build ID", "Status", "Done"],
+            ["Folder", "Month", "Build ID", "Verdict", "Done"],
             [
-                [build["folder"], build["sub_version"], build["build_id"], _standing(build), len(build["checkpoints"])]
+                [
+                    build["folder"],
+                    build["sub_version"],
+                    build["build_id"],
+                    _with_remarks(build),
+                    len(build["checkpoints"]),
+                ]
                 for build in builds
             ],
             numeric=1,
@@ -119,17 +148,16 @@ def history(
 def accept(
     build: Annotated[str, Argument(help=_BUILD)],
     reason: Annotated[str, Option(help="Why its changes are right. The build's page shows it.")],
+    cause: Annotated[
+        list[str] | None,
+        Option(help="Accept only this cause: its number in the verdict, its segment or its flag. Repeatable."),
+    ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Let a flagged build be the next one's baseline."""
-    from qa.publish import accept_build
+    """Say that a build's changes are right. That releases it, and makes it the next one's baseline."""
+    from qa.accept import accept_build
 
-    accepted = accept_build(load_settings(), build, reason)
-    if json:
-        print_json(accepted)
-        return
-    lines = [f"Accepted {accepted['folder']} as a baseline.", *(f"  {flag}" for flag in accepted["accepted_flags"])]
-    stdout.print(plain("\n".join(lines)), soft_wrap=True)
+    show(accept_build(load_settings(), build, reason, cause or ()), json, print_verdict)
 
 
 @app.command()
@@ -154,10 +182,9 @@ def _one_location(parquet_dir: str | None, db_conn_name: str | None) -> None:
         raise ConfigError("Pass --parquet-dir or --db-conn-name, not both.")
 
 
-def _standing(build: dict[str, Any]) -> str:
-    if build["accepted"]:
-        return f"{build['status']}, accepted"
-    return build["status"] if build["can_be_baseline"] else f"{build['status']}, no baseline"
+def _with_remarks(build: dict[str, Any]) -> str:
+    remarks = ["accepted"] * bool(build["accepted"]) + ["not a baseline"] * (not build["can_be_baseline"])
+    return ", ".join([build["verdict"], *remarks])
 
 
 def _call(flow: str, step: str, direct: bool, **parameters: Any) -> "Outcome":

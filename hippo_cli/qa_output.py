@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from qa.outcome import Outcome
 
 _STYLES = {"pass": "bold green", "flagged": "bold yellow", "failed": "bold red"}
+_STYLES |= {"release": "bold green", "incomplete": "bold yellow", "hold": "bold red"}
 _MOST_NETWORKS = 25
 
 
@@ -15,16 +16,22 @@ def print_outcome(outcome: "Outcome", json: bool) -> None:
     if json:
         print_json(outcome.flat())
         return
+    if (last := outcome.summaries[-1]).verdict:
+        print_verdict(last.model_dump())
+        stdout.print()
     for summary in outcome.summaries:
         rows = "" if summary.row_count is None else f", {summary.row_count:,} rows"
-        stdout.print(f"{summary.checkpoint}: {summary.status}{rows}", style=_STYLES[summary.status])
+        status = f"{summary.status} and accepted" if summary.accepted else summary.status
+        stdout.print(f"{summary.checkpoint}: {status}{rows}", style=_STYLES[summary.status])
         _indented([*summary.lines, summary.report_path])
-    last = outcome.summaries[-1]
-    if last.causes:
-        stdout.print("Causes in this build:", style="bold")
-        _indented(last.causes)
-    if last.page_path:
-        stdout.print(plain(f"Page: {last.page_path}"), soft_wrap=True)
+
+
+def print_verdict(build: dict[str, Any]) -> None:
+    stdout.print(plain(build["headline"]), style=_STYLES[build["verdict"]], soft_wrap=True)
+    _indented([f"{number}. {cause}" for number, cause in enumerate(build["causes"], 1)])
+    _indented([f"Note: {note}" for note in build["build_notes"]])
+    stdout.print(plain(f"Build {build['build_id']}, sub-version {build['sub_version']}"), soft_wrap=True)
+    stdout.print(plain(f"Page: {build['page_path']}"), soft_wrap=True)
 
 
 def _indented(lines: list[str]) -> None:

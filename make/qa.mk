@@ -1,4 +1,4 @@
-.PHONY: trino test-trino benchmark-qa
+.PHONY: trino test-trino benchmark-qa calibrate-qa qa-reference
 
 trino: setup ## Install a Trino server and its Java into .tools/ (750 MB)
 	$(TOOLS) $(BIN)/python -m tests.support.trino_server
@@ -9,6 +9,12 @@ test-trino: trino ## Check that QA gives the same results on a real Trino server
 
 benchmark-qa: trino .tools/soda/.installed ## Time the QA checkpoints against a plain scan and Soda Core. Options go in ARGS
 	$(TOOLS) $(BIN)/python -m benchmarks.qa_checkpoints $(ARGS)
+
+calibrate-qa: setup ## Count the honest months that QA holds, and the faults that it finds. Options go in ARGS
+	$(TOOLS) $(BIN)/python -m benchmarks.qa_calibration $(ARGS)
+
+qa-reference: .venv/.installed ## Write docs/qa-flags.md from the list of flags
+	$(BIN)/python scripts/qa_reference.py
 
 # In an environment of its own, with the DuckDB that Hippo has.
 .tools/soda/.installed: requirements.lock

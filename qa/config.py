@@ -15,16 +15,27 @@ from hippo.errors import ConfigError
 from hippo.settings import EnvironmentSettings, Settings
 from hippo.storage import Store
 from qa.config_file import read_overrides
-from qa.flags import BUILT_IN, Severity
+from qa.flags import Severity
+from qa.kinds import KINDS
 
 Share = Annotated[Decimal, Field(ge=0, le=1)]
 Change = Annotated[Decimal, Field(ge=0)]
+Factor = Annotated[Decimal, Field(gt=1)]
 Count = Annotated[int, Field(ge=0)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]
 Text = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Text], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 
-CHECKPOINTS = ("rate_object_space", "int_combined_raw", "int_combined_brit", "int_combined_no_whisp", "int_combined")
+STAGES = {
+    "rate_object_space": "Every provider, network and code that could have a rate",
+    "int_combined_raw": "Adds the rates that payers and hospitals posted",
+    "int_combined_brit": "Adds rates converted to dollars, and imputed ones",
+    "int_combined_no_whisp": "Chooses one rate for each row, and scores it",
+    "int_combined": "The final table",
+}
+CHECKPOINTS = tuple(STAGES)
+SPINE, RAW, BRIT = CHECKPOINTS[:3]
+SCORED = CHECKPOINTS[3:]
 CLAIMS = "claims"  # the claims suite's name as a checkpoint
 _PROBLEMS = {"extra_forbidden": "no such key", "missing": "it is missing"}
 
@@ -52,10 +63,20 @@ class PayerThresholds(_Part):
     drift_rows: Count = 0
     rate_shift_change: Change = Decimal(0)
     rate_shift_share: Share = Decimal(0)
+    rate_jump_factor: Factor = Decimal(2)
+    rate_jump_share: Share = Decimal(0)
+    rate_creep_change: Change = Decimal(0)
+    placeholder_share: Share = Decimal(0)
 
 
 class Thresholds(PayerThresholds):
     non_outlier_score: int = Field(ge=2, le=5)
+    fewest_rates: int = Field(ge=1)
+    stage_change_share: Share
+    peer_factor: Factor
+    medicare_factor: Factor
+    unmatched_share: Share
+    drift_rise: Change
     drift_distinct_share: Share
     drift_distinct_rise: Change
     drift_distinct_count: Count
@@ -73,9 +94,12 @@ class ClaimsThresholds(_Part):
 
 
 class Checkpoint(_Part):
-    table: str = Field(pattern=r"^([A-Za-z0-9_-]|\{sub_version\}|\{version\}){1,100}$")
+    table: str | None = Field(default=None, pattern=r"^([A-Za-z0-9_-]|\{sub_version\}|\{version\}){1,100}$")
     like: str | None = None  # which of the five lends its checks
+    description: str = ""
     same_rows: bool = True  # whether the table should have the rows of the stage before it
+    same_rates: bool = True  # and that stage's rates
+    required: bool = True  # whether the build is incomplete without it
 
 
 class Rule(_Part):
@@ -84,6 +108,7 @@ class Rule(_Part):
     name: Name
     checkpoints: Names = Field(min_length=1)
     fail_when: Text
+    figures: dict[Name, Text] = {}  # aggregates by name. With them, `fail_when` is a condition on a segment
     by: Names = []
     max_share: Share = Decimal(0)
     severity: Severity = "flag"
@@ -95,12 +120,16 @@ class Waiver(_Part):
     segment: Text | None = None
     reason: Text
     until: date
+    any_size: bool = False
 
 
 class Config(_Part):
     columns: dict[str, Annotated[Names, Field(min_length=1)]]
     provider_types: dict[str, Names]
     rated_columns: Names = Field(min_length=1)
+    rate_columns: Names
+    placeholder_rates: list[Annotated[float, Field(allow_inf_nan=False)]]
+    code_lengths: dict[str, Count]
     families: dict[str, Names]
     raw_families: Names
     thresholds: Thresholds
@@ -117,8 +146,15 @@ class Config(_Part):
     def checkpoint_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*CHECKPOINTS, *self.checkpoints]))
 
+    @property
+    def required_checkpoints(self) -> list[str]:
+        return [name for name in self.checkpoint_names if self.checkpoint(name).required]
+
     def checkpoint(self, name: str) -> Checkpoint:
-        return self.checkpoints.get(name) or Checkpoint(table=f"tmp_{name}_{{sub_version}}")
+        return self.checkpoints.get(name) or Checkpoint()
+
+    def table_pattern(self, name: str) -> str:
+        return self.checkpoint(name).table or f"tmp_{name}_{{sub_version}}"
 
     def set_for(self, *payer_names: str | None) -> dict[str, Any]:
         """The thresholds that the team set for a payer, under its ID or its name."""
@@ -182,13 +218,17 @@ def _wrong_names(config: Config) -> Iterator[str]:
             yield f"checkpoints: the name {name} is taken"
         elif name in CHECKPOINTS and checkpoint.like not in (None, name):
             yield f"checkpoints.{name}.like: a built-in checkpoint keeps its checks"
-        elif name not in CHECKPOINTS and checkpoint.like not in CHECKPOINTS:
-            yield f"checkpoints.{name}.like: name one of {', '.join(CHECKPOINTS)}"
-    flags = set(BUILT_IN)
+        elif checkpoint.like not in (None, *CHECKPOINTS):
+            yield f"checkpoints.{name}.like: name one of {', '.join(CHECKPOINTS)}, or leave it out"
+    flags = set(KINDS)
     for rule in config.checks:
         if rule.name in flags:
             yield f"checks: the name {rule.name} is taken"
         flags.add(rule.name)
+        if rule.figures and rule.max_share:
+            yield f"checks.{rule.name}: max_share is for a condition on rows, and can't go with figures"
+        if taken := [name for name in rule.figures if name.startswith("baseline_") or name in rule.by]:
+            yield f"checks.{rule.name}.figures: the name {taken[0]} is taken"
         unknown = set(rule.checkpoints) - {*config.checkpoint_names, CLAIMS}
         yield from (f"checks.{rule.name}: no checkpoint {name}" for name in sorted(unknown))
     yield from (f"waivers: no flag {waiver.flag}" for waiver in config.waivers if waiver.flag not in flags)

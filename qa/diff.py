@@ -6,8 +6,7 @@ from typing import Any
 
 from hippo.errors import ConfigError
 from hippo.settings import Settings
-from qa.checks.scan import SCORED, SPINE
-from qa.config import Config, load_config, report_store
+from qa.config import SCORED, SPINE, Config, load_config, report_store
 from qa.history import PastBuild, find_named
 from qa.names import Names
 from qa.request import QaRequest

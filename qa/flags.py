@@ -1,24 +1,36 @@
 """What a check raises: a flag, and the segments of the table where it applies."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 
-Severity = Literal["flag", "fail"]
+from qa.kinds import KINDS
 
-FAILURES = {
-    *("missing_table", "empty_table", "missing_column", "unreadable_table", "broken_check"),
-    *("unaccounted", "export_mismatch"),
-}
-AGAINST_THE_BASELINE = {"drift", "rate_shift", "payer_missing", "schema_changed"}
-BUILT_IN = {
-    *FAILURES,
-    *AGAINST_THE_BASELINE,
-    *("no_rate_share", "non_outlier_share", "network_without_rates", "invalid_score", "non_finite_rate"),
-    *("invalid_rate", "duplicate_key", "outside_filter", "row_count_changed", "network_missing"),
-    *("invalid_share", "conflict_share", "orphan_share", "out_of_scope_share"),
-    *("reversal_rate_rise", "price_outlier_share"),
-}
+Severity = Literal["flag", "fail"]
+Place = dict[str, str | None]  # roles or columns, and their values
+
+# A second check of the same fault, or a later stage's, measures it a little differently.
+_FACTOR_MARGIN, _SHARE_MARGIN = math.log(1.1), 1.25
+
+
+class Size(BaseModel):
+    """How large a finding is."""
+
+    factor: float | None = None  # the ratio of the rates that moved
+    share: float | None = None  # of the segment's rows or rates
+    of: str = ""  # what it measures, where one flag has several things to measure
+
+    def covers_factor(self, other: "Size", stretch: float = 1) -> bool:
+        """Whether the other's rates moved the same way, and no further. `stretch` widens the margin."""
+        if not self.factor or not other.factor:
+            return self.factor == other.factor
+        own, others = math.log(self.factor), math.log(other.factor)
+        return own * others >= 0 and abs(others) <= stretch * abs(own) + _FACTOR_MARGIN
+
+    def covers(self, other: "Size") -> bool:
+        within = (other.share or 0) <= (self.share or 0) * _SHARE_MARGIN
+        return self.of == other.of and self.covers_factor(other) and within
 
 
 class Segment(BaseModel):
@@ -27,12 +39,22 @@ class Segment(BaseModel):
     name: str
     finding: str
     # What tells this segment from others at every checkpoint, even one whose table has no names.
-    place: dict[str, str | None] = {}
+    place: Place = {}
+    scope: Place = {}  # what else all of the affected rows have in common
     aliases: list[str] = []  # what else a waiver may call it, such as its ID or its payer
+    columns: list[str] = []  # the rate columns that show it
+    rows: int | None = None  # how many it affects
+    estimated: bool = False  # that count comes from the sample
+    size: Size | None = None
+    since: str | None = None  # the sub-version that first showed it
+    first_size: Size | None = None  # its size then
     waived: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.finding}"
+        return f"{self.name}: {self.finding}" if self.name else self.finding
+
+    def is_at(self, other: "Segment") -> bool:
+        return self.place == other.place and (bool(self.place) or self.name == other.name)
 
 
 class Flag(BaseModel):
@@ -40,18 +62,27 @@ class Flag(BaseModel):
     message: str
     severity: Severity = "flag"
     segments: list[Segment] = []  # the worst first
+    rows: int | None = None  # how many it affects, if it has no segments to say so
     query: str | None = None  # selects the rows behind the flag, on the checked table's engine
+    since: str | None = None  # the sub-version that first showed it
     waived: str | None = None  # the reason, where waivers cover the whole flag
 
     @model_validator(mode="before")
     @classmethod
     def _severity_of_the_code(cls, fields: Any) -> Any:
-        failure = isinstance(fields, dict) and fields.get("code") in FAILURES
-        return {"severity": "fail", **fields} if failure else fields
+        kind = KINDS.get(fields.get("code", "")) if isinstance(fields, dict) else None
+        return {"severity": "fail", **fields} if kind and kind.fails else fields
 
     @property
-    def is_built_in(self) -> bool:
-        return self.code in BUILT_IN
+    def is_change(self) -> bool:
+        """Whether it comes from a comparison, so that the build must be accepted before it can be a baseline."""
+        return self.code in KINDS and KINDS[self.code].change
+
+    @property
+    def findings(self) -> list[Segment]:
+        """Its segments, or one nameless segment for a flag of the whole table."""
+        whole = self.model_dump(include={"rows", "since", "waived"})
+        return self.segments or [Segment(name="", finding=self.message.removesuffix("."), **whole)]
 
     @property
     def waivers(self) -> list[str]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,23 +13,19 @@ from pydantic import BaseModel, ValidationError
 
 from hippo.errors import ConfigError
 from hippo.storage import Store
+from qa.approvals import Acceptance
 from qa.builds import payer_filter, started
-from qa.flags import AGAINST_THE_BASELINE
-from qa.request import is_synthetic
+from qa.causes import findings_of
+from qa.flags import Place
+from qa.request import NO_BASELINE, is_synthetic
 from qa.results import Build, Result, Row, Status, in_stage_order, worst
-from qa.sample import Sample, read_sample
+from qa.verdict import Verdict, decide
+from qa.wording import month_name
 
 M = TypeVar("M", bound=BaseModel)
 _RESULT_KEY = re.compile(r"(cld_[^/]+_\d{8}T\d{6}Z)/([a-z0-9_]+)_result\.json")
 _FURTHEST_BACK = 3
 _READERS = 8  # on S3, each read waits for the network
-
-
-class Acceptance(BaseModel):
-    reason: str
-    actor: str
-    at: datetime
-    flags: list[str]  # those it was given for: it doesn't cover what a later attempt finds
 
 
 class _Heading(BaseModel):
@@ -50,58 +45,80 @@ class PastBuild:
     def status(self) -> Status:
         return worst(result.status for result in self.results.values())
 
-    @property
-    def changes(self) -> list[str]:
-        """Its unwaived flags from comparisons with its own baselines."""
-        return [
-            f"{name}: {flag.code}: {finding}"
-            for name, result in self.results.items()
-            for flag in result.flags
-            if flag.code in AGAINST_THE_BASELINE and not flag.waived
-            for finding in (flag.message, *flag.segments)  # a message names only the worst segments
-        ]
-
     @cached_property
     def acceptance(self) -> Acceptance | None:
-        given = read_model(self.store, acceptance_key(self.build), Acceptance)
-        return given if given and set(self.changes) <= set(given.flags) else None
+        return read_model(self.store, acceptance_key(self.build), Acceptance)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return decide(self.results, self.acceptance, [name for name in self.results if self._is_unfinished(name)])
+
+    def _is_unfinished(self, checkpoint: str) -> bool:
+        started_at = self.store.read(attempt_key(self.build, checkpoint))
+        return bool(started_at and started_at.decode() > self.results[checkpoint].checked_at.isoformat())
+
+    @property
+    def page_key(self) -> str:
+        return f"{self.build.folder}/overview.html"
+
+    @property
+    def page_path(self) -> str:
+        return self.store.url(self.page_key)
 
     @property
     def objection(self) -> str | None:
-        """Why it is no baseline."""
+        """Why it is no baseline. A waiver releases a change, but only an acceptance says that it is right."""
         if self.status == "failed":
             return "failed"
-        return "has a flag that nobody accepted" if self.changes and not self.acceptance else None
+        findings = (each for result in self.results.values() for each in findings_of(result, self.acceptance))
+        unaccepted = any(it.flag.is_change and it.flag in it.result.flags and not it.accepted for it in findings)
+        return "has a change that nobody accepted" if unaccepted else None
 
     def listing(self) -> Row:
+        accepted = self.acceptance if all(cause.accepted for cause in self.verdict.causes) else None
         return self.build.model_dump() | {
             "started": started(self.build.folder),
+            "verdict": self.verdict.answer,
+            "headline": self.verdict.headline,
             "status": self.status,
-            "accepted": self.acceptance and self.acceptance.model_dump(exclude={"flags"}),
+            "accepted": accepted and accepted.model_dump(include={"reason", "actor", "at"}),
             "can_be_baseline": not self.objection,
             "checkpoints": {name: result.status for name, result in self.results.items()},
             "path": self.store.url(self.build.folder),
+            "page_path": self.page_path,
         }
 
 
 @dataclass
 class Baselines:
-    """One checkpoint's result in the baseline and, to show a slow decline, in a build further back."""
+    """One checkpoint's results in the baseline, in the baseline's own baseline, and so on."""
 
     results: list[Result] = field(default_factory=list)
+    trend: list[Result] = field(default_factory=list)  # the same, but never past an accepted build
     store: Store | None = None
+    month: str = ""  # of the build that is being checked
+    accepted_shifts: list[Place] = field(default_factory=list)  # where those builds' rates moved rightly
     why_none: str = ""
 
     @property
     def nearest(self) -> Result | None:
         return self.results[0] if self.results else None
 
-    def sample(self, result: Result) -> Sample | None:
-        return read_sample(self.store, result.build.folder, result.checkpoint) if self.store and result.build else None
+    def called(self, result: Result) -> str:
+        """January or, for another version of the same month, that version."""
+        return result.build.version if result.build and result.month == self.month else month_name(result.month)
 
 
 def acceptance_key(build: Build) -> str:
     return f"{build.folder}/accepted.json"
+
+
+def result_key(build: Build, checkpoint: str) -> str:
+    return f"{build.folder}/{checkpoint}_result.json"
+
+
+def attempt_key(build: Build, checkpoint: str) -> str:
+    return f".builds/attempts/{build.folder}/{checkpoint}"
 
 
 def read_model(store: Store, key: str, model: type[M]) -> M | None:
@@ -132,17 +149,33 @@ def past_builds(store: Store, folder_part: str = "", limit: int | None = None) -
         return [PastBuild(store, found.build) for found in headings if found]
 
 
-def find_baselines(store: Store, build: Build, checkpoint: str, named: str | None) -> Baselines:
+def earlier_builds(store: Store, build: Build) -> list[PastBuild]:
+    """The other builds with this one's schema prefix and filters, up to its month. The latest month and start first."""
+    alike = [
+        past
+        for past in past_builds(store, f"_{payer_filter(build.filter_payer_ids)}_")
+        if _lineage(past.build) == _lineage(build)
+        and past.build.folder != build.folder
+        and _month(past.build) <= _month(build)
+    ]
+    return sorted(alike, key=lambda past: _month(past.build), reverse=True)
+
+
+def find_baselines(
+    store: Store, build: Build, checkpoint: str, named: str | None, earlier: list[PastBuild]
+) -> Baselines:
     why_none = "no earlier build has the same schema prefix and filters"
+    if named == NO_BASELINE:
+        return Baselines(why_none=f"it was run with the baseline {NO_BASELINE}, as a first build")
     if named:
         baseline = _named_baseline(store, build, named)
-        if not _has_figures(baseline, checkpoint):
+        if not has_figures(baseline, checkpoint):
             return Baselines(why_none=f"the baseline {named} has no figures for {checkpoint}")
-        return _with_the_furthest(baseline, build, checkpoint)
-    for place, other in enumerate(_candidates(store, build)):
-        objection = other.objection if _has_figures(other, checkpoint) else f"has no figures for {checkpoint}"
+        return _with_those_behind(baseline, build, checkpoint)
+    for place, other in enumerate(past for past in earlier if not same_release(past.build, build)):
+        objection = other.objection if has_figures(other, checkpoint) else f"has no figures for {checkpoint}"
         if not objection:
-            return _with_the_furthest(other, build, checkpoint)
+            return _with_those_behind(other, build, checkpoint)
         if place == 0:
             why_none = f"no earlier build can serve, and the latest, {other.build.build_id}, {objection}"
     return Baselines(why_none=why_none)
@@ -161,28 +194,21 @@ def find_named(store: Store, name: str) -> PastBuild:
     return bearers[0]
 
 
-def _candidates(store: Store, build: Build) -> list[PastBuild]:
-    """The latest month first, and in each the latest start."""
-    alike = [
-        past
-        for past in past_builds(store, f"_{payer_filter(build.filter_payer_ids)}_")
-        if _lineage(past.build) == _lineage(build)
-        and not _same_release(past.build, build)
-        and _month(past.build) <= _month(build)
-    ]
-    return sorted(alike, key=lambda past: _month(past.build), reverse=True)
-
-
-def _with_the_furthest(baseline: PastBuild, build: Build, checkpoint: str) -> Baselines:
+def _with_those_behind(baseline: PastBuild, build: Build, checkpoint: str) -> Baselines:
     chain = [baseline]
-    while len(chain) < _FURTHEST_BACK and not chain[-1].acceptance:
+    while len(chain) < _FURTHEST_BACK:
         recorded = chain[-1].results[checkpoint].baseline
-        if not recorded or _same_release(recorded, build) or recorded in [past.build for past in chain]:
+        if not recorded or same_release(recorded, build) or recorded in [past.build for past in chain]:
             break
-        if not _has_figures(further := PastBuild(baseline.store, recorded), checkpoint):
+        if not has_figures(further := PastBuild(baseline.store, recorded), checkpoint):
             break
         chain.append(further)
-    return Baselines([past.results[checkpoint] for past in (baseline, *chain[1:][-1:])], baseline.store)
+    results = [past.results[checkpoint] for past in chain]
+    # A named baseline may have a change of its own, which naming it accepts.
+    last = next((place for place, past in enumerate(chain) if past.acceptance or past.objection), len(chain))
+    approvals = (each for past in chain if past.acceptance for each in past.acceptance.approvals)
+    shifts = [each.seen.place for each in approvals if each.code == "rate_shift"]
+    return Baselines(results, results[: last + 1], baseline.store, build.sub_version, shifts)
 
 
 def _named_baseline(store: Store, build: Build, name: str) -> PastBuild:
@@ -202,7 +228,7 @@ def _bearers(builds: Iterable[PastBuild], name: str) -> Iterator[PastBuild]:
     return (past for past in builds if name in (past.build.build_id, past.build.folder))
 
 
-def _has_figures(past: PastBuild, checkpoint: str) -> bool:
+def has_figures(past: PastBuild, checkpoint: str) -> bool:
     return checkpoint in past.results and bool(past.results[checkpoint].row_count)
 
 
@@ -210,7 +236,7 @@ def _lineage(build: Build) -> tuple[object, ...]:
     return build.schema_name, build.provider_types, build.filter_payer_ids
 
 
-def _same_release(one: Build, other: Build) -> bool:
+def same_release(one: Build, other: Build) -> bool:
     return (one.schema_name, one.version, one.sub_version) == (other.schema_name, other.version, other.sub_version)
 
 

@@ -1,15 +1,15 @@
-"""Payers and networks by name."""
+"""Payers, networks and other segments by name."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
-from qa.flags import Segment
+from qa.flags import Place, Segment
 from qa.results import Result, Row
 from qa.wording import label
 
 Pair = tuple[str | None, str | None]  # a payer's ID and a network's
-T = TypeVar("T")
+PAIR = ("payer_id", "network_id")
+WHOLE_BUILD = "the whole build"
+_TITLES = {"state": "state ", "provider_id": "provider "}
 
 
 class Names:
@@ -56,26 +56,24 @@ class Names:
             payer = self.payer(payer_id, "")
             aliases += [payer.name, *payer.aliases]
             name += "" if name.startswith(f"{self._payers.get(payer_id, payer.name)} ") else f" of {payer.name}"
-        return Segment(name=name, finding=finding, place={"network_id": network_id}, aliases=aliases)
+        scope: Place = {} if payer_id is None else {"payer_id": payer_id}
+        return Segment(name=name, finding=finding, place={"network_id": network_id}, scope=scope, aliases=aliases)
 
-    def rolled_up(
-        self, found: Mapping[Pair, T], among: Iterable[Pair], describe: Callable[[list[T]], tuple[float, str]]
-    ) -> list[Segment]:
-        """One segment for each network where something was found or, if that is all of a payer's, for the payer.
+    def segment(self, place: Place, finding: str, scope: Place | None = None) -> Segment:
+        """`scope` is what else its affected rows have in common. A waiver may name that too."""
+        rest = [_TITLES.get(role, "") + label(value) for role, value in place.items() if role not in PAIR]
+        named = self._payer_or_network(place)
+        name = ", ".join([named.name, *rest] if named else rest) or WHOLE_BUILD
+        scope = (scope or {}) | place
+        around = self._payer_or_network(scope)
+        aliases = [*(around.aliases if around else []), *rest]
+        aliases += [label(value) for role, value in place.items() if role not in PAIR]
+        return Segment(name=name, finding=finding, place=place, scope=scope, aliases=list(dict.fromkeys(aliases)))
 
-        `describe` gives the findings of a segment a weight and words. The heaviest comes first.
-        """
-        networks: dict[str | None, list[Pair]] = defaultdict(list)
-        for pair in sorted({*among, *found}, key=repr):
-            networks[pair[0]].append(pair)
-        weighed = []
-        for payer_id, pairs in networks.items():
-            whole = payer_id is not None and len(pairs) > 1 and all(pair in found for pair in pairs)
-            parts: Collection[list[Pair]] = [pairs] if whole else [[pair] for pair in pairs if pair in found]
-            for part in parts:
-                weight, finding = describe([found[pair] for pair in part])
-                weighed.append((weight, self.payer(payer_id, finding) if whole else self.pair(part[0], finding)))
-        return [segment for _, segment in sorted(weighed, key=lambda each: -each[0])]
+    def _payer_or_network(self, place: Place) -> Segment | None:
+        if "network_id" in place:
+            return self._network(place.get("payer_id", self.owner(place["network_id"])), place["network_id"], "")
+        return self.payer(place["payer_id"], "") if "payer_id" in place else None
 
 
 def named_rows(results: Iterable[Result]) -> list[Row]:

@@ -11,6 +11,7 @@ from qa.config import CHECKPOINTS, load_config
 
 PROVIDER_TYPES = ["Hospital", "ASC", "Physician Group", "Laboratory", "Imaging", "Dialysis", "DME", "Urgent Care"]
 PLACEHOLDER_VERSION = "vX_X"
+NO_BASELINE = "none"
 _SYNTHETIC_CATALOG = "hippo_demo."
 DEMO_SCHEMA, EXAMPLE_SCHEMA = f"{_SYNTHETIC_CATALOG}demo_", f"{_SYNTHETIC_CATALOG}example_"
 
@@ -32,27 +33,37 @@ class QaRequest(BaseModel):
         default=CHECKPOINTS[0],
         description=f"Which checkpoint to run: {', '.join(CHECKPOINTS)}, one of your own, or all.",
     )
-    version: str = Field(default=PLACEHOLDER_VERSION, description="CLD version suffix, such as v2_4. Required.")
+    version: str = Field(
+        default=PLACEHOLDER_VERSION, description="CLD version suffix, such as v2_4. Replace the placeholder."
+    )
     sub_version: str = Field(default="2026_01", description="Month suffix of the table names.")
     schema_name: str = Field(
-        default="tq_dev.internal_dev_csong_cld_", description="Schema prefix. The version completes it."
+        default="tq_dev.internal_dev_csong_cld_",
+        description="Schema prefix, which the version completes. Empty for none.",
     )
     db_conn_name: str = Field(default="trino_default", description="Name of a Trino or PostgreSQL connection.")
     provider_types: list[str] = Field(default=PROVIDER_TYPES, description="The provider types that were built.")
     filter_payer_ids: list[str] = Field(default=[], description="The payers that were built. Empty for all.")
-    parquet_dir: str | None = Field(default=None, description="Read Parquet in this folder, not the connection.")
+    parquet_dir: str | None = Field(
+        default=None, description="Read Parquet in this folder, relative to the input root, instead of the connection."
+    )
     build_id: str | None = Field(default=None, max_length=500, description="The same for all checkpoints of a build.")
     baseline: str | None = Field(
-        default=None, description="ID of the build to compare with. Default: the latest sound one."
+        default=None,
+        description="ID of the build to compare with, or none for a first build. Default: the latest good one.",
     )
     strict: bool = Field(default=False, description="Fail the run on a flag.")
 
     @classmethod
     def parse(cls, **parameters: Any) -> Self:
-        """A parameter that is None or blank takes its default, but for `schema_name`, which may be empty."""
-        no_prefix = {"schema_name": ""} if parameters.get("schema_name") == "" else {}
+        """A parameter that is None or blank takes its default, unless that would check another table than was meant.
+
+        So an emptied `schema_name` is no prefix, and an emptied `sub_version` is refused.
+        """
+        given = tidy(parameters)
+        emptied = {name: "" for name in ("schema_name", "sub_version") if name in parameters and name not in given}
         try:
-            request = cls.model_validate(tidy(parameters) | no_prefix)
+            request = cls.model_validate(given | emptied)
         except ValidationError as error:
             problems = (f"{problem['loc'][0]}: {problem['msg']}." for problem in error.errors())
             raise ConfigError(" ".join(problems)) from None
@@ -86,7 +97,7 @@ class QaRequest(BaseModel):
         return not self.build_id and CHECKPOINTS[0] in self.checkpoints
 
     def table_name(self, checkpoint: str) -> str:
-        return load_config().checkpoint(checkpoint).table.format(version=self.version, sub_version=self.sub_version)
+        return load_config().table_pattern(checkpoint).format(version=self.version, sub_version=self.sub_version)
 
 
 def is_synthetic(schema_name: str) -> bool:

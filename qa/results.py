@@ -56,23 +56,32 @@ class Build(BaseModel):
 class Result(BaseModel):
     checkpoint: str
     like: str | None = None
+    description: str = ""
     same_rows: bool = True
+    same_rates: bool = True
+    required: list[str] = list(CHECKPOINTS)  # the checkpoints that its build needs
     checked_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     header: dict[str, str] = {}
     row_count: int | None = None
     flags: list[Flag] = []
     notes: list[str] = []
+    events: list[str] = []  # those of the notes that tell of an honest change, such as a new payer
     rules: list[str] = []
     coverage: dict[str, int | None] = {}
     sections: list[Section] = []
     build: Build | None = None
     baseline: Build | None = None
+    first_build: bool = False  # it was run with `--baseline none`
+    no_baseline: str | None = None  # why it wasn't compared, although it should have been
+    previous: Build | None = None  # the build that was checked before it, released or not
+    unchanged: bool = False  # it has the rows and rates of its baseline
+    compared_stage: str | None = None  # the attempt of the stage before that its sample was compared with
     table: Shape | None = None
     non_outlier_score: int = 4
 
     @property
     def stage(self) -> str:
-        """Which of the five checkpoints this is, or is like."""
+        """Which of the five checkpoints this is, or is like. Otherwise its own name."""
         return self.like or self.checkpoint
 
     @property
@@ -84,6 +93,10 @@ class Result(BaseModel):
     def status(self) -> Status:
         return worst("failed" if flag.severity == "fail" else "flagged" for flag in self.flags if not flag.waived)
 
+    def event(self, text: str) -> None:
+        self.notes.append(text)
+        self.events.append(text)
+
     def section(self, name: str) -> Section | None:
         return next((section for section in self.sections if section.name == name), None)
 
@@ -94,17 +107,19 @@ class Result(BaseModel):
         segments: Sequence[Segment] = (),
         query: str | None = None,
         severity: Severity | None = None,
+        rows: int | None = None,
     ) -> None:
-        flag = Flag(code=code, message=message, segments=list(segments), query=query)
+        flag = Flag(code=code, message=message, segments=list(segments), query=query, rows=rows)
         flag.severity = severity or flag.severity
         self.flags.append(flag)
 
 
 def in_stage_order(results: Iterable[Result]) -> dict[str, Result]:
-    """A team's own checkpoint follows the one that it is like."""
+    """A team's own checkpoint follows the one that it is like, or else all five."""
 
     def place(result: Result) -> tuple[int, bool, str]:
-        return CHECKPOINTS.index(result.stage), result.checkpoint != result.stage, result.checkpoint
+        stage = CHECKPOINTS.index(result.stage) if result.stage in CHECKPOINTS else len(CHECKPOINTS)
+        return stage, result.checkpoint != result.stage, result.checkpoint
 
     return {result.checkpoint: result for result in sorted(results, key=place)}
 

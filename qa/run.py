@@ -4,13 +4,15 @@ from typing import Any
 from uuid import uuid4
 
 from hippo.settings import Settings
+from hippo.storage import Store
 from qa import builds
+from qa.causes import no_baseline_flag
 from qa.checks import check_table
 from qa.config import load_config, report_store
-from qa.history import Baselines, find_baselines
+from qa.history import Baselines, PastBuild, acceptance_key, earlier_builds, find_baselines, has_figures, same_release
 from qa.outcome import Outcome, Summary
-from qa.publish import has_figures, publish
-from qa.request import QaRequest
+from qa.publish import attempt, publish, withdraw_attempt
+from qa.request import NO_BASELINE, QaRequest
 from qa.results import Build, Result
 from qa.tables import located
 from qa.wording import listed
@@ -30,14 +32,19 @@ def find_build(settings: Settings, request: QaRequest, new_id: str) -> Build:
 
 def run_checkpoint(settings: Settings, request: QaRequest, build: Build, checkpoint: str) -> Summary:
     config, store = load_config(), report_store(settings)
-    baselines = find_baselines(store, build, checkpoint, request.baseline)
-    result, sample = check_table(settings, config, request, checkpoint, baselines)
-    if any(flag.code == "missing_table" for flag in result.flags) and has_figures(store, build, checkpoint):
+    with attempt(store, build, checkpoint):
+        earlier = earlier_builds(store, build)
+        baselines = find_baselines(store, build, checkpoint, request.baseline, earlier)
+        result, sample = check_table(settings, config, request, checkpoint, baselines)
+    if any(flag.code == "missing_table" for flag in result.flags) and has_figures(PastBuild(store, build), checkpoint):
         result.notes.append(f"The figures from when the table existed are still in {build.folder}.")
+        withdraw_attempt(store, build, checkpoint)
         build = builds.set_aside(store, build)
     result.build = build
-    _record_baselines(result, baselines)
+    result.previous = next((past.build for past in earlier if has_figures(past, checkpoint)), None)
+    _record_baselines(result, baselines, request)
     result.header = _header(result, build) | result.header
+    _carry_acceptance(store, build, earlier)
     summary = publish(store, config, build, result, sample)
     # What this run is about to check again may be stale, so it says nothing yet.
     for pending in request.checkpoints:
@@ -45,13 +52,25 @@ def run_checkpoint(settings: Settings, request: QaRequest, build: Build, checkpo
     return summary
 
 
-def _record_baselines(result: Result, baselines: Baselines) -> None:
-    if not baselines.nearest or not result.row_count:
-        result.notes.append(f"Not compared with a baseline: {baselines.why_none or 'this table gave no figures'}.")
-        return
-    result.baseline = baselines.nearest.build
-    for further in baselines.results[1:]:
-        result.header["Also compared with"] = _described(further.build)
+def _record_baselines(result: Result, baselines: Baselines, request: QaRequest) -> None:
+    result.first_build = request.baseline == NO_BASELINE
+    if baselines.nearest and result.row_count:
+        result.baseline = baselines.nearest.build
+        for further in baselines.trend[1:][-1:]:
+            result.header["Also compared with"] = _described(further.build)
+    elif result.row_count and not result.first_build:
+        result.no_baseline = baselines.why_none
+    if why := result.no_baseline or ("" if result.baseline else baselines.why_none or "this table gave no figures"):
+        result.notes.append(f"Not compared with a baseline: {why}.")
+    if result.no_baseline and request.strict:
+        result.flags.append(no_baseline_flag(result))
+
+
+def _carry_acceptance(store: Store, build: Build, earlier: list[PastBuild]) -> None:
+    """Checking a version and month again, as a retried CI job does, keeps what was accepted in it."""
+    given = (past.acceptance for past in earlier if same_release(past.build, build))
+    if acceptance := next(filter(None, given), None):
+        store.create(acceptance_key(build), acceptance.model_dump_json(indent=1).encode())
 
 
 def _header(result: Result, build: Build) -> dict[str, str]:

@@ -16,13 +16,16 @@ S = TypeVar("S", bound=Subject)
 Check = Callable[[S, Result], None]
 
 
-def run_checks(built_in: Iterable[Check[S]], subject: S, result: Result) -> None:
+def run_checks(built_in: Iterable[Check[S]], subject: S, result: Result, baseline: Result | None = None) -> None:
     """Run the built-in checks, then those that the configuration gives this checkpoint."""
     rules = [rule for rule in subject.config.checks if result.checkpoint in rule.checkpoints]
-    checks: list[Check[S]] = [*built_in, *(partial(check_rule, rule) for rule in rules)]
+    run_each([*built_in, *(partial(check_rule, rule, baseline) for rule in rules)], subject, result)
+    apply_waivers(subject.config.waivers, result)
+
+
+def run_each(checks: Iterable[Check[S]], subject: S, result: Result) -> None:
     for check in checks:
         try:
             check(subject, result)
         except NotChecked as reason:
             result.notes.append(str(reason))
-    apply_waivers(subject.config.waivers, result)

@@ -1,6 +1,8 @@
-"""Made-up builds, for the demo, the example DAG and the benchmark. The same arguments give the same rows."""
+"""Made-up builds, for the demo, the example DAG and the benchmark. Prices and contracts change by the month."""
 
+import re
 import tempfile
+import zlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +29,7 @@ class Fault(NamedTuple):
 
 FAULTS = (
     Fault("cents_for_dollars", "int_combined_raw", ("rate_shift",), "Payer 7's rates were loaded in cents"),
-    Fault("hospital_files_lost", "int_combined_raw", ("drift",), "half of the hospitals' rates didn't load"),
+    Fault("hospital_files_lost", "int_combined_raw", ("drift",), "Ohio's hospital rates didn't load"),
     Fault("division_by_zero", "int_combined_raw", ("non_finite_rate",), "some payer rates are NaN"),
     Fault("network_unrated", "int_combined_no_whisp", ("network_without_rates",), "one network got no rates"),
     Fault("scores_unset", "int_combined_no_whisp", ("invalid_score",), "some rows have no score"),
@@ -49,5 +51,13 @@ def write_table(
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as scratch, embedded(scratch) as db:
         written = Path(scratch, path.name)
-        db.sql(render("synthetic/build", stage=stage, faults=planted, **size._asdict())).write_parquet(str(written))
+        query = render("synthetic/build", stage=stage, month=_month(sub_version), faults=planted, **size._asdict())
+        db.sql(query).write_parquet(str(written))
         return written.replace(path)
+
+
+def _month(sub_version: str) -> int:
+    """Months since January 2020, for a sub-version such as 2026_01. Any other name stands for some month."""
+    if dated := re.fullmatch(r"(20[2-9]\d)[_-](\d\d?)", sub_version):
+        return (int(dated[1]) - 2020) * 12 + max(0, int(dated[2]) - 1)
+    return zlib.crc32(sub_version.encode()) % 12

@@ -21,6 +21,8 @@ def check_filters(scan: Scan, by_provider_type: Tally, result: Result) -> None:
             scan.segment({scan.shape.roles[role]: value}, f"{counted(counts[value], 'row')} outside the build's filter")
             for value in outside
         ]
+        for segment, value in zip(segments, outside, strict=True):
+            segment.rows = counts[value]
         rows = counted(sum(counts[value] for value in outside), "row")
         values = listed([f"{each.name} ({counts[value]:,})" for each, value in zip(segments, outside, strict=True)])
         message = f"{rows} with a {role} outside the build's filter: {values}."

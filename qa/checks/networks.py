@@ -1,11 +1,15 @@
-"""Payers and networks: their rows at every stage, and those that lack rates or have vanished."""
+"""Payers and networks: their rows at every stage, and those that lack rates, have vanished or are new."""
 
-from qa.checks.scan import SCORED, SPINE, Scan
-from qa.checks.tally import Tally
-from qa.flags import Segment
-from qa.results import Result, Section, column
+from collections import Counter
+
+from qa.checks.scan import Scan
+from qa.checks.tally import ranked
+from qa.config import BRIT, RAW, SCORED
+from qa.flags import Segment, Size
+from qa.names import PAIR
+from qa.results import Result, Row, Section, column
 from qa.subject import NotChecked
-from qa.wording import counted, listed, portion, share
+from qa.wording import counted, listed, share
 
 
 def record_networks(scan: Scan, result: Result) -> None:
@@ -25,7 +29,7 @@ def _coverage(scan: Scan, entity: str) -> Section:
     columns = [column(key, "key", f"{entity.title()} ID"), column(f"{entity}_name", "text"), column("rows", "rows")]
     counts = scan.networks.by(key)
     rows = [row | {"rows": counts[row[key]]} for row in scan.networks.named(key)]
-    if scan.stage != SPINE:
+    if scan.stage in (RAW, BRIT, *SCORED):
         figure, title = ("non_outlier_rows", "Non-outlier rows") if scored else ("rated_rows", "Rated rows")
         columns += [column(figure, "rows", title), column("share", "share")]
         covered = scan.networks.by(key, "covered") if scan.covered else None
@@ -48,7 +52,7 @@ def check_networks_have_rates(scan: Scan, result: Result) -> None:
         return
     networks = [row for row in section.rows if row["network_id"] is not None]
     without = [
-        scan.names.network(row["network_id"], f"no non-outlier rate in {counted(row['rows'], 'row')}")
+        _of_all(scan.names.network(row["network_id"], f"no non-outlier rate in {counted(row['rows'], 'row')}"), row)
         for row in networks
         if not row["non_outlier_rows"]
     ]
@@ -65,9 +69,9 @@ def check_payers(scan: Scan, result: Result) -> None:
     scan.optional("payer_id", "payer_missing")
     if not (before := baseline.section("payers")):
         raise NotChecked("Not checked for payer_missing: the baseline doesn't list its payers.")
-    present = scan.networks.by("payer_id")
+    present, then = scan.networks.by("payer_id"), scan.baselines.called(baseline)
     gone = [
-        scan.names.payer(row["payer_id"], f"missing, after {counted(row['rows'], 'row')} in {baseline.month}")
+        _of_all(scan.names.payer(row["payer_id"], f"missing, after {counted(row['rows'], 'row')} in {then}"), row)
         for row in sorted(before.rows, key=lambda row: -row["rows"])
         if row["payer_id"] is not None and row["payer_id"] not in present
     ]
@@ -76,13 +80,22 @@ def check_payers(scan: Scan, result: Result) -> None:
         result.flag("payer_missing", message, gone, baseline.table.rows_in(gone) if baseline.table else None)
 
 
-def where_found(scan: Scan, faulty: Tally, figure: str, fault: str) -> list[Segment]:
-    """The payers and networks that have rows with a fault, the largest share first."""
-    rows = scan.networks.by_pair()
-    found = {pair: (count, rows[pair]) for pair, count in faulty.by_pair(figure).items() if count}
+def note_newcomers(scan: Scan, result: Result) -> None:
+    """A new payer, or a known payer's new network, blocks nothing. `implausible_rate` checks its prices."""
+    sections = [scan.baseline.section(name) for name in ("payers", "networks")] if scan.baseline else []
+    if not (listed_before := [row for section in sections if section for row in section.rows]):
+        return
+    known = {role: {row.get(role) for row in listed_before} for role in PAIR}
+    newcomers: Counter[str] = Counter()
+    for (payer_id, network_id), rows in scan.networks.by_pair().items():
+        if payer_id not in known["payer_id"] and any(known["payer_id"]):
+            newcomers[scan.names.payer(payer_id, "").name] += rows
+        elif network_id not in known["network_id"]:
+            newcomers[scan.names.pair((payer_id, network_id), "").name] += rows
+    if newcomers:
+        each = [f"{name}, with {counted(newcomers[name], 'row')}" for name in ranked(newcomers)]
+        result.event(f"New in this build: {listed(each)}.")
 
-    def describe(parts: list[tuple[int, int]]) -> tuple[float, str]:
-        count, total = map(sum, zip(*parts, strict=True))
-        return count / max(total, count), f"{fault} in {portion(count, total)}"
 
-    return scan.names.rolled_up(found, rows, describe)
+def _of_all(segment: Segment, row: Row) -> Segment:
+    return segment.model_copy(update={"rows": row["rows"], "size": Size(share=1)})

@@ -1,147 +1,105 @@
-"""The rates themselves, against the same `roid`s in earlier builds."""
+"""The rates of the same `roid`s in earlier builds: a fault moves a segment one way or far, and churn scatters."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from statistics import median
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
+from itertools import pairwise
 
-from hippo.pages.formats import percent
-from qa.checks.scan import SCORED, Scan
-from qa.names import Pair
-from qa.results import Result, Row, Section, column
-from qa.sample import NetworkRates, Sample
-from qa.wording import listed, times
+import numpy as np
 
-# Rates sampled of each column: the networks share this many, within these bounds for each.
-_BUDGET, _FEWEST, _MOST = 80_000, 200, 1_000
-_ROUNDING = 1e-9  # in binary, a rise of exactly a tenth may come out just over it
+from qa.checks.comparison import ask, flag_segments, prices, segments_of, since_then
+from qa.checks.scan import Scan
+from qa.describe import Evidence, of_ratios
+from qa.flags import Segment
+from qa.pairing import Pairing
+from qa.results import Result
+from qa.search import Found, Question, search
+from qa.wording import listed
 
+_ROUNDING = 1e-9  # in binary, a rise of exactly 15% may come out just over it
+_GROSS = 10  # no contract moves a rate by this factor, so one provider is enough and history is no excuse
+_CREEP_STEPS, _CREEP_STEP = 3, 0.005
+_WORTH_A_NOTE = 0.02
 
-@dataclass(frozen=True)
-class Comparison:
-    column: str
-    since: str
-    compared: int
-    moved: list[float]  # the ratios of the rates that moved
-
-    @property
-    def share(self) -> float:
-        return len(self.moved) / self.compared
+Ratios = Callable[[Pairing, str], np.ndarray]
 
 
 def check_rate_shift(scan: Scan, result: Result) -> None:
-    scan.sample = _take_sample(scan)
-    limits = scan.config.thresholds
-    result.rules.append(
-        f"rate_shift: of a network's sampled rates that both builds have, more than {limits.rate_shift_share:%} "
-        f"moved by more than {limits.rate_shift_change:%}."
-    )
-    compared: set[Pair] = set()
-    shifted: dict[Pair, list[Comparison]] = {}
-    for earlier in scan.baselines.results:
-        found = _compare(scan, scan.sample, scan.baselines.sample(earlier), earlier.month)
-        if not found:
-            result.notes.append(f"Not checked for rate_shift since {earlier.month}: it keeps no rate of these roids.")
-        compared.update(found)
-        for pair, comparisons in found.items():
-            most = scan.config.thresholds_for(*scan.names.of_payer(pair[0])).rate_shift_share
-            if over := [each for each in comparisons if len(each.moved) > most * each.compared]:
-                shifted.setdefault(pair, over)
-    if shifted:
-        segments = scan.names.rolled_up(shifted, compared, _describe)
-        result.flag("rate_shift", f"Rates moved. {listed(segments)}.", segments, scan.shape.rows_in(segments))
-        result.sections.insert(0, _section(scan, shifted))
+    @cache
+    def ratios(pairing: Pairing, column: str) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.clip(prices(scan, pairing.new(column)) / prices(scan, pairing.old(column)), 1e-300, 1e300)
+
+    def moved(pairing: Pairing) -> list[Segment]:
+        evidence = [each for column in pairing.columns for each in _moved(scan, pairing, column, ratios)]
+        return segments_of(scan, pairing, evidence)
+
+    segments = since_then(scan, moved)
+    known = [*(segment.place for segment in segments), *scan.baselines.accepted_shifts]
+    segments += [segment for segment in _crept(scan, ratios) if segment.place not in known]
+    flag_segments(scan, result, "rate_shift", "Rates moved", segments)
+    if not segments and scan.samples.pairings:
+        _note_small_shifts(scan, result, scan.samples.pairings[0], ratios)
 
 
-def _take_sample(scan: Scan) -> Sample:
-    scan.optional("roid", "rate_shift")
-    if scan.stage in SCORED:
-        rates = {"canonical_rate": scan.optional("canonical_rate", "rate_shift")}
-    else:
-        rates = {name.lower(): scan.shape.quoted(name) for name in scan.config.rated_columns if scan.shape.has(name)}
-    if not rates or not scan.pair_roles:
-        return Sample(networks=[])
-    size = min(_MOST, max(_FEWEST, _BUDGET // max(1, len(scan.networks.by_pair()))))
-    key = scan.table.as_text(scan.shape.roles["roid"])
-    groups = scan.fetch("lowest_keys", scan.expressions(scan.pair_roles), key=key, rates=rates.values(), size=size + 1)
-    return Sample(
-        networks=[
-            _network_rates(name, group, group[f"keys_{index}"], group[f"rates_{index}"], size)
-            for group in groups
-            for index, name in enumerate(rates)
-            if group[f"keys_{index}"]
-        ]
-    )
+def _moved(scan: Scan, pairing: Pairing, column: str, ratios: Ratios) -> Iterator[Evidence]:
+    """Each question leaves out the rates that those before it explained."""
+    fewest = scan.config.thresholds.fewest_rates
+    unexplained = ~np.isnan(ratios(pairing, column))
+
+    def question(sides: Pairing, kind: str) -> Question:
+        ratio, threshold = ratios(sides, column), partial(scan.threshold, labels=sides.labels)
+        among = unexplained if sides is pairing else ~np.isnan(ratio)
+        if kind in ("up", "down"):
+            change = (ratio - 1 if kind == "up" else 1 - ratio) > threshold("rate_shift_change") + _ROUNDING
+            return Question(among & change, among, threshold("rate_shift_share"), fewest=fewest)
+        factor = np.maximum(threshold("rate_jump_factor"), _GROSS if kind == "gross" else 1)
+        hits = among & ((ratio > factor) | (ratio < 1 / factor))
+        return Question(hits, among, threshold("rate_jump_share"), fewest=fewest, gross=kind == "gross")
+
+    # Over several builds, honest jumps add up, so only a shift counts there.
+    kinds = ("jump", "gross", "up", "down") if pairing is scan.samples.pairings[0] else ("up", "down")
+    places: dict[tuple, Found] = {}
+    for kind in kinds:
+        for found in ask(scan, pairing, partial(question, kind=kind)):
+            unexplained[found.hits] = False
+            before = places.get(key := tuple(found.place.items()), found)
+            places[key] = before._replace(hits=np.union1d(before.hits, found.hits))
+    for found in places.values():
+        yield of_ratios(found, ratios(pairing, column), column, f"{pairing.then}'s")
 
 
-def _network_rates(name: str, group: Row, roids: list[str], rates: list[float], size: int) -> NetworkRates:
-    by_roid = dict(zip(roids, rates, strict=True))
-    if len(by_roid) < len(roids):
-        by_roid = dict(sorted(zip(roids, rates, strict=True)))  # a repeated roid keeps its highest rate
-    if len(roids) > size:
-        del by_roid[roids[-1]]  # it may have further rows, and the engine chose among them
-    return NetworkRates.model_construct(
-        column=name,
-        payer_id=group.get("payer_id"),
-        network_id=group.get("network_id"),
-        roids=list(by_roid),
-        rates=list(by_roid.values()),
-    )
+def _crept(scan: Scan, ratios: Ratios) -> list[Segment]:
+    """Most rates moved the same way in every step. A yearly rise is one step, so it doesn't count."""
+    pairings = scan.samples.pairings[:_CREEP_STEPS]
+    if len(pairings) < _CREEP_STEPS:
+        return []
+    furthest, rows, evidence = pairings[-1], len(pairings[0].new_sample.table), []
+    limit = scan.threshold("rate_creep_change", furthest.labels)
+    for column in (name for name in furthest.columns if name in pairings[0].columns):
+        totals = [furthest.padded(ratios(pairing, column)[:rows]) for pairing in pairings]
+        steps = [totals[0], *(further / nearer for nearer, further in pairwise(totals))]
+        least, most = reduce(np.minimum, steps), reduce(np.maximum, steps)
+        among = ~np.isnan(least)
+        rose, fell = (
+            (least > 1 + _CREEP_STEP) & (totals[-1] > 1 + limit),
+            (most < 1 - _CREEP_STEP) & (totals[-1] < 1 - limit),
+        )
+        for moves, hits in (("rises", rose), ("falls", fell)):
+            question = Question(hits, among, 0.5, fewest=scan.config.thresholds.fewest_rates)
+            for found in search(furthest.labels, question, furthest.weights):
+                against = f"{furthest.then}'s, after {_CREEP_STEPS} {moves} in a row"
+                evidence.append(of_ratios(found, totals[-1], column, against))
+                evidence[-1].since = scan.baselines.results[_CREEP_STEPS - 2].month
+    return segments_of(scan, furthest, evidence)
 
 
-def _compare(scan: Scan, sample: Sample, earlier: Sample | None, since: str) -> dict[Pair, list[Comparison]]:
-    before = {(old.column, old.payer_id, old.network_id): old for old in (earlier.networks if earlier else [])}
-    found = defaultdict(list)
-    for new in sample.networks:
-        if not (old := before.get((new.column, new.payer_id, new.network_id))):
-            continue
-        was = dict(zip(old.roids, old.rates, strict=True))
-        # A rate that was zero or less gives no ratio.
-        ratios = [
-            rate / then for roid, rate in zip(new.roids, new.rates, strict=True) if (then := was.get(roid, 0)) > 0
-        ]
-        change = float(scan.config.thresholds_for(*scan.names.of_payer(new.payer_id)).rate_shift_change) + _ROUNDING
-        if ratios:
-            moved = [ratio for ratio in ratios if abs(ratio - 1) > change]
-            found[new.payer_id, new.network_id].append(Comparison(new.column, since, len(ratios), moved))
-    return found
-
-
-def _describe(networks: list[list[Comparison]]) -> tuple[float, str]:
-    comparisons = [each for network in networks for each in network]
-    moved = [ratio for each in comparisons for ratio in each.moved]
-    part, ratio = len(moved) / sum(each.compared for each in comparisons), median(moved)
-    return _weight(part, ratio), f"{'' if part == 1 else f'{percent(part, 0)} of '}rates {times(ratio)}"
-
-
-def _weight(part: float, ratio: float) -> float:
-    """A rate that halves is as bad as one that doubles."""
-    return part * (max(ratio, 1 / ratio) if ratio > 0 else 1 / _ROUNDING)
-
-
-def _section(scan: Scan, shifted: dict[Pair, list[Comparison]]) -> Section:
-    rows: list[Row] = [
-        {
-            "network": scan.names.pair(pair, "").name,
-            "payer_id": pair[0],
-            "network_id": pair[1],
-            "column": each.column,
-            "since": each.since,
-            "compared": each.compared,
-            "moved": len(each.moved),
-            "share": each.share,
-            "median_ratio": median(each.moved),
-        }
-        for pair, comparisons in shifted.items()
-        for each in comparisons
-    ]
-    return Section(
-        name="rate_shift",
-        title="Rates that moved",
-        description="Of the sampled rates that both builds have. The median ratio is of those that moved.",
-        columns=[
-            *(column("network", "key"), column("column", "key"), column("since", "text")),
-            *(column("compared", "number"), column("moved", "number")),
-            *(column("share", "share"), column("median_ratio", "ratio")),
-        ],
-        rows=sorted(rows, key=lambda row: (-_weight(row["share"], row["median_ratio"]), row["network"], row["column"])),
-    )
+def _note_small_shifts(scan: Scan, result: Result, pairing: Pairing, ratios: Ratios) -> None:
+    evidence = []
+    for column in set(scan.main_columns[:1]) & set(pairing.columns):
+        ratio = ratios(pairing, column)
+        for hits in (ratio > 1 + _WORTH_A_NOTE, ratio < 1 - _WORTH_A_NOTE):
+            question = Question(hits, ~np.isnan(ratio), 0.5, fewest=scan.config.thresholds.fewest_rates)
+            found = search(pairing.labels, question, pairing.weights)
+            evidence += [of_ratios(each, ratio, column, f"{pairing.then}'s") for each in found]
+    if evidence:
+        result.event(f"Rates moved within the limits. {listed(segments_of(scan, pairing, evidence), 3)}.")

@@ -1,9 +1,10 @@
 """int_combined_raw and int_combined_brit: which rows have a rate, and from which family of columns."""
 
 from qa.checks.filters import check_filters
-from qa.checks.scan import RAW, Scan
+from qa.checks.scan import Scan
 from qa.checks.spine import all_entities, spine_coverage
 from qa.checks.tally import Tally, totals
+from qa.config import RAW
 from qa.flags import Segment
 from qa.results import Result, Row, Section, column
 from qa.sql import term
@@ -62,7 +63,9 @@ def _check_finite(scan: Scan, suspect: list[str], result: Result) -> None:
     if not (names := sorted(filter(counts.get, counts), key=lambda name: -counts[name])):
         return
     segments = [
-        Segment(name=name, finding=counted(counts[name], "NaN or infinite rate"), place={"column": name})
+        Segment(
+            name=name, finding=counted(counts[name], "NaN or infinite rate"), place={"column": name}, rows=counts[name]
+        )
         for name in names
     ]
     columns = listed([f"{name} ({counts[name]:,})" for name in names])

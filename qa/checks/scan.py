@@ -1,28 +1,31 @@
 """The subject of a build's checks: one table, asked by role for rows and distinct entities by segment."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
+from qa.checks.sampling import Samples
 from qa.checks.tally import ENTITIES, Distinct, Tally
-from qa.config import CHECKPOINTS, Config, Rule
+from qa.config import CHECKPOINTS, SCORED, SPINE, Config, Rule
 from qa.flags import Segment
 from qa.history import Baselines
-from qa.names import Names, named_rows
+from qa.labels import Labels
+from qa.names import PAIR, Names, named_rows
 from qa.request import QaRequest
-from qa.results import Row
-from qa.sample import Sample
+from qa.results import Result, Row
 from qa.sql import render, term
 from qa.subject import NotChecked
 from qa.tables.base import Table, TableProblem, near_matches, text
-from qa.wording import label
 
 MOST_SEGMENTS = 1_000_000
-SCORE, PAIR = "canonical_rate_score", ("payer_id", "network_id")
-SPINE, RAW, BRIT = CHECKPOINTS[:3]
-SCORED = CHECKPOINTS[3:]
+SCORE = "canonical_rate_score"
+_A_USUAL_RATE = 500
 
 
 class Scan:
@@ -34,7 +37,7 @@ class Scan:
         self.shape = table.shape
         self.shape.roles = self.shape.find_roles(config.columns)
         self.missing: dict[str, str] = {}
-        self.sample: Sample | None = None
+        self.samples = Samples(self)
         self.key_proof = table.start_key_proof(roid) if (roid := self.shape.roles.get("roid")) else None
 
     def lacks(self, name: str) -> None:
@@ -74,7 +77,7 @@ class Scan:
         if self.stage in SCORED:
             score = self.roles([SCORE])
             return term("score_among", *score, self.non_outlier_scores) if score else None
-        if self.stage == SPINE:
+        if self.stage == SPINE or self.stage not in CHECKPOINTS:
             return "true"
         rates = self.columns(self.config.rated_columns)
         return term("any_finite", rates) if rates else None
@@ -94,21 +97,54 @@ class Scan:
         return conditions
 
     @cached_property
+    def main_columns(self) -> list[str]:
+        """The rates in dollars that this stage is about, in lower case."""
+        canonical = [self.shape.roles["canonical_rate"]] if "canonical_rate" in self.shape.roles else []
+        if self.stage in SCORED or (canonical and self.stage not in CHECKPOINTS):
+            return [name.lower() for name in canonical]
+        return [name.lower() for name in self.config.rated_columns if self.shape.has(name) and self.stage != SPINE]
+
+    @cached_property
+    def ordinary_rates(self) -> tuple[float, float]:
+        """Bounds with no placeholder between them. Two comparisons then clear nearly every rate."""
+        values = [*self.config.placeholder_rates, 0, sys.float_info.max]
+        low, high = max(it for it in values if it < _A_USUAL_RATE), min(it for it in values if it >= _A_USUAL_RATE)
+        return low * 1.001, high * 0.999  # a rate stored in 32 bits is a little off
+
+    def placeholder(self, columns: Sequence[str]) -> str | None:
+        """The condition that a row has a placeholder for a rate. Scoring may deal with one by a score below 2."""
+        values = self.config.placeholder_rates
+        if not columns or not self.covered:
+            return None
+        if "real" in map(self.shape.type_of, columns):
+            values = [*values, *(float(np.float32(value)) for value in values)]
+        score = self.roles([SCORE]) if self.stage in SCORED else None
+        # Once there are scores, a rate of zero or less is an invalid one.
+        counts = term("score_among", *score, range(2, 6)) if score else "true"
+        values = [value for value in values if value > 0 or not score]
+        return term("placeholder", [*map(self.shape.quoted, columns)], values, *self.ordinary_rates, counts, not score)
+
+    @cached_property
     def networks(self) -> Tally:
-        """By payer and network, with their names, and the figures `covered`, `no_rate` and `invalid_rate`."""
+        """By payer and network, with their names. The figures: `covered`, `placeholder`, `no_rate`, `invalid_rate`."""
         if self.stage in SCORED:
             needed = {"network_id", "network_name", *self.config.own_roles}
             needed |= {"payer_id"} if self.request.filter_payer_ids else set()
         else:
-            needed = set(PAIR)
+            needed = set(PAIR) if self.stage in CHECKPOINTS else set()
         roles = [role for role in (*PAIR, "payer_name", "network_name") if role in needed or role in self.shape.roles]
         counted = {name: condition for name, condition in self.faulty_rows.items() if name != "invalid_score"}
-        return self.tally(roles, counted | ({"covered": self.covered} if self.covered else {}))
+        others = {"covered": self.covered, "placeholder": self.placeholder(self.main_columns)}
+        return self.tally(roles, counted | {name: condition for name, condition in others.items() if condition})
 
     @cached_property
     def names(self) -> Names:
         own = [*self.networks.named("payer_id"), *self.networks.named("network_id")]
         return Names([*own, *named_rows(self.baselines.results)], by_payer=self.networks.has("payer_id"))
+
+    def prepare_comparisons(self) -> None:
+        """Send the queries that the comparisons of samples need, so that another thread can make those."""
+        _ = self.names, self.samples.own
 
     @property
     def pair_roles(self) -> list[str]:
@@ -159,6 +195,30 @@ class Scan:
                     group[role] = text(group[role])
         return groups
 
+    def fetch_labelled(self, template: str, roles: Sequence[str], **context: Any) -> pa.Table:
+        """As columns, with those of the roles that the table has as text."""
+        columns = {role: self.shape.roles[role] for role in roles if role in self.shape.roles}
+        labels = {
+            role: self.shape.quoted(name) if self.shape.is_numeric(name) else self.table.as_text(name)
+            for role, name in columns.items()
+        }
+        context |= {"table": self.table.reference, "engine": self.table.engine}
+        found = self.table.fetch_columns(render(template, labels=labels, **context))
+        for place, role in enumerate(labels):
+            values = found[role].combine_chunks()
+            if self.shape.is_numeric(columns[role]) and not pa.types.is_integer(values.type):
+                values = pa.array(map(text, values.to_pylist()), pa.string())
+            found = found.set_column(place, role, values.cast(pa.string()))
+        return found
+
+    def threshold(self, name: str, labels: Labels) -> np.ndarray | float:
+        """Its value or, where payers have their own, its value for each row."""
+        if not any(name in own.model_fields_set for own in self.config.payer_thresholds.values()):
+            return float(getattr(self.config.thresholds, name))
+        codes, payers = labels.groups(["payer_id"])
+        own = (self.config.thresholds_for(*self.names.of_payer(payer_id)) for (payer_id,) in payers)
+        return np.array([float(getattr(thresholds, name)) for thresholds in own])[codes]
+
     def table_for(self, rule: Rule) -> AbstractContextManager[Table]:
         return nullcontext(self.table)
 
@@ -168,12 +228,8 @@ class Scan:
     def segment(self, values: dict[str, str | None], finding: str) -> Segment:
         role_of = {column.lower(): role for role, column in reversed(self.shape.roles.items())}
         keys = {role_of.get(column.lower(), column): value for column, value in values.items()}
-        rest = [label(value) for role, value in keys.items() if role not in PAIR]
-        if "network_id" in keys:
-            pair = keys.get("payer_id", self.names.owner(keys["network_id"])), keys["network_id"]
-            named = self.names.pair(pair, finding)
-        elif "payer_id" in keys:
-            named = self.names.payer(keys["payer_id"], finding)
-        else:
-            return Segment(name=", ".join(rest), finding=finding, place=keys, aliases=rest)
-        return Segment(name=", ".join([named.name, *rest]), finding=finding, place=keys, aliases=named.aliases + rest)
+        return self.names.segment(keys, finding)
+
+    @property
+    def baseline(self) -> Result | None:
+        return self.baselines.nearest

@@ -20,5 +20,7 @@ def check_schema(scan: Scan, result: Result) -> None:
     changes |= {name: f"column added, of type {kind}" for name, kind in new.items() if name not in old}
     if changes:
         segments = [Segment(name=name, finding=change, place={"column": name}) for name, change in changes.items()]
-        message = f"{counted(len(changes), 'column')} changed since {baseline.month}. {listed(segments)}."
+        message = (
+            f"{counted(len(changes), 'column')} changed since {scan.baselines.called(baseline)}. {listed(segments)}."
+        )
         result.flag("schema_changed", message, segments)

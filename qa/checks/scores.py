@@ -1,11 +1,11 @@
 """int_combined_no_whisp and int_combined: how good each row's chosen rate is, and what it covers."""
 
 from qa.checks.filters import check_filters
-from qa.checks.networks import where_found
+from qa.checks.locate import flag_rows
 from qa.checks.scan import SCORE, Scan
 from qa.checks.tally import Tally, entity_rows, ranked, totals
 from qa.results import Result, Section, column
-from qa.wording import listed, portion, share
+from qa.wording import share
 
 _MEANINGS = {
     0: "no rate",
@@ -28,8 +28,8 @@ def check_scores(scan: Scan, result: Result) -> None:
         result.sections.append(_distribution(tally))
         result.coverage["rows"] = scan.networks.total("covered")
         if tally.by(SCORE).keys() - _MEANINGS.keys():
-            faulty = scan.tally(scan.pair_roles, {"invalid_score": scan.faulty_rows["invalid_score"]})
-            _flag_rows(scan, faulty, "invalid_score", "a score that is null or outside 0 to 5", result)
+            fault = "a score that is null or outside 0 to 5"
+            flag_rows(scan, result, "invalid_score", fault, scan.faulty_rows["invalid_score"])
     if tally.has(SCORE, _METHOD):
         result.sections.append(_rate_sources(tally))
     _check_coverage(scan, tally, result)
@@ -39,15 +39,8 @@ def check_scores(scan: Scan, result: Result) -> None:
 def check_rates_are_valid(scan: Scan, result: Result) -> None:
     scan.optional("canonical_rate", "invalid_rate")
     result.rules.append("invalid_rate: a score of 2 or more, and a rate that is null, not finite or not above zero.")
-    if scan.faulty_rows:
-        _flag_rows(scan, scan.networks, "invalid_rate", "no valid canonical_rate despite a score", result)
-
-
-def _flag_rows(scan: Scan, faulty: Tally, code: str, fault: str, result: Result) -> None:
-    if count := faulty.total(code):
-        segments = where_found(scan, faulty, code, code.replace("invalid_", "an invalid "))
-        message = f"{fault.capitalize()} in {portion(count, scan.networks.total())}. {listed(segments)}."
-        result.flag(code, message, segments, scan.shape.select(scan.faulty_rows[code]))
+    if scan.faulty_rows and scan.networks.total("invalid_rate"):
+        flag_rows(scan, result, "invalid_rate", "an invalid rate", scan.faulty_rows["invalid_rate"])
 
 
 def _distribution(tally: Tally) -> Section:

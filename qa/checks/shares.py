@@ -20,11 +20,12 @@ def check_shares(scan: Scan, result: Result) -> None:
     for payer_id, tally, limits in _pools(scan, "no_rate_share"):
         if (count := tally.total("no_rate")) > limits.no_rate_share * tally.total():
             finding = f"no rate in {portion(count, tally.total())}, above {limits.no_rate_share:%}"
-            _flag(scan, "no_rate_share", payer_id, finding, scan.faulty_rows["no_rate"], result)
+            _flag(scan, "no_rate_share", payer_id, finding, scan.faulty_rows["no_rate"], count, result)
     for payer_id, tally, limits in _pools(scan, "non_outlier_share"):
         if (count := tally.total("covered")) < limits.non_outlier_share * tally.total():
             finding = f"a non-outlier rate in only {portion(count, tally.total())}, below {limits.non_outlier_share:%}"
-            _flag(scan, "non_outlier_share", payer_id, finding, f"NOT coalesce({scan.covered}, false)", result)
+            others = f"NOT coalesce({scan.covered}, false)"
+            _flag(scan, "non_outlier_share", payer_id, finding, others, tally.total() - count, result)
 
 
 def _pools(scan: Scan, threshold: str) -> Iterator[tuple[str | None, Tally, Thresholds]]:
@@ -38,9 +39,9 @@ def _pools(scan: Scan, threshold: str) -> Iterator[tuple[str | None, Tally, Thre
     yield None, rest, scan.config.thresholds
 
 
-def _flag(scan: Scan, code: str, payer_id: str | None, finding: str, condition: str, result: Result) -> None:
+def _flag(scan: Scan, code: str, payer_id: str | None, finding: str, condition: str, rows: int, result: Result) -> None:
     if payer_id is None:
-        result.flag(code, f"{finding.capitalize()}.", query=scan.shape.select(condition))
+        result.flag(code, f"{finding.capitalize()}.", query=scan.shape.select(condition), rows=rows)
     else:
-        segment = scan.names.payer(payer_id, finding)
+        segment = scan.names.payer(payer_id, finding).model_copy(update={"rows": rows})
         result.flag(code, f"{segment}.", [segment], scan.shape.rows_in([segment], condition))

@@ -1,8 +1,9 @@
 """rate_object_space: the provider, payer, network and code combinations that later phases fill with rates."""
 
 from qa.checks.filters import check_filters
-from qa.checks.scan import PAIR, Scan
+from qa.checks.scan import Scan
 from qa.checks.tally import ENTITIES, Distinct, Tally, entity_rows, ranked, totals
+from qa.names import PAIR
 from qa.results import Result, Section, column
 from qa.wording import share
 

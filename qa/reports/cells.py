@@ -41,8 +41,8 @@ def _cell(column: Column, value: Any) -> str:
             return ""
         case "key" | "text":
             return label(value)
-        case "decimal":
-            return f"{Decimal(value):,f}"
+        case "decimal" if value is not None:
+            return f"{value:,.10g}" if isinstance(value, float) else f"{Decimal(value):,f}"
         case "share":
             return percent(value)
         case "ratio":

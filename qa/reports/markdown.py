@@ -30,3 +30,8 @@ _templates = Environment(
 def render_markdown(result: Result, *, private_rows: bool) -> str:
     template = _templates.get_template("report.md")
     return template.render(result=result, private_rows=private_rows, grid=grid, code_block=_code_block, counted=counted)
+
+
+def with_verdict(report: str, headline: str, causes: list[str]) -> str:
+    """A checkpoint's report below its build's verdict, which other checkpoints can change."""
+    return _templates.get_template("verdict.md").render(headline=headline, causes=causes) + "\n" + report

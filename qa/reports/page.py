@@ -7,31 +7,38 @@ from markupsafe import Markup
 
 from hippo.pages import bar_chart, line_chart, render_page
 from hippo.pages.formats import percent
-from qa.causes import find_causes
-from qa.config import CHECKPOINTS
-from qa.history import Acceptance
+from qa.config import CHECKPOINTS, STAGES
 from qa.reports.cells import grid
-from qa.results import Build, Result, worst
+from qa.results import Build, Result
+from qa.verdict import Verdict
 
 Results = Mapping[str, Result]
 
 
-def render_overview(build: Build, results: Results, baselines: Results, acceptance: Acceptance | None) -> str:
+def render_overview(build: Build, verdict: Verdict, results: Results, baselines: Results) -> str:
     sides = {"This build": results} | ({"Baseline": baselines} if baselines else {})
+    shown = {*results, *verdict.missing}
     return render_page(
         "qa",
         "overview.html",
         build=build,
-        checkpoints=list(dict.fromkeys([*CHECKPOINTS, *results])),
-        causes=find_causes(results),
-        acceptance=acceptance,
+        verdict=verdict,
+        checkpoints=[name for name in dict.fromkeys([*CHECKPOINTS, *results, *verdict.missing]) if name in shown],
+        descriptions=STAGES | {name: result.description for name, result in results.items() if result.description},
         results=results,
         baselines=baselines,
-        status=worst(result.status for result in results.values()),
         coverage_chart=_coverage_chart(sides),
         fill_charts={name: chart for name in results if (chart := _fill_chart(name, sides))},
         grid=grid,
     )
+
+
+def render_report(name: str, markdown: str) -> str:
+    """A Markdown report for a browser. HTML in it stays text."""
+    from markdown_it import MarkdownIt  # only a server needs it
+
+    body = MarkdownIt("js-default").render(markdown)
+    return render_page("qa", "report.html", name=name.removesuffix("_report.md"), body=Markup(body))
 
 
 def _coverage_chart(sides: Mapping[str, Results]) -> Markup:

@@ -5,7 +5,7 @@ FROM (
         {{ column }} AS segment_{{ loop.index }},
 {% endfor %}
         count(CASE WHEN (
-{{ fail_when }}
+{{ rule.fail_when }}
         ) THEN 1 END) AS failing,
         count(*) AS row_count
     FROM {{ table }}

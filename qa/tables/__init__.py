@@ -2,10 +2,13 @@
 
 from contextlib import AbstractContextManager
 
+from hippo.errors import ConfigError
 from hippo.settings import Settings
+from qa.config import load_config
 from qa.connections import find_connection
 from qa.request import QaRequest
 from qa.tables.base import Table
+from qa.wording import listed
 
 
 def located(settings: Settings, request: QaRequest) -> QaRequest:
@@ -15,6 +18,20 @@ def located(settings: Settings, request: QaRequest) -> QaRequest:
     from qa.tables.parquet import confine
 
     return request.model_copy(update={"parquet_dir": str(confine(request.parquet_dir, settings.input_dir))})
+
+
+def with_its_month(settings: Settings, request: QaRequest) -> QaRequest:
+    """For a request that names no sub-version: that of its folder's tables, if they all have the same."""
+    if not request.parquet_dir:
+        return request
+    from qa.tables.parquet import months_in
+
+    config = load_config()
+    patterns = [config.table_pattern(name).replace("{version}", request.version) for name in config.checkpoint_names]
+    months = months_in(request.parquet_dir, patterns, settings.input_dir)
+    if len(months) > 1:
+        raise ConfigError(f"{request.parquet_dir} holds several months: {listed(months)}. Pass --sub-version.")
+    return QaRequest.parse(**request.model_dump() | {"sub_version": months[0]}) if months else request
 
 
 def open_table(settings: Settings, request: QaRequest, checkpoint: str) -> AbstractContextManager[Table]:

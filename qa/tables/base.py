@@ -7,6 +7,8 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, ClassVar
 
+import pyarrow as pa
+
 from hippo.errors import DataError
 from qa.results import Row
 from qa.shape import Shape, portable_type
@@ -59,6 +61,11 @@ class Table(ABC):
         rows = cursor.fetchall()
         names = [described[0] for described in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def fetch_columns(self, sql: str) -> pa.Table:
+        cursor = self.execute(sql)
+        rows = cursor.fetchall()
+        return pa.table({each[0]: [row[place] for row in rows] for place, each in enumerate(cursor.description)})
 
     def fetch_guarded(self, sql: str) -> list[Sequence[Any]]:
         """For a team's own SQL. An engine's text may quote a row, so it is passed on only if no row was read."""

@@ -1,8 +1,9 @@
 """A Parquet file, or a folder of them, read by embedded DuckDB."""
 
 import glob
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,10 +11,11 @@ from threading import Event
 from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from hippo.errors import ConfigError, TransientError
 from qa.config import QaSettings
-from qa.sql import literal, render, term
+from qa.sql import literal, quote, render, term
 from qa.tables.base import KeyProof, QueryRefused, Table, TableProblem, missing_table, near_matches, unreadable_table
 from qa.tables.hashes import hashes_differ
 
@@ -23,17 +25,22 @@ _PARTS = "[!._]*"
 class ParquetTable(Table):
     engine = "duckdb"
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, source: Path, files: list[Path], partitioned: bool) -> None:
+    def __init__(self, db: duckdb.DuckDBPyConnection, source: Path, files: list[Path]) -> None:
+        layout = {"partitions": _partitions(source, files), "folder_length": len(str(source))}
+        _with_files(db, files).execute(render("parquet_view", **layout))
         paths = [glob.escape(str(file)) for file in files]
         if files != [source] and set(files) == {path for path in source.rglob(_PARTS) if path.is_file()}:
             paths = [f"{glob.escape(str(source))}/**/{_PARTS}"]
-        reader = term("read_parquet", f"[{', '.join(map(literal, paths))}]", partitioned)
+        reader = term("read_parquet", f"[{', '.join(map(literal, paths))}]", *layout.values())
         super().__init__(str(source), "checked", reader)
         self._db, self._files, self._locked = db, [str(file) for file in files], False
         self.background = ExitStack()
 
     def execute(self, sql: str) -> Any:
         return self._db.execute(sql)
+
+    def fetch_columns(self, sql: str) -> pa.Table:
+        return self._db.sql(sql).to_arrow_table()
 
     def start_key_proof(self, column: str) -> KeyProof:
         """It runs beside the other checks, which use the cores that its sort leaves idle."""
@@ -65,11 +72,28 @@ def open_parquet(directory: str, name: str, input_root: str | None) -> Iterator[
     for file in files:
         confine(str(file), input_root)
     with tempfile.TemporaryDirectory(prefix="hippo-qa-") as spill, _errors(str(source)), embedded(spill) as db:
-        partitioned = any("=" in str(file.relative_to(folder).parent) for file in files)
-        _with_files(db, files).execute(render("parquet_view", partitioned=partitioned))
-        table = ParquetTable(db, source, files, partitioned)
+        table = ParquetTable(db, source, files)
         with table.background:
             yield table
+
+
+def _partitions(source: Path, files: list[Path]) -> dict[str, dict[str, str]]:
+    """For each column that folders below the table's own name: as SQL, its name and the pattern for its value."""
+    folders = {folder for file in files for folder in file.relative_to(source).parts[:-1] if "=" in folder}
+    return {
+        quote(name): {"name": literal(name.lower()), "pattern": literal(f"/{re.escape(name)}=([^/]*)/")}
+        for name in sorted({folder.partition("=")[0] for folder in folders})
+    }
+
+
+def months_in(directory: str, patterns: Iterable[str], input_root: str | None) -> list[str]:
+    """The sub-versions of the tables in a folder. Each pattern is a table's name, with `{sub_version}` in it."""
+    folder = confine(directory, input_root)
+    names = [path.name.removesuffix(".parquet") for path in folder.iterdir()] if folder.is_dir() else []
+    # The longest first, because tmp_int_combined_raw_2026_01 isn't int_combined's table of raw_2026_01.
+    shapes = ["(.+)".join(map(re.escape, each.split("{sub_version}"))) for each in sorted(patterns, key=len)[::-1]]
+    found = (next(filter(None, (re.fullmatch(shape, name) for shape in shapes)), None) for name in names)
+    return sorted({match[1] for match in found if match and match.groups()})
 
 
 def _with_files(db: duckdb.DuckDBPyConnection, files: Sequence[Path | str]) -> duckdb.DuckDBPyConnection:

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import zlib
 from itertools import count
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _USUAL = {
     "canonical_rate": 100.0,
     "provider_id": "p1",
     "provider_type": "Hospital",
+    "state": "OH",
     "payer_id": "76",
     "network_id": 1,
     "network_name": "Choice PPO",
@@ -46,7 +48,9 @@ def without(*names):
 
 
 def rows(number=1, **values):
-    return [_USUAL | values] * number
+    """Each has a roid of its own, which is the same in every call with these values."""
+    own = repr(sorted(values.items()))
+    return [_USUAL | {"roid": f"{zlib.crc32(own.encode())}-{n}"} | values for n in range(number)]
 
 
 def messy_rows(seed, number=600, finite=False):
@@ -57,6 +61,7 @@ def messy_rows(seed, number=600, finite=False):
         "payer_name": [None, "Aetna", HOSTILE],
         "provider_id": [None, "", *(f"p{n}" for n in range(150))],
         "provider_type": [None, "hospital", HOSTILE, *PROVIDER_TYPES[:3]],
+        "state": [None, "OH", HOSTILE],
         "payer_id": [None, "76", "076", "7", HOSTILE],
         "network_id": [None, 0, -(2**63), 2**63 - 1, 2**63 - 2, *range(1, 70)],
         "network_name": [None, "PPO", "ppo", "Ünï", HOSTILE],
@@ -99,9 +104,10 @@ class Checked:
 
     @property
     def figures(self):
-        return {
-            name: _figures(section) for name, section in self.sections.items() if name not in ("drift", "rate_shift")
-        }
+        return {name: _figures(section) for name, section in self.sections.items()}
+
+    def findings(self, code):
+        return [f"{segment['name']}: {segment['finding']}" for segment in self.flag(code)["segments"]]
 
 
 def _figures(section):
@@ -176,7 +182,7 @@ class OnTrino(OnParquet):
 
 
 def assert_equals_the_oracle(engine, checkpoint, table, payers=()):
-    checked = engine.check(checkpoint, table, filter_payer_ids=list(payers))
+    checked = engine.check(checkpoint, table, filter_payer_ids=list(payers), baseline="none")
     figures, flags = expected(checkpoint, table, payers)
     assert checked.figures == figures
     assert checked.flags.keys() == flags

@@ -19,6 +19,7 @@ def month(providers=range(10), codes=range(12), networks=NETWORKS, level=1.0):
             roid=hashlib.md5(f"{payer}|{network}|{provider}|{code}".encode()).hexdigest(),
             provider_id=f"p{provider}",
             provider_type=_KINDS[provider % len(_KINDS)],
+            state=["OH", "TX", "CA"][provider % 3],
             payer_id=payer,
             payer_name=f"Payer {payer}",
             network_id=network,
@@ -32,6 +33,15 @@ def month(providers=range(10), codes=range(12), networks=NETWORKS, level=1.0):
 
 def scaled(table, factor, where, column="canonical_rate"):
     return [row | {column: row[column] * factor} if where(row) else row for row in table]
+
+
+def repriced(table, number):
+    """As in another month: a few rows' rates have moved a little."""
+    rates = ("canonical_rate", "payer_negotiated_rate")
+    return [
+        row | {name: row[name] * (1 + number % 40 / 1000) for name in rates} if row["roid"].endswith("0") else row
+        for row in table
+    ]
 
 
 def of_payer(payer):

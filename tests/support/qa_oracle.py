@@ -1,7 +1,6 @@
 """Every figure and flag of a checkpoint, from rows, in plain Python. It imports nothing from the product."""
 
 import math
-import statistics
 from collections import Counter
 
 PROVIDER_TYPES = ["Hospital", "ASC", "Physician Group", "Laboratory", "Imaging", "Dialysis", "DME", "Urgent Care"]
@@ -34,6 +33,14 @@ def expected(checkpoint, rows, payers=()):
         flags.add("outside_filter")
     if repeated(rows):
         flags.add("duplicate_key")
+    if any(row[name] in (None, "") for row in rows for name in ("roid", "provider_id", "billing_code")):
+        flags.add("null_id")
+    if any(row["billing_code_type"] == "MS-DRG" and 0 < len(row["billing_code"] or "") < 3 for row in rows):
+        flags.add("short_code")
+    if checkpoint.endswith(("raw", "brit")) and any(
+        row[name] in (0, -5.5) for row in rows for name in row if name != SCORE and name != "network_id"
+    ):
+        flags.add("placeholder_rate")
     return figures, flags if rows else {"empty_table"}
 
 
@@ -133,25 +140,6 @@ def invalid_rates(rows):
 def repeated(rows):
     counts = Counter(row["roid"] for row in rows)
     return [row for row in rows if row["roid"] is not None and counts[row["roid"]] > 1]
-
-
-def shifts(old, new, column, size=1000):
-    """{(payer, network): (rates compared, rates moved, their median ratio)}, where over a tenth moved."""
-
-    def lowest(rows):
-        rates = sorted(
-            (row["roid"], row[column]) for row in rows if math.isfinite(row[column] or 0) and row[column] is not None
-        )
-        return dict(rates[:size])
-
-    before, found = dict(_split(old, "payer_id", "network_id")), {}
-    for network, part in _split(new, "payer_id", "network_id"):
-        was, now = lowest(before.get(network, [])), lowest(part)
-        ratios = [now[roid] / was[roid] for roid in now.keys() & was.keys() if was[roid] > 0]
-        moved = [ratio for ratio in ratios if not 0.9 <= round(ratio, 9) <= 1.1]
-        if 10 * len(moved) > len(ratios):
-            found[network] = (len(ratios), len(moved), statistics.median(moved))
-    return found
 
 
 def _entities(rows):

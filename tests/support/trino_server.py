@@ -49,7 +49,7 @@ class Trino:
     def attach(self, schema: str, table: str, folder: Path) -> None:
         """Make a folder of Parquet files a table of the catalog `tq_dev`."""
         described = duckdb.execute("DESCRIBE FROM read_parquet(?)", [f"{folder}/*.parquet"]).fetchall()
-        columns = ", ".join(f'"{name}" {kind}' for name, kind, *_ in described)
+        columns = ", ".join(f'"{name}" {"REAL" if kind == "FLOAT" else kind}' for name, kind, *_ in described)
         self.query(f"CREATE SCHEMA IF NOT EXISTS tq_dev.{schema}")
         self.query(
             f"CREATE TABLE tq_dev.{schema}.{table} ({columns})"

@@ -71,28 +71,48 @@ def test_dag_has_the_documented_graph(tmp_path):
 
 def describe_verdicts():
     from airflow_dags.qa_pages import label
-    from airflow_dags.qa_plugin import Verdict, note
+    from airflow_dags.qa_plugin import Checked, Verdict, note
 
-    def verdict(subject, status, later=()):
-        return Verdict(subject, status, ["a_long_code_of_a_flag"] * 20, later, "cld_v1", f"{subject}_report.md")
+    def check(subject, status, verdict=None, missing=0):
+        headline = f"{verdict}: *Payer* 7" if verdict else ""
+        codes = ["a_long_code_of_a_flag"] * 20
+        return Verdict(subject, status, codes, [], "cld_v1", f"{subject}_report.md", verdict, headline, missing)
 
-    sound, flagged = verdict("a", "pass"), [verdict(name, "flagged") for name in "bc"]
-    runs = [[sound], flagged[:1], [sound, *flagged], [*flagged, verdict("d", "failed")], [verdict("a", "pass", ["b"])]]
-    return {"labels": [list(label(run, "a__2026").values()) for run in runs], "note": note(runs[2])}
+    early, last, held = (
+        check("a", "pass", "incomplete", 1),
+        check("b", "pass", "release"),
+        check("c", "flagged", "hold"),
+    )
+    runs = [Checked([early]), Checked([held]), Checked([last, early]), Checked([early, last], 1), Checked([], 1)]
+    runs += [Checked([check("claims", "flagged")]), Checked([])]
+    first = note(Checked([early, last, held]))
+    return {
+        "labels": [list(label(run, "a__2026").values()) for run in runs],
+        "notes": [
+            first,
+            note(Checked([last]), f"Mine, before\n{first} and after"),
+            note(Checked([]), f"{first}\nMine"),
+        ],
+    }
 
 
-def test_a_qa_run_is_labelled_with_its_worst_verdict_and_its_note_fits(tmp_path):
+def test_a_qa_run_is_labelled_with_its_build_s_verdict_and_its_note_keeps_what_a_person_wrote(tmp_path):
     shown = python(tmp_path, describe_verdicts)
 
     assert shown["labels"] == [
-        ["pass", "pass"],
-        ["flagged", "b: flagged"],
-        ["flagged", "2 of 3: flagged"],
-        ["failed", "d: failed"],
-        ["flagged", "pass, but b flagged"],
+        ["incomplete", "pass, build: incomplete"],
+        ["hold", "c: flagged, build: hold"],
+        ["release", "build: release"],
+        *[["incomplete", "build: incomplete"]] * 2,
+        ["flagged", "claims: flagged"],
+        [],
     ]
-    page = "[build's page](/hippo-qa/cld_v1/overview.html)"
-    assert shown["note"].split("\n\n") == [page, "a: **pass**", "b: **flagged**", "c: **flagged**"]
+    first, again, without_verdict = (
+        note.replace("\N{INVISIBLE SEPARATOR}", "").split("\n\n") for note in shown["notes"]
+    )
+    page = "[The build's page](/hippo-qa/cld_v1/overview.html)"
+    assert first == [r"hold: \*Payer\* 7", page, "a: **pass**", "b: **pass**", "c: **flagged**"]
+    assert (again[0], again[3:], without_verdict) == (r"release: \*Payer\* 7", ["Mine, before\n and after"], ["Mine"])
 
 
 def test_a_form_drops_blank_lines_and_outer_spaces_and_refuses_unknown_names():

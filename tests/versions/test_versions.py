@@ -89,7 +89,7 @@ def test_each_way_to_start_a_run_gives_the_same_bytes_and_tells_of_a_failure(ins
         run = stack.run_dag("core_licensable_data_qa", {"version": "absent", "parquet_dir": "."})
         plugin = f"{stack.logins['airflow']['url']}/hippo-qa"
         label = stack.airflow.get(f"{plugin}/label", params={"dag_id": run["dag_id"], "run_id": run["dag_run_id"]})
-        assert label.json()["text"] == "rate_object_space: failed"
+        assert label.json()["text"] == "rate_object_space: failed, build: incomplete"
         assert "**failed**" in run["note"]
         assert "HippoQaLabels" in stack.airflow.get(f"{plugin}/labels.js").text
 

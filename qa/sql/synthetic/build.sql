@@ -1,6 +1,12 @@
--- One table of a made-up build, for DuckDB. Every value follows from the row's number, so it needs no memory or state.
+-- One table of a made-up build, for DuckDB. Every value follows from the row's number and the month, so
+-- it needs no memory or state.
 {% macro draw(salt, choices) %}CAST(hash(i * 64 + {{ salt }}) % {{ choices }} AS BIGINT){% endmacro %}
-{% macro rate(condition, factor) %}CASE WHEN {{ condition }} THEN round(price * {{ factor }}, 2) END{% endmacro %}
+{% macro chance(things) %}(hash(concat_ws('|', {{ things }})) % 10000 / 10000){% endmacro %}
+{% macro rate(condition, factor, price="payer_price") %}
+CASE WHEN {{ condition }} THEN round({{ price }} * {{ factor }}, 2) END
+{%- endmacro %}
+{% macro hospital_rate(condition, factor) %}{{ rate(condition, factor, "hospital_price") }}{% endmacro %}
+{% macro percentage(condition) %}CASE WHEN {{ condition }} THEN CAST(40 + contract % 40 AS DOUBLE) END{% endmacro %}
 {% macro planted(fault, condition) %}{{ condition if fault in faults else "false" }}{% endmacro %}
 {% set contracts = providers * networks %}
 WITH placed AS (
@@ -13,6 +19,7 @@ WITH placed AS (
 ), drawn AS (
     SELECT
         i,
+        contract,
         contract // {{ networks }} AS provider,
         contract % {{ networks }} AS network,
         2 + network // 4 AS payer,
@@ -20,12 +27,28 @@ WITH placed AS (
         {{ draw(4, 100) }} AS payer_luck,
         {{ draw(5, 100) }} AS hospital_luck,
         {{ draw(6, 100) }} AS luck,
-        CAST(20 + code % 997 * 9.5 + {{ draw(7, 5000) }} / 100 AS DOUBLE)
-            * CASE WHEN {{ planted("cents_for_dollars", "payer = 7") }} THEN 100 ELSE 1 END AS price,
         provider % 20 < 8 AS hospital,
-        payer_luck < 45 AS payer_posts,
-        hospital AND hospital_luck < {{ 25 if "hospital_files_lost" in faults else 50 }} AS hospital_posts
+        {{ month }} + CAST(hash(contract, 1) % 120 AS BIGINT) AS contract_month,
+        CAST(10 + code % 997 * 4.2 AS DOUBLE) AS medicare,
+        medicare * (1.3 + hash(provider, 2) % 100 / 100) * (0.8 + {{ draw(7, 400) }} / 1000) AS price
     FROM placed
+    -- Each month one contract in 120 ends, and another begins.
+    WHERE contract_month % 120 >= 3
+), priced AS (
+    SELECT
+        *,
+        -- A payer raises its rates each January, and renegotiates each contract every two years.
+        price * (1.02 + payer % 4 / 100) ^ {{ month // 12 }}
+            * (0.85 + 0.3 * {{ chance("contract, contract_month // 24") }})
+            * CASE WHEN {{ planted("cents_for_dollars", "payer = 7") }} THEN 100 ELSE 1 END AS payer_price,
+        -- A hospital posts again twice a year. Half of its prices then move, and a few of those far.
+        price * CASE WHEN luck % 2 = 0 THEN 1
+            ELSE exp(0.1 * tan(2.9 * ({{ chance("i, (" ~ month ~ " + provider // 20) // 6") }} - 0.5)) / 2) END
+            AS hospital_price,
+        -- Each month a payer's file leaves out other rates, so those rows fall back on another source.
+        payer_luck < 45 AND {{ chance("i, " ~ month) }} >= 0.015 AS payer_posts,
+        hospital AND hospital_luck < 50 AND NOT ({{ planted("hospital_files_lost", "provider % 7 = 2") }}) AS hospital_posts
+    FROM drawn
 ), described AS (
     SELECT
         *,
@@ -45,11 +68,11 @@ WITH placed AS (
             WHEN (payer_posts OR hospital_posts) AND luck < 4 THEN 1
             WHEN payer_posts AND hospital_posts THEN 5
             WHEN payer_posts OR hospital_posts THEN 4
-            WHEN payer_luck < 55 THEN 3
+            WHEN payer_luck BETWEEN 45 AND 54 THEN 3
             WHEN luck < 35 THEN 2
             ELSE 0
         END AS score
-    FROM drawn
+    FROM priced
 )
 SELECT
     md5(concat_ws('|', payer, network_id, provider_id, bill_type, billing_code, billing_code_type, facility)) AS roid,
@@ -61,6 +84,7 @@ SELECT
         WHEN provider % 20 < 14 THEN 'PhysicianGroup'
         ELSE ['ASC', 'Laboratory', 'Imaging Center', 'Dialysis', 'DME', 'Urgent Care'][provider % 20 - 13]
     END AS provider_type,
+    ['CA', 'TX', 'OH', 'FL', 'NY', 'PA', 'IL'][provider % 7 + 1] AS state,
     CAST(payer AS VARCHAR) AS payer_id,
     'Payer ' || payer AS payer_name,
     network_id,
@@ -70,34 +94,35 @@ SELECT
     bill_type,
     facility,
 {% if stage >= 1 %}
-    round(CAST(10 + code % 997 * 4.2 AS DOUBLE), 2) AS medicare_rate,
+    round(medicare * 1.02 ^ {{ month // 12 }}, 2) AS medicare_rate,
     CASE
         WHEN {{ planted("division_by_zero", "i % 4001 = 3") }} THEN CAST('NaN' AS DOUBLE)
-        ELSE {{ rate("payer_luck < 40", 1) }}
+        ELSE {{ rate("payer_posts AND payer_luck < 40", 1) }}
     END AS payer_negotiated_rate,
-    {{ rate("payer_luck BETWEEN 35 AND 44", 0.9) }} AS payer_fee_schedule_rate,
-    {{ rate("payer_luck BETWEEN 45 AND 54", 0.01) }} AS payer_percentage_rate,
+    {{ rate("payer_posts AND payer_luck >= 35", 0.9) }} AS payer_fee_schedule_rate,
+    {{ percentage("payer_luck BETWEEN 45 AND 54") }} AS payer_percentage_rate,
     {{ rate("payer_luck = 44", 0.8) }} AS payer_derived_rate,
-    {{ rate("hospital_posts AND luck < 70", 1.02) }} AS hospital_fee_schedule_dollar,
-    {{ rate("hospital_posts AND luck >= 70", 1.1) }} AS hospital_case_rate_dollar,
-    {{ rate("hospital_posts AND luck < 5", 1.05) }} AS hospital_other_dollar,
-    {{ rate("hospital_posts AND luck > 95", 1.05) }} AS hospital_null_methodology_dollar,
-    {{ rate("hospital_posts AND luck < 20", 0.98) }} AS hospital_fee_schedule_allowed_amount,
-    {{ rate("hospital AND hospital_luck BETWEEN 50 AND 54", 0.3) }} AS hospital_per_diem_rate,
-    {{ rate("hospital AND hospital_luck BETWEEN 55 AND 69", 0.01) }} AS hospital_pct_of_total_billed_charges_pct,
+    {{ hospital_rate("hospital_posts AND luck < 70", 1.02) }} AS hospital_fee_schedule_dollar,
+    {{ hospital_rate("hospital_posts AND luck >= 70", 1.1) }} AS hospital_case_rate_dollar,
+    {{ hospital_rate("hospital_posts AND luck < 5", 1.05) }} AS hospital_other_dollar,
+    {{ hospital_rate("hospital_posts AND luck > 95", 1.05) }} AS hospital_null_methodology_dollar,
+    {{ hospital_rate("hospital_posts AND luck < 20", 0.98) }} AS hospital_fee_schedule_allowed_amount,
+    {{ hospital_rate("hospital AND hospital_luck BETWEEN 50 AND 54", 0.3) }} AS hospital_per_diem_rate,
+    {{ percentage("hospital AND hospital_luck BETWEEN 55 AND 69") }} AS hospital_pct_of_total_billed_charges_pct,
 {% endif %}
 {% if stage >= 2 %}
-    {{ rate("payer_luck BETWEEN 45 AND 54", 1.2) }} AS payer_gc_hosp_perc_to_dol,
-    {{ rate("hospital AND hospital_luck BETWEEN 55 AND 69", 1.3) }}
+    {{ hospital_rate("payer_luck BETWEEN 45 AND 54", 1.2) }} AS payer_gc_hosp_perc_to_dol,
+    {{ hospital_rate("hospital AND hospital_luck BETWEEN 55 AND 69", 1.3) }}
         AS hospital_perc_of_total_billed_charges_gc_hosp_perc_to_dol,
-    {{ rate("hospital AND hospital_luck BETWEEN 55 AND 59", 1.25) }} AS hospital_other_gc_hosp_perc_to_dol,
-    {{ rate("luck < 25", 0.95) }} AS imputed_rate,
-    {{ rate("luck BETWEEN 25 AND 30", 0.97) }} AS cstm_negotiated_rate,
-    {{ rate("luck BETWEEN 31 AND 32", 0.01) }} AS cstm_percentage_rate,
-    {{ rate("luck BETWEEN 33 AND 34", 0.3) }} AS cstm_per_diem_rate,
+    {{ hospital_rate("hospital AND hospital_luck BETWEEN 55 AND 59", 1.25) }} AS hospital_other_gc_hosp_perc_to_dol,
+    {{ rate("luck < 35", 0.95, "price") }} AS imputed_rate,
+    {{ rate("luck BETWEEN 25 AND 30", 0.97, "price") }} AS cstm_negotiated_rate,
+    {{ percentage("luck BETWEEN 31 AND 32") }} AS cstm_percentage_rate,
+    {{ rate("luck BETWEEN 33 AND 34", 0.3, "price") }} AS cstm_per_diem_rate,
 {% endif %}
 {% if stage >= 3 %}
-    {{ rate("score > 0", 1) }} AS canonical_rate,
+    {{ rate("score > 0", 1, "CASE WHEN payer_posts THEN payer_price WHEN score = 2 THEN price ELSE hospital_price END") }}
+        AS canonical_rate,
     canonical_rate / medicare_rate AS canonical_rate_percent_of_medicare,
     score AS canonical_rate_score,
     CASE

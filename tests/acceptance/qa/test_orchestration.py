@@ -17,10 +17,12 @@ from qa.config import CHECKPOINTS
 from qa.request import PROVIDER_TYPES
 from tests.support.ledger import PHARMACIES, claim, write
 from tests.support.qa_builds import HOSTILE, SCORE, TYPES, OnPostgres, rows, write_parquet
+from tests.support.qa_months import month
 from tests.support.stack import BUCKET, STACK, dag_run_path, wait_until
 
 pytestmark = STACK
 QA_DAG = "core_licensable_data_qa"
+AGAIN = {"task_ids": ["report"], "only_failed": False, "dry_run": False}
 DOCUMENTED_DEFAULTS = {
     "checkpoint": "rate_object_space",
     "version": "vX_X",
@@ -37,12 +39,18 @@ def stored(stack, prefix):
     folders = defaultdict(dict)
     for item in stack.s3.list_objects_v2(Bucket=BUCKET, Prefix=f"qa-reports/{prefix}").get("Contents", []):
         _, folder, name = item["Key"].split("/", 2)
-        folders[folder][name] = stack.s3.get_object(Bucket=BUCKET, Key=item["Key"])["Body"].read().decode()
+        folders[folder][name] = (
+            stack.s3.get_object(Bucket=BUCKET, Key=item["Key"])["Body"].read().decode(errors="replace")
+        )
     return folders
 
 
 def artifacts(stack, run_id):
     return stack.prefect.post("/artifacts/filter", json={"artifacts": {"flow_run_id": {"any_": [run_id]}}}).json()
+
+
+def site(stack):
+    return stack.logins["airflow"]["url"]
 
 
 def label(stack, run, **options):
@@ -66,8 +74,8 @@ def test_the_dag_and_the_deployment_have_the_documented_parameters(stack):
 def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     stack.airflow.patch(f"/dags/{QA_DAG}", json={"is_paused": True})
     try:
-        months = [{"sub_version": "2026_01"}, {"sub_version": "2026_02", "plant_faults": True}]
-        builds = [stack.start_dag("example_cld_build", month) for month in months]
+        months = [{"sub_version": "2026_01", "baseline": "none"}, {"sub_version": "2026_02", "plant_faults": True}]
+        builds = [stack.start_dag("example_cld_build", conf) for conf in months]
         assert [stack.finished_dag_run(build)["state"] for build in builds] == ["success"] * 2
         runs = stack.airflow.get(f"/dags/{QA_DAG}/dagRuns", params={"state": "queued"}).json()["dag_runs"]
         assert len(runs) == 10
@@ -79,13 +87,13 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     assert [run["state"] for run in runs] == ["success"] * 10
     for run in runs:
         assert run["dag_run_id"].startswith(run["conf"]["checkpoint"] + "__")
-        verdict = re.match(r"\w+: \*\*(\w+)", run["note"])[1]
+        verdict = re.search(r"\w+: \*\*(\w+)", run["note"])[1]
         assert label(stack, run).json()["text"].split(",")[0] == verdict
         assert len(stack.notified(quote(run["dag_run_id"]), f"{run['conf']['checkpoint']} flagged")) == (
             verdict == "flagged"
         )
-        report, page = re.findall(r"\]\((.*?)\)", run["note"])
-        assert "Verdict: " in stack.airflow.get(report).text
+        page, report = (site(stack) + path for path in re.findall(r"\]\((/.*?)\)", run["note"]))
+        assert "<h2>This checkpoint: " in stack.airflow.get(report).text
         # The faults are planted in February, from the second table on.
         is_faulty = run["conf"]["sub_version"] == "2026_02" and run["conf"]["checkpoint"] != "rate_object_space"
         assert verdict == ("flagged" if is_faulty else "pass"), run["note"]
@@ -101,9 +109,11 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     for files in stored(stack, "cld_example_").values():
         assert {name for name in files if name.endswith(".md")} == {f"{name}_report.md" for name in CHECKPOINTS}
         assert "5 of 5" in files["overview.html"]
+        answer = "Release" if "2026_01 · schema" in files["overview.html"] else "Hold"
+        assert f"<h1>{answer}: " in files["overview.html"]
         results = [json.loads(files[f"{name}_result.json"]) for name in CHECKPOINTS]
-        (month,) = {result["build"]["sub_version"] for result in results}
-        flags[month] = {flag["code"] for result in results for flag in result["flags"]} - {"drift"}
+        (built,) = {result["build"]["sub_version"] for result in results}
+        flags[built] = {flag["code"] for result in results for flag in result["flags"]} - {"drift"}
     assert flags["2026_01"] == set()
     assert flags["2026_02"] >= {"row_count_changed", "network_missing", "non_finite_rate"}
 
@@ -114,8 +124,8 @@ def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(stack):
     run = stack.run_dag(QA_DAG, conf)
 
     assert run["state"] == "failed"
-    assert run["note"].startswith("int_combined: **failed** (missing_table).")
-    assert label(stack, run).json() == {"status": "failed", "text": "int_combined: failed"}
+    assert "int_combined: **failed** (missing_table)." in run["note"]
+    assert label(stack, run).json() == {"status": "incomplete", "text": "int_combined: failed, build: incomplete"}
     assert label(stack, run, headers={}).status_code == 401
     (script,) = (app for plugin in stack.airflow.get("/plugins").json()["plugins"] for app in plugin["react_apps"])
     served = httpx.get(stack.logins["airflow"]["url"] + script["bundle_url"], trust_env=False)
@@ -125,6 +135,36 @@ def test_a_missing_table_fails_the_dag_at_once_and_leaves_its_report(stack):
     assert stack.task_instances(run)["check_int_combined"]["try_number"] == 1
     (files,) = stored(stack, "cld_absent_").values()
     assert json.loads(files["int_combined_result.json"])["build"]["filter_payer_ids"] == ["76", HOSTILE]
+
+
+@pytest.mark.timeout(900)
+def test_postgresql_tables_pass_through_the_dag_and_the_verdicts_page_reads_s3(stack, settings, tmp_path, monkeypatch):
+    url = settings.migration_url.get_secret_value()
+    for name in CHECKPOINTS:
+        OnPostgres(tmp_path, url, monkeypatch).load(f"tmp_{name}_2026_01", month(), TYPES)
+    options = conninfo_to_dict(url)
+    connection = {"connection_id": "rates", "conn_type": "generic", "extra": '{"engine": "postgres"}'}
+    connection |= {"login": options["user"], "password": options["password"], "schema": options["dbname"]}
+    connection |= {"host": options["host"], "port": int(options["port"])}
+    stack.airflow.post("/connections", json=connection)
+    conf = {"checkpoint": "all", "version": "v1", "schema_name": "cld_", "db_conn_name": "rates", "baseline": "none"}
+
+    run = stack.run_dag(QA_DAG, conf | {"strict": True})
+
+    assert (run["state"], label(stack, run).json()["text"]) == ("success", "build: release")
+    assert "Release: 5 checkpoints passed" in run["note"].splitlines()[0]
+    offered = stack.airflow.get(f"{site(stack)}/ui/connections/hook_meta").json()
+    assert {kind["connection_type"] for kind in offered} >= {"trino", "postgres"}
+    (view,) = (view for plugin in stack.airflow.get("/plugins").json()["plugins"] for view in plugin["external_views"])
+    assert view["href"] == "/hippo-qa/", "a path alone, so that the login at localhost holds"
+    verdicts = stack.airflow.get(site(stack) + view["href"]).text
+    (folder,) = re.findall(r"/hippo-qa/(\w+)/overview", run["note"])
+    assert folder in stored(stack, "cld_v1_")
+    assert re.search(rf'Release: 5 checkpoints passed[^<]*</p>\s*<p class="note">\s*<a href="{folder}/', verdicts)
+
+    stack.airflow.patch(dag_run_path(run), json={"note": f"{run['note']}\nSigned off."})
+    stack.airflow.post(f"/dags/{QA_DAG}/clearTaskInstances", json={"dag_run_id": run["dag_run_id"]} | AGAIN)
+    assert stack.finished_dag_run(run)["note"] == f"{run['note']}\n\nSigned off."
 
 
 def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
@@ -139,8 +179,10 @@ def test_the_deployment_attaches_its_report_and_is_confined(stack, tmp_path):
     inside, outside = map(stack.finished_flow_run, started)
     (files,) = stored(stack, "cld_deployed_").values()
     assert inside["state_type"] == "COMPLETED"
-    assert (inside["name"], sorted(inside["tags"])) == (started[0]["name"], ["flagged", "int_combined"])
+    assert (inside["name"], sorted(inside["tags"])) == (started[0]["name"], ["hold", "int_combined"])
     assert [artifact["data"] for artifact in artifacts(stack, inside["id"])] == [files["int_combined_report.md"]]
+    tasks = stack.prefect.post("/task_runs/filter", json={"flow_runs": {"id": {"any_": [inside["id"]]}}}).json()
+    assert {task["name"] for task in tasks} == {"find_build", "check_int_combined"}
     assert "outside the input root" in outside["state"]["message"]
     titles = [[message["title"] for message in stack.notified(run["id"])] for run in (inside, outside)]
     assert titles == [["Hippo: QA of int_combined flagged"], ["Hippo: QA run failed"]]

@@ -102,6 +102,14 @@ def test_an_airflow_connection_s_tls_and_login_are_honoured(door, from_airflow, 
     assert ask(from_airflow(port=door.port, protocol="https", verify=door.certificate, **stored)) == header
 
 
+@pytest.mark.parametrize(
+    ("stored", "engine"),
+    [({"port": 8443}, "trino"), ({"port": 5432}, "postgresql"), ({"engine": "postgres"}, "postgresql")],
+)
+def test_a_generic_airflow_connection_is_to_trino_unless_it_says_otherwise(from_airflow, stored, engine):
+    assert from_airflow("generic", **stored).engine == engine
+
+
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS")
 def test_an_unknown_certificate_is_refused_unless_the_connection_says_otherwise(door, from_airflow):
     with pytest.raises(ConfigError, match="TLS"):

@@ -81,7 +81,7 @@ def test_a_missing_table_fails(engine):
 
     assert (checked.status, list(checked.flags), checked.result["row_count"]) == ("failed", ["missing_table"], None)
     assert "tmp_int_combined_m" in checked.flags["missing_table"]
-    assert "Verdict: FAILED" in checked.markdown
+    assert "This checkpoint: FAILED" in checked.markdown
 
 
 def test_missing_columns_are_all_named_and_the_rest_is_computed(engine, configure):
@@ -115,7 +115,7 @@ def test_decimal_rates_and_numeric_ids_read_like_any_other(engine):
 @pytest.mark.parametrize("engine", ["duckdb", pytest.param("trino", marks=TRINO)], indirect=True)
 def test_a_nan_that_the_file_s_statistics_leave_out_is_found(engine):
     """pyarrow wrote this file from two usual rows, whose payer_negotiated_rate is 100 and NaN."""
-    source = engine.load("tmp_int_combined_raw_arrow", [], TYPES)
+    source = engine.load("tmp_int_combined_raw_arrow", [], without("roid"))
     (file,) = engine.folder.rglob("*.parquet")
     shutil.copy(Path(__file__).with_name("nan_by_arrow.parquet"), file)
 

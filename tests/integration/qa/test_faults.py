@@ -3,73 +3,115 @@
 import math
 import statistics
 
+import pyarrow.parquet as pq
 import pytest
 
 from hippo.errors import ConfigError
+from qa.checks import sampling
 from qa.config import CHECKPOINTS
 from qa.diff import diff_builds
 from tests.support import qa_oracle as oracle
-from tests.support.qa_builds import HOSTILE, TYPES, rows, without
-from tests.support.qa_months import month, of_payer, scaled
+from tests.support.qa_builds import HOSTILE, TYPES, OnParquet, without
+from tests.support.qa_months import month, of_payer, repriced, scaled
 
 RAW, FINAL = "int_combined_raw", "int_combined"
 SOUND = month()
-
-
-def findings(checked, code):
-    return [f"{segment['name']}: {segment['finding']}" for segment in checked.flag(code)["segments"]]
 
 
 def rows_behind(engine, checked, code):
     return len(engine.query(checked.flag(code)["query"]))
 
 
-def shifts(checked):
-    return {
-        (row["payer_id"], row["network_id"]): (row["compared"], row["moved"], row["median_ratio"])
-        for row in checked.sections["rate_shift"]["rows"]
-    }
-
-
 @pytest.mark.parametrize(("checkpoint", "column"), [(RAW, "payer_negotiated_rate"), (FINAL, "canonical_rate")])
 def test_rates_that_moved(engine, checkpoint, column):
     table = scaled(SOUND, 100, of_payer("7"), column)
-    table = scaled(table, 1.4, lambda row: row["network_id"] == 4 and row["provider_id"] < "p3", column)
-    engine.check(checkpoint, SOUND)
+    table = scaled(table, 0.7, lambda row: row["network_id"] == 4, column)
+    engine.check(checkpoint, SOUND, sub_version=(name := f"{checkpoint}_moved") + "_1")
 
-    checked = engine.check(checkpoint, table)
+    checked = engine.check(checkpoint, table, sub_version=f"{name}_2")
 
     assert list(checked.flags) == ["rate_shift"]
-    assert findings(checked, "rate_shift") == ["Payer 7: rates x100", "Payer 21 HMO (4): 30% of rates x1.4"]
-    assert shifts(checked) == oracle.shifts(SOUND, table, column)
+    assert checked.findings("rate_shift") == [
+        f"Payer 7: rates are 100 times {name}_1's",
+        f"Payer 21 HMO (4): rates are 0.7 times {name}_1's",
+    ]
     assert rows_behind(engine, checked, "rate_shift") == 360
 
 
-def test_a_large_network_is_judged_by_its_lowest_roids(engine):
-    old = [row | {"roid": "aZé"[n % 3] + row["roid"]} for n, row in enumerate(month(range(40), range(50), [5]))]
-    new = scaled(old[100:], 0.5, lambda row: row["billing_code"] < "120")
-    engine.check(FINAL, old)
+@pytest.mark.slow
+@pytest.mark.parametrize("key", ["hash", "number", "upper case", "none"])
+def test_a_large_table_is_judged_by_a_sample_that_any_engine_takes_alike(engine, key, monkeypatch, tmp_path):
+    for name, rows_taken in {"_OF_THE_TABLE": 600, "_MOST": 100}.items():
+        monkeypatch.setattr(sampling, name, rows_taken)
+    old = month(range(40), range(50), [5]) + month(range(10), range(40), [1]) + month(range(9), range(5), [3])
+    keys = {"number": lambda n, row: str(n), "upper case": lambda n, row: row["roid"].upper()}
+    old = [row | {"roid": keys[key](n, row)} for n, row in enumerate(old)] if key in keys else old
+    types = without("roid") if key == "none" else TYPES
+    new = scaled(old[:1900] + old[2000:], 0.5, lambda row: row["state"] == "OH")
+    on_duckdb = OnParquet(tmp_path / "again")
+    runs = [[each.check(FINAL, table, types) for table in (old, new)][1] for each in (engine, on_duckdb)]
 
-    found = shifts(engine.check(FINAL, new))
+    taken, again = (pq.read_table(run.folder / "data" / f"{FINAL}_sample.parquet") for run in runs)
+    (segment,) = runs[0].flag("rate_shift")["segments"]
 
-    assert found == oracle.shifts(old, new, "canonical_rate")
-    assert 900 < found["30", "5"][0] < 1000
-
-
-def test_rates_that_fall_by_4_percent_a_month(engine):
-    runs = [engine.check(FINAL, scaled(SOUND, 0.96**number, of_payer("21"))) for number in range(6)]
-
-    assert [list(run.flags) for run in runs] == [[]] * 3 + [["rate_shift"]] * 3
-    assert findings(runs[3], "rate_shift") == ["Payer 21: rates x0.885"]
+    assert (list(runs[0].flags), segment["name"], taken.equals(again)) == (["rate_shift"], "state OH", True)
+    assert segment["rows"] == pytest.approx(sum(row["state"] == "OH" for row in new), rel=0.2)
+    assert (len(taken) < len(new) / 2, taken["network_id"].to_pylist().count("3")) == (True, 45)
 
 
-def test_rows_that_fall_by_4_percent_a_month(engine, configure):
-    configure(thresholds={"drift_rows": 100})  # a tenth of the default, for tables a tenth the size
-    tables = (rows(300) + rows(round(1000 * 0.96**number), network_id=2, payer_id="7") for number in range(6))
-    runs = [engine.check(FINAL, table, sub_version=f"falling_{number}") for number, table in enumerate(tables)]
+def test_blank_identifiers_short_codes_and_placeholders(engine):
+    faults = {
+        1: {"roid": None},
+        2: {"provider_id": ""},
+        3: {"billing_code": "7"},
+        4: {"canonical_rate": 999999.99},
+        5: {"canonical_rate": 0.01, oracle.SCORE: 1},  # scoring has dealt with these
+    }
+    table = [row | faults[row["network_id"]] if row["billing_code"] == "100" else row for row in SOUND]
 
-    assert [list(run.flags) for run in runs] == [[]] * 3 + [["drift"]] * 3
-    assert "Payer 7: non-outlier rows from 1,000 in falling_0 to 885" in runs[3].flags["drift"]
+    checked = engine.check(FINAL, table, TYPES | {"canonical_rate": "FLOAT4"})
+
+    found = [
+        (flag["code"], flag["segments"][0]["name"], len(engine.query(flag["query"])))
+        for flag in checked.result["flags"]
+    ]
+    assert found == [
+        ("null_id", "Payer 7 PPO (1)", 10),
+        ("null_id", "Payer 7 HMO (2)", 10),
+        ("short_code", "Payer 21 PPO (3)", 10),
+        ("placeholder_rate", "Payer 21 HMO (4)", 10),
+    ]
+
+
+def test_rates_that_a_later_stage_changed(engine):
+    build = {"sub_version": "cut", "build_id": "b", "baseline": "none"}
+    engine.check(CHECKPOINTS[3], SOUND, **build)
+
+    checked = engine.check(FINAL, scaled(SOUND, 0.92, bool), **build)
+
+    assert checked.summary.headline == "Hold: The whole build's rates are 0.92 times those at int_combined_no_whisp"
+
+
+@pytest.mark.slow
+def test_a_team_s_own_figures_against_the_baseline_s(engine, configure):
+    figures = {"mean_rate": "avg(canonical_rate)", "providers": "count(DISTINCT provider_id) -- exact"}
+    rules = {
+        "dearer": {"fail_when": "mean_rate > 1.05 * baseline_mean_rate", "by": "payer_id", "figures": figures},
+        "left": {"fail_when": "providers IS NULL", "by": "state", "figures": figures},
+        "few": {"fail_when": "providers < 8", "figures": figures},
+    }
+    configure(checks=[{"name": name, "checkpoints": FINAL, **rule} for name, rule in rules.items()])
+    first = engine.check(FINAL, SOUND)
+    table = [row for row in scaled(SOUND, 1.1, of_payer("21")) if row["state"] != "TX"]
+
+    checked = engine.check(FINAL, table)
+
+    now, then = (statistics.fmean(r["canonical_rate"] for r in t if r["payer_id"] == "21") for t in (table, SOUND))
+    assert (first.flags, "it has no figures of dearer" in first.notes) == ({}, True)
+    assert checked.findings("dearer") == [f"Payer 21: mean_rate is {now:.10g}, baseline_mean_rate is {then:.10g}"]
+    assert checked.findings("left") == ["state TX: providers is null"]
+    assert checked.findings("few") == ["the whole build: providers is 7"]
+    assert rows_behind(engine, checked, "dearer") == 168
 
 
 def test_rates_that_are_null_nan_infinite_zero_or_negative(engine):
@@ -79,7 +121,7 @@ def test_rates_that_are_null_nan_infinite_zero_or_negative(engine):
 
     checked = engine.check(FINAL, table)
 
-    assert findings(checked, "invalid_rate") == ["Payer 7 HMO (2): an invalid rate in 5 of 120 rows (4.17%)"]
+    assert checked.findings("invalid_rate") == ["Payer 7 HMO (2): an invalid rate in 5 of 120 rows (4.17%)"]
     assert rows_behind(engine, checked, "invalid_rate") == len(oracle.invalid_rates(table)) == 5
 
 
@@ -88,7 +130,7 @@ def test_a_small_payer_that_vanishes(engine):
 
     checked = engine.check(FINAL, month(range(8), range(120), [1]))
 
-    assert findings(checked, "payer_missing")[0].startswith("Payer 30: missing, after 960 rows")
+    assert checked.findings("payer_missing")[0].startswith("Payer 30: missing, after 960 rows")
     assert rows_behind(engine, checked, "payer_missing") == 960
 
 
@@ -96,11 +138,13 @@ def test_keys_doubled_in_all_five_tables_are_one_cause(engine):
     table = SOUND + [row for row in SOUND if row["payer_id"] == "21"]
 
     for checkpoint in reversed(CHECKPOINTS):
-        checked = engine.check(checkpoint, table, sub_version="doubled", build_id="b")
-        assert findings(checked, "duplicate_key") == ["Payer 21: a repeated roid in 480 of 480 rows (100.00%)"]
+        checked = engine.check(checkpoint, table, sub_version="doubled", build_id="b", baseline="none")
+        assert checked.findings("duplicate_key") == ["Payer 21: a repeated roid in 480 of 480 rows (100.00%)"]
 
     assert rows_behind(engine, checked, "duplicate_key") == len(oracle.repeated(table))
-    assert checked.summary.causes == [f"{findings(checked, 'duplicate_key')[0]}, first seen at rate_object_space"]
+    assert [(cause["code"], cause["checkpoint"]) for cause in checked.summary.cause_details] == [
+        ("duplicate_key", "rate_object_space")
+    ]
 
 
 def test_columns_added_removed_and_retyped(engine):
@@ -108,11 +152,13 @@ def test_columns_added_removed_and_retyped(engine):
     types = without("imputed_rate")
 
     checked = engine.check(
-        FINAL, [row | {"extra": 1} for row in SOUND], types | {"billing_code": "INTEGER", "extra": "DECIMAL(9,2)"}
+        FINAL,
+        [row | {"extra": 1} for row in repriced(SOUND, 1)],
+        types | {"billing_code": "INTEGER", "extra": "DECIMAL(9,2)"},
     )
 
     assert list(checked.flags) == ["schema_changed"]
-    assert findings(checked, "schema_changed") == [
+    assert checked.findings("schema_changed") == [
         "imputed_rate: column removed",
         "billing_code: retyped from text to integer",
         "extra: column added, of type decimal(9,2)",
@@ -126,6 +172,7 @@ def test_a_team_s_own_checks_and_broken_ones_among_them(engine, configure):
         "bad_cast": {"fail_when": "CAST(network_name AS INTEGER) > 0"},
         "odd_name": {"fail_when": "network_name LIKE 'x%'", "by": ["network_name", "billing_code"], "severity": "fail"},
         "by_typo": {"fail_when": "true", "by": "payer"},
+        "aggregate": {"fail_when": "avg(canonical_rate) > 1"},
         "never": {"fail_when": "canonical_rate < 0"},
     }
     configure(checks=[{"name": name, "checkpoints": [FINAL], **rule} for name, rule in rules.items()])
@@ -133,13 +180,16 @@ def test_a_team_s_own_checks_and_broken_ones_among_them(engine, configure):
 
     checked = engine.check(FINAL, table)
 
-    assert findings(checked, "costly") == ["Payer 30: 2 of 120 rows (1.67%)"]
+    assert checked.findings("costly") == ["Payer 30: 2 of 120 rows (1.67%)"]
     assert rows_behind(engine, checked, "costly") == 2
     assert rows_behind(engine, checked, "odd_name") == 1
     assert checked.flag("odd_name")["severity"] == "fail"
-    typo, bad_cast, by_typo = (flag["message"] for flag in checked.result["flags"] if flag["code"] == "broken_check")
+    typo, bad_cast, by_typo, aggregate = (
+        flag["message"] for flag in checked.result["flags"] if flag["code"] == "broken_check"
+    )
     assert (typo.startswith("The check typo couldn't run: "), "canonical_rat" in typo) == (True, True)
     assert ("while reading rows" in bad_cast, "Payer" in bad_cast, "DROP" in bad_cast) == (True, False, False)
+    assert "under `figures`" in aggregate
     assert "There is no column payer. Near matches: payer_id" in by_typo
     assert (checked.status, "never" in checked.flags) == ("failed", False)
     assert oracle.expected(FINAL, table)[0].items() <= checked.figures.items()
@@ -156,11 +206,19 @@ def test_a_team_s_own_check_can_t_write(engine, configure, tmp_path):
     attempts += ["nextval('cld_v1.counter') > 0", f"EXISTS (SELECT 1 FROM enable_logging(storage_path := '{written}'))"]
     if "db_conn_name" in source:
         engine.query("SELECT 1; CREATE SEQUENCE cld_v1.counter")
-    configure(checks=[{"name": f"c{n}", "checkpoints": FINAL, "fail_when": sql} for n, sql in enumerate(attempts)])
+    checks = [{"fail_when": sql} for sql in attempts]
+    checks += [
+        {"figures": {"n": "count(*)"}, "fail_when": f"true); COPY (SELECT 1) TO '{written}'; SELECT (true"},
+        {"figures": {"n": "count(*)"}, "fail_when": f"EXISTS (FROM read_text('{tmp_path / 'qa.yaml'}'))"},
+        {"figures": {"n": f"1) AS INTEGER)) AS a; COMMIT; DROP TABLE {table}; SELECT * FROM (SELECT CAST((1"}},
+    ]
+    configure(
+        checks=[{"name": f"c{n}", "checkpoints": FINAL, "fail_when": "n > 0"} | it for n, it in enumerate(checks)]
+    )
 
     checked = engine.run(FINAL, sub_version="guarded", **source)
 
-    assert [flag["code"] for flag in checked.result["flags"]] == ["broken_check"] * len(attempts)
+    assert [flag["code"] for flag in checked.result["flags"]] == ["broken_check"] * len(checks)
     assert (len(engine.query(f"SELECT 1 FROM {table}")), written.exists()) == (len(SOUND), False)
 
 

@@ -1,6 +1,5 @@
 """Which build a build is compared with, over months of reruns, repairs and backfills."""
 
-import json
 import math
 import random
 import shutil
@@ -11,12 +10,13 @@ from unittest.mock import Mock
 import pytest
 
 from hippo.errors import ConfigError
+from qa.accept import accept_build
 from qa.config import report_store
 from qa.diff import diff_builds
 from qa.history import past_builds
-from qa.publish import accept_build
 from qa.request import DEMO_SCHEMA, EXAMPLE_SCHEMA
-from tests.support.qa_months import month, of_payer, scaled
+from tests.support.qa_builds import without
+from tests.support.qa_months import month, of_payer, repriced, scaled
 
 FINAL = "int_combined"
 SOUND = month()
@@ -26,7 +26,7 @@ FAULTY = scaled(SOUND, 100, of_payer("7"))
 def check(qa, number, table, build_id=None, **parameters):
     """Each call is a new build."""
     build_id = build_id or f"{number}-{len(past_builds(report_store(qa.settings)))}"
-    return qa.check(FINAL, table, sub_version=f"2026_{number:02}", build_id=build_id, **parameters)
+    return qa.check(FINAL, repriced(table, number), sub_version=f"2026_{number:02}", build_id=build_id, **parameters)
 
 
 def test_a_rerun_clears_no_flag_a_lasting_fault_is_flagged_again_and_a_repair_passes(qa):
@@ -76,18 +76,6 @@ def test_an_acceptance_does_not_cover_what_a_later_attempt_finds(qa):
     assert check(qa, 3, SOUND).baseline == "january"
 
 
-def test_an_acceptance_covers_the_segments_that_a_message_leaves_out(qa):
-    check(qa, 1, SOUND, "january")
-    stored = check(qa, 2, FAULTY, "february").folder / f"{FINAL}_result.json"
-    accept_build(qa.settings, "february", "A new contract")
-
-    result = json.loads(stored.read_text())
-    result["flags"][0]["segments"].append({"name": "Payer 99", "finding": "rates x2"})
-    stored.write_text(json.dumps(result))
-
-    assert check(qa, 3, SOUND).baseline == "january"
-
-
 def test_a_user_without_an_account_can_accept(qa, monkeypatch):
     check(qa, 1, SOUND, "january")
     monkeypatch.setattr("getpass.getuser", Mock(side_effect=KeyError))
@@ -114,14 +102,40 @@ def test_only_a_build_that_exists_once_and_did_not_fail_can_be_accepted(qa):
             accept_build(qa.settings, name, reason)
 
 
-def test_a_build_whose_flag_is_waived_is_a_baseline(qa, configure):
-    configure(waivers=[{"flag": "rate_shift", "segment": "7", "reason": "Renegotiated", "until": "2999-01-01"}])
+def test_a_waived_bug_is_no_baseline_so_its_repair_passes(qa, configure):
+    configure(waivers=[{"flag": "rate_shift", "segment": "7", "reason": "Known", "until": "2999-01-01"}])
+    check(qa, 1, SOUND, "january")
+
+    runs = [check(qa, 2, FAULTY), check(qa, 3, FAULTY), check(qa, 4, SOUND)]
+
+    assert [(run.status, run.baseline, list(run.flags)) for run in runs] == [
+        *[("pass", "january", ["rate_shift"])] * 2,
+        ("pass", "january", []),
+    ]
+
+
+@pytest.mark.parametrize("any_size", [False, True])
+def test_a_waiver_covers_the_size_that_was_first_seen(qa, configure, any_size):
+    configure(waivers=[{"flag": "rate_shift", "reason": "Known", "until": "2999-01-01", "any_size": any_size}])
+    check(qa, 1, SOUND)
+    assert check(qa, 2, scaled(SOUND, 1.2, of_payer("7"))).status == "pass"
+
+    grown = check(qa, 3, FAULTY)
+
+    assert (grown.status == "pass", "has grown since 2026_02" in grown.notes) == (any_size, not any_size)
+
+
+def test_a_waiver_of_a_cause_covers_its_symptoms(qa, configure):
+    outliers = [row | {"canonical_rate_score": 1} if row["network_id"] == 1 else row for row in FAULTY]
+    configure(waivers=[{"flag": "rate_shift", "segment": "Payer 7", "reason": "Known", "until": "2999-01-01"}])
     check(qa, 1, SOUND)
 
-    assert check(qa, 2, FAULTY, "february").status == "pass"
-    assert check(qa, 3, FAULTY).baseline == "february"
+    checked = check(qa, 2, outliers)
+
+    assert (checked.status, checked.flags.keys()) == ("pass", {"rate_shift", "network_without_rates", "drift"})
 
 
+@pytest.mark.slow
 def test_twelve_sound_months_raise_nothing(qa):
     draw, providers, arrivals = random.Random(1), set(range(40)), iter(range(40, 999))
     for number in range(1, 13):
@@ -161,14 +175,18 @@ def test_the_demo_and_the_example_dag_are_not_each_other_s_baselines(qa):
     assert check(qa, 2, SOUND, schema_name=EXAMPLE_SCHEMA, version="example").baseline is None
 
 
+def stored_by(qa, release):
+    with tarfile.open(Path(__file__).with_name(f"reports_{release}.tar.gz")) as archive:
+        archive.extractall(qa.settings.private_folder("qa-reports"), filter="data")
+    return [past.listing() for past in past_builds(report_store(qa.settings))]
+
+
 def test_results_of_0_2_0_list_and_serve_for_what_they_hold(qa):
     """0.2.0 checked `month()` as 2026_01, flagging its subtypes, and two of its networks as 2026_02."""
-    with tarfile.open(Path(__file__).with_name("reports_0_2_0.tar.gz")) as archive:
-        archive.extractall(qa.settings.private_folder("qa-reports"), filter="data")
-    listed = [past.listing() for past in past_builds(report_store(qa.settings))]
-    assert [(each["build_id"], each["status"], len(each["checkpoints"])) for each in listed] == [
-        ("old-02", "flagged", 5),
-        ("old-01", "flagged", 5),
+    listed = stored_by(qa, "0_2_0")
+    assert [(each["build_id"], each["status"], each["verdict"], len(each["checkpoints"])) for each in listed] == [
+        ("old-02", "flagged", "hold", 5),
+        ("old-01", "flagged", "hold", 5),
     ]
 
     for checkpoint in listed[0]["checkpoints"]:
@@ -176,27 +194,29 @@ def test_results_of_0_2_0_list_and_serve_for_what_they_hold(qa):
         assert (same.flags, same.baseline) == ({}, "old-01")
     fewer = qa.check(FINAL, month(codes=range(3)), sub_version="2026_03")
 
-    assert "codes from 12 in 2026_01 to 3" in fewer.flags["drift"]
+    assert "lost codes, from 12 in January to 3" in fewer.flags["drift"]
     assert all(f"Not checked for {code}" in same.notes for code in ("rate_shift", "payer_missing", "schema_changed"))
+    assert accept_build(qa.settings, "old-01", "Subtypes")["verdict"] == "release"
 
 
-def test_a_change_of_exactly_a_tenth_is_none(qa):
-    check(qa, 1, SOUND)
+def test_results_of_0_3_0_keep_their_acceptance_and_their_rates(qa):
+    """0.3.0 checked `month()`, then Payer 7's rates x1.3, which was accepted, and then x100. It had no `state`."""
+    listed = stored_by(qa, "0_3_0")
+    assert [(each["build_id"], each["verdict"], each["can_be_baseline"]) for each in listed] == [
+        ("old-03", "hold", False),
+        ("old-02", "release", True),
+        ("old-01", "release", True),
+    ]
 
-    assert check(qa, 2, scaled(SOUND, 1.1, bool)).flags == {}
-    assert "rate_shift" in check(qa, 2, scaled(SOUND, 1.1001, bool)).flags
+    same, faulty = (check(qa, 4, scaled(SOUND, f, of_payer("7")), types=without("state")) for f in (1.3, 130))
+
+    assert (same.flags, same.baseline) == ({}, "old-02")
+    assert faulty.findings("rate_shift") == ["Payer 7: rates are 100 times February's"]
+    assert accept_build(qa.settings, "old-03", "Right after all")["verdict"] == "release"
 
 
-@pytest.mark.parametrize(("moved", "flagged"), [(12, False), (13, True)])
-def test_more_than_a_tenth_of_a_network_s_rates_must_move(qa, moved, flagged):
-    check(qa, 1, SOUND)
+def test_the_repair_of_invalid_and_placeholder_rates_is_no_shift(qa):
+    table = scaled(scaled(SOUND, -1, of_payer("7")), math.nan, of_payer("21"))
+    qa.check(FINAL, [row | {"canonical_rate": 0.01} if row["network_id"] == 5 else row for row in table])
 
-    table = scaled(SOUND[:moved], 2, bool) + SOUND[moved:]
-
-    assert ("rate_shift" in check(qa, 2, table).flags) == flagged
-
-
-def test_the_repair_of_invalid_rates_is_no_shift(qa):
-    check(qa, 1, scaled(scaled(SOUND, -1, of_payer("7")), math.nan, of_payer("21")))
-
-    assert check(qa, 2, SOUND).flags == {}
+    assert qa.check(FINAL, SOUND).flags == {}

@@ -13,7 +13,7 @@ from qa.request import DEMO_SCHEMA
 from tests.support.qa_builds import TYPES, rows
 
 SPINE, RAW, FINAL = "rate_object_space", "int_combined_raw", "int_combined"
-BUILD = {"sub_version": "2026_01", "build_id": "b1"}
+BUILD = {"sub_version": "2026_01", "build_id": "b1", "baseline": "none"}
 TWO_NETWORKS = rows(3) + rows(2, network_id=2)
 
 
@@ -39,11 +39,13 @@ def test_lost_rows_and_networks_belong_to_the_stage_that_lost_them_in_any_order(
     assert checked[before].status == "pass"
     assert stored_flags(checked[SPINE].folder) == {
         faulty: [
-            f"The row count went from 5 at {before} to 3 at {faulty}. {network}: rows from 2 to 0.",
+            f"The row count went from 5 at {before} to 3 at {faulty}. {network}: went from 2 to 0 rows.",
             f"{faulty} lacks 1 network of {before}: {network}.",
         ]
     }
-    assert checked[order[-1]].summary.causes == [f"{network}: missing, after 2 rows, first seen at {faulty}"]
+    assert checked[order[-1]].summary.causes == [
+        f"{network} is missing, after 2 rows (2 rows, since 2026_01), first seen at {faulty}"
+    ]
     assert "FLAGGED" in (checked[SPINE].folder / f"{faulty}_report.md").read_text()
 
 
@@ -51,7 +53,7 @@ def test_a_strict_run_fails_for_a_later_stage_s_fault_that_only_it_could_show(qa
     qa.check(FINAL, rows(3), strict=True, **BUILD)
     source = qa.load(f"tmp_{SPINE}_2026_01", rows(5), TYPES)
 
-    with pytest.raises(QaFailed, match=r"^int_combined flagged \(row_count_changed\)") as raised:
+    with pytest.raises(QaFailed, match=r"(?m)^int_combined flagged \(row_count_changed\)") as raised:
         run.run_direct(qa.settings, version="v1", strict=True, **source, **BUILD)
 
     assert raised.value.outcome.status == "pass"
@@ -87,30 +89,21 @@ def test_a_checkpoint_that_finishes_during_the_write_is_seen(qa, monkeypatch):
     assert "2 of 5" in (checked.folder / "overview.html").read_text()
 
 
-@pytest.mark.parametrize(
-    ("before", "now", "drifts"),
-    [(12_000, 13_200, False), (12_000, 13_201, True), (12_000, 10_799, True), (10, 1_010, False), (10, 1_011, True)],
-)
-def test_rows_drift_above_a_tenth_and_a_thousand(qa, before, now, drifts):
-    qa.check(SPINE, rows(before))
+@pytest.mark.parametrize(("now", "drifts"), [(1_080, False), (1_079, True), (1_700, False), (2_000, True)])
+def test_rows_drift_when_they_fall_by_a_tenth_or_grow_by_half(qa, configure, now, drifts):
+    configure(thresholds={"drift_rows": 100})  # a tenth of the default, for tables a tenth the size
+    qa.check(SPINE, rows(1_200))
 
     assert ("drift" in qa.check(SPINE, rows(now)).flags) == drifts
 
 
-@pytest.mark.parametrize(("now", "drifts"), [(95, False), (94, True), (125, False), (126, True)])
-def test_distinct_entities_drift_when_they_fall_by_a_twentieth_or_rise_by_a_quarter(qa, now, drifts):
+@pytest.mark.parametrize(("now", "drifts", "noted"), [(95, 0, 0), (94, 1, 0), (125, 0, 0), (126, 0, 1)])
+def test_fewer_providers_are_drift_and_many_more_are_a_note(qa, now, drifts, noted):
     qa.check(SPINE, providers(100))
 
-    assert ("drift" in qa.check(SPINE, providers(now)).flags) == drifts
+    checked = qa.check(SPINE, providers(now))
 
-
-def test_drift_is_by_segment_even_when_the_total_holds(qa):
-    qa.check(RAW, rows(1500, provider_type="ASC"))
-
-    moves = qa.check(RAW, rows(1500, provider_type="DME")).sections["drift"]["rows"]
-
-    overview = {(move["segment"], move["baseline"], move["now"]) for move in moves if move["check"] == "Overview"}
-    assert overview == {("ASC", 1500, 0), ("DME", 0, 1500)}
+    assert ("drift" in checked.flags, "providers rose from 100" in checked.notes) == (drifts, noted)
 
 
 def test_the_baseline_is_the_latest_sound_build_like_this_one(qa):
@@ -132,7 +125,7 @@ def test_a_named_baseline(qa):
     qa.check(SPINE, rows(), build_id="demo", schema_name=DEMO_SCHEMA)
     qa.check(SPINE, rows())
 
-    assert "providers from 10 in m" in qa.check(SPINE, rows(), baseline="golden").flags["drift"]
+    assert "lost providers, from 10 in m" in qa.check(SPINE, rows(), baseline="golden").flags["drift"]
     assert "golden has no figures for int_combined" in qa.check(FINAL, rows(), baseline="golden").notes
     for name in ("demo", "misspelt"):
         with pytest.raises(ConfigError, match="hippo qa history"):

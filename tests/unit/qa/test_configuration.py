@@ -5,7 +5,7 @@ import pytest
 from qa.config import CHECKPOINTS
 from qa.run import run_direct
 from tests.support.qa_builds import SCORE, TYPES, rows, without
-from tests.support.qa_months import month, of_payer, scaled
+from tests.support.qa_months import month, of_payer, repriced, scaled
 
 FINAL, BRIT = "int_combined", "int_combined_brit"
 FOREVER = {"reason": "Not posted yet", "until": "2999-01-01"}
@@ -57,7 +57,7 @@ def test_the_lowest_non_outlier_score_is_a_setting_and_changing_it_is_no_drift(q
     assert list(qa.check(FINAL, table).flags) == ["non_outlier_share"]
 
     configure(thresholds={"non_outlier_score": 2})
-    checked = qa.check(FINAL, table)
+    checked = qa.check(FINAL, repriced(table, 1))
 
     assert (checked.flags, checked.result["coverage"]["rows"]) == ({}, 2001)
     assert "the baseline counts other scores" in checked.notes
@@ -68,20 +68,20 @@ def test_changing_a_family_is_no_drift(qa, configure):
 
     configure(families={"payer_raw": ["payer_percentage_rate"]})
 
-    assert qa.check(BRIT, rows(2000)).flags == {}
+    assert qa.check(BRIT, repriced(rows(2000), 1)).flags == {}
 
 
 @pytest.mark.parametrize("segment", ["Payer 21 HMO", "4", "Payer 21", "21"])
 def test_a_waiver_covers_its_segment_and_no_other(qa, configure, segment):
     configure(waivers=[{"flag": "network_without_rates", "segment": segment, **FOREVER}])
 
-    waived, another = qa.check(FINAL, unrated(4), strict=True), qa.check(FINAL, unrated(1, 4))
+    waived, another = qa.check(FINAL, unrated(4), strict=True, baseline="none"), qa.check(FINAL, unrated(1, 4))
 
     assert (waived.status, waived.summary.causes) == ("pass", [])
     assert "Waived: Not posted yet (until 2999-01-01)" in waived.markdown
     assert "Not posted yet" in (waived.folder / "overview.html").read_text()
     assert another.status == "flagged"
-    assert [cause.partition(":")[0] for cause in another.summary.causes] == ["Payer 7 PPO (1)"]
+    assert [cause["segment"] for cause in another.summary.cause_details] == ["Payer 7 PPO (1)"]
 
 
 def test_thresholds_for_one_payer(qa, configure):
@@ -91,7 +91,7 @@ def test_thresholds_for_one_payer(qa, configure):
 
     checked = qa.check(FINAL, table)
 
-    assert checked.flags["rate_shift"] == "Rates moved. Payer 21: rates x1.3; Payer 30 EPO (5): rates x1.3."
+    assert [segment["name"] for segment in checked.flag("rate_shift")["segments"]] == ["Payer 21", "Payer 30"]
     assert checked.flags["no_rate_share"] == "Payer 30: no rate in 40 of 120 rows (33.33%), above 20%."
     assert "payer_thresholds names no payer of this table: Payr 21." in checked.result["notes"]
 
@@ -104,19 +104,46 @@ def test_a_payer_s_id_is_read_as_written(qa, configure):
     assert qa.check(FINAL, scaled(table, 2, bool)).status == "pass"
 
 
-@pytest.mark.parametrize("same_rows", [True, False])
+@pytest.mark.parametrize("same_rows", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_team_s_own_checkpoint(qa, configure, same_rows):
     own = {"table": "prod_{version}_{sub_version}", "like": FINAL, "same_rows": same_rows}
     configure(
         checkpoints={"prod": own}, checks=[{"name": "big", "checkpoints": "prod", "fail_when": "canonical_rate > 9e3"}]
     )
-    for number, table in (("1", month()), ("2", scaled(month(), 100, of_payer("7"))[1:])):
+    for number, table in (("1", repriced(month(), 1)), ("2", scaled(repriced(month(), 2), 100, of_payer("7"))[1:])):
         for checkpoint in CHECKPOINTS:
-            qa.load(f"tmp_{checkpoint}_{number}", month(), TYPES)
+            qa.load(f"tmp_{checkpoint}_{number}", repriced(month(), int(number)), TYPES)
         source = qa.load(f"prod_v1_{number}", table, TYPES)
 
         outcome = run_direct(qa.settings, checkpoint="all", version="v1", sub_version=number, **source)
 
     flagged = {summary.checkpoint: summary.codes for summary in outcome.summaries if summary.flags}
-    assert flagged == {"prod": ["rate_shift", "big", *(["row_count_changed"] if same_rows else [])]}
-    assert "Payer 7: rates x100, first seen at prod" in outcome.flat()["causes"]
+    assert flagged == {"prod": ["rate_shift", "big", *(["row_count_changed"] if same_rows else []), "rates_changed"]}
+    assert outcome.flat()["causes"][0].startswith("Payer 7's rates are 100 times those at int_combined (239 rows,")
+
+
+def test_a_checkpoint_without_like_has_only_the_checks_that_fit_any_table(qa, configure):
+    rule = {"name": "no_name", "checkpoints": "providers", "fail_when": "name IS NULL"}
+    configure(checkpoints={"providers": {"description": "One row for each provider"}}, checks=[rule])
+    types = {"npi": "VARCHAR", "name": "VARCHAR"}
+
+    first = qa.check("providers", [{"npi": "1", "name": "A"}], types, baseline="none")
+    second = qa.check("providers", [{"npi": 1, "name": None}], types | {"npi": "BIGINT"})
+
+    assert (first.flags, list(second.flags)) == ({}, ["schema_changed", "no_name"])
+    assert "One row for each provider" in (first.folder / "overview.html").read_text()
+    assert first.summary.missing_checkpoints == list(CHECKPOINTS)
+
+
+def test_a_build_needs_no_checkpoint_that_is_not_required(qa, configure):
+    configure(checkpoints={name: {"required": False} for name in CHECKPOINTS[:-1]})
+
+    assert qa.check(FINAL, month(), baseline="none").summary.verdict == "release"
+
+
+def test_a_stage_may_be_allowed_to_change_rates(qa, configure):
+    configure(checkpoints={FINAL: {"same_rates": False}})
+    build = {"sub_version": "2026_01", "build_id": "b"}
+    qa.check(CHECKPOINTS[3], month(), **build)
+
+    assert qa.check(FINAL, scaled(month(), 0.92, bool), **build).flags == {}

@@ -15,7 +15,7 @@ def check(qa, folder):
 @pytest.mark.parametrize("name", [TABLE, f"{TABLE}.parquet"])
 def test_a_folder_of_parts_with_markers_and_without_suffixes(qa, tmp_path, name):
     write_parquet(tmp_path / name / "part-0.parquet", rows(2))
-    write_parquet(tmp_path / name / "20260101_000000_00001_abcde", rows(3))
+    write_parquet(tmp_path / name / "20260101_000000_00001_abcde", rows(5)[2:])
     (tmp_path / name / "_SUCCESS").touch()
     (tmp_path / name / ".part-0.parquet.crc").write_text("crc")
 
@@ -30,6 +30,18 @@ def test_partitions_supply_their_column(qa, tmp_path):
         write_parquet(tmp_path / TABLE / f"provider_type={value}" / "0.parquet", rows(), types)
 
     assert check(qa, tmp_path).figures["overview"].keys() == {("ASC",), ("Physician Group",), (None,), ()}
+
+
+def test_a_parent_folder_is_no_partition_of_the_table(qa, tmp_path, configure):
+    configure(checks=[{"name": "own", "checkpoints": "int_combined_raw", "fail_when": "payer_id = '76'"}])
+    folder = tmp_path / "payer_id=X" / "env=prod" / "provider_type=DME"
+    write_parquet(folder / TABLE / "provider_type=ASC" / "0.parquet", rows(2), without("provider_type"))
+
+    checked = check(qa, folder)
+
+    assert (checked.figures["payers"].keys(), checked.figures["overview"].keys()) == ({("76",)}, {("ASC",), ()})
+    assert "env" not in checked.result["table"]["columns"]
+    assert len(qa.query(checked.flag("own")["query"])) == 2
 
 
 def test_a_path_is_neither_sql_nor_a_pattern_nor_a_partition(qa, tmp_path):
@@ -82,7 +94,7 @@ def test_a_team_s_check_and_its_query_read_a_partitioned_folder(qa, tmp_path, co
     configure(checks=[{"name": "asc", "checkpoints": "int_combined_raw", "fail_when": "provider_type = 'ASC'"}])
     folder, types = tmp_path / "it's [a]*", without("provider_type")
     for part in ("provider_type=ASC/0", "provider_type=ASC/1.parquet", "provider_type=DME/0", leftover):
-        write_parquet(folder / TABLE / part, rows(2), types)
+        write_parquet(folder / TABLE / part, rows(2, provider_id=part), types)
 
     checked = check(qa, folder)
 

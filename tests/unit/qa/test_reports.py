@@ -6,7 +6,9 @@ from markdown_it import MarkdownIt
 
 from hippo.errors import ConfigError
 from hippo.markdown import escape
+from qa.reports.page import render_report
 from qa.request import QaRequest
+from scripts import qa_reference
 from tests.support.pages import Page
 from tests.support.qa_builds import HOSTILE, SCORE, rows
 
@@ -30,10 +32,11 @@ def test_the_header_and_verdict_come_before_the_tables(qa):
         "**Provider types:** Hospital, ASC",
         "**Payer filter:** 7; 76",
         "They don't filter these checks",
-        "## Verdict: FLAGGED",
+        "## This checkpoint: FLAGGED",
         "**no_rate_share**",
     ):
         assert line in top
+    assert report.startswith("# Hold: Choice PPO (1) of Payer 76 has no non-outlier rate")
     assert tags(report).count("table") == 5
 
 
@@ -64,6 +67,8 @@ def test_hostile_text_stays_text_in_paths_markdown_and_html(qa):
     assert HOSTILE.replace("\n", " ") in Page(MARKDOWN.render(hostile.markdown)).text
     page = Page((hostile.folder / "overview.html").read_text())
     assert page.active_content == []
+    assert HOSTILE.replace("\n", " ") in Page(served := render_report("a_report.md", hostile.markdown)).text
+    assert ("<script" in served, served.count("<a ")) == (False, 1)
     assert HOSTILE in page.text
 
 
@@ -82,3 +87,14 @@ def test_a_hostile_identifier_is_refused_without_being_repeated(name, text):
         QaRequest.parse(**{"version": "v1", name: text})
 
     assert text not in str(raised.value)
+
+
+@pytest.mark.parametrize("emptied", [None, "", "  "])
+def test_an_emptied_field_never_becomes_another_table_s_name(emptied):
+    assert QaRequest.parse(version="v1", schema_name=emptied).schema_name == ""
+    with pytest.raises(ConfigError, match="sub_version must be"):
+        QaRequest.parse(version="v1", sub_version=emptied)
+
+
+def test_the_reference_of_flags_is_current():
+    assert qa_reference.PAGE.read_text() == qa_reference.reference(), "Run `make qa-reference`."
