@@ -18,13 +18,32 @@ views:
       npi: &npi {type: code, description: The pharmacy's 10-digit National Provider Identifier.}
       chain: &chain {type: text, description: The pharmacy's chain in the snapshot.}
       ndc: &ndc {type: code, description: The drug's 11-digit National Drug Code.}
-      price: {type: decimal, description: The price of the whole fill.}
+      price: {type: decimal, description: "The price of the whole fill, with its adjustments."}
       quantity: {type: decimal, description: The units filled.}
       unit_price: {type: decimal, description: price / quantity.}
       reversed: {type: boolean, description: Whether any canonical revert points at the claim.}
       feed: &feed {type: code, description: "The feed's name; `default` for files with the standard columns."}
       attributes: {type: json, description: The columns that the feed keeps. Null without any.}
       reversed_at: {type: timestamp, description: The moment of its earliest revert. Null unless reversed.}
+      plan_paid: &plan_paid {type: decimal, description: "The plan's share of the price, where the feed maps it."}
+      patient_paid: &patient_paid {type: decimal, description: "The patient's share of the price, where the feed maps it."}
+      paid_date: {type: date, description: "The day on which it was paid, where the feed tells."}
+
+  transactions:
+    description: >-
+      A signed row for each payment, reversal, replacement and adjustment that took effect on a claim in scope.
+      The prices add up to the net value.
+    key: [id, kind, row_id]
+    columns:
+      id: {type: uuid, description: The claim's ID.}
+      feed: *feed
+      kind: {type: code, description: "payment, reversal, adjustment, or replacement, which takes back a replaced version."}
+      claim_date: {type: date, description: The day of the claim's fill.}
+      paid_date: {type: date, description: "The day of this transaction. In the feed `default`, that of its timestamp."}
+      price: {type: decimal, description: What it adds to the net value.}
+      plan_paid: *plan_paid
+      patient_paid: *patient_paid
+      row_id: {type: uuid, description: "The ID of the row behind it. For a replacement, the next version's."}
 
   pharmacy_daily:
     description: Each pharmacy's claims by the day of the fill. A later revert counts on its claim's day.
@@ -123,7 +142,7 @@ views:
     columns:
       revision: {type: count, description: Counts from 1 without gaps.}
       published_at: {type: timestamp, description: When the revision was made.}
-      cause: {type: code, description: "run, withdraw, undo_withdraw, resolve, undo_resolve, close or undo_close."}
+      cause: {type: code, description: "run, withdraw, undo_withdraw, resolve, undo_resolve, close, undo_close or upgrade."}
       accepted_anomalies: {type: boolean, description: Whether the run was told to publish despite any hold.}
       fingerprint: {type: code, description: "The SHA-256 of the journal entry, which names the one before."}
       in_scope_claims: {type: count, description: Canonical claims at pharmacies in the snapshot.}
@@ -136,6 +155,7 @@ views:
       reversal_rate: {type: rate, description: reversed_claims / in_scope_claims. Null without claims.}
       invalid_records: {type: count, description: Invalid claims and reverts in admitted files.}
       conflicted_ids: {type: count, description: Claim and revert IDs in an open conflict.}
+      accepted_open_items: {type: boolean, description: Whether it closed a month with --accept-open-items.}
 
   closed_months:
     description: Each closed month's non-reversed claims in scope, as closed and as they are now.
@@ -178,6 +198,6 @@ queries:
   price_outliers: The hundred monthly prices furthest above their peers' median.
   revert_activity: Reverts by day.
   nadac_outliers: "Drugs paid over 10% above or below NADAC, by chain, largest dollars first."
-  generic_savings: "Brand fills that have a generic, and the difference at NADAC's two rates."
+  generic_savings: "Brand fills that have a cheaper generic, and the difference at NADAC's two rates."
   spend_drivers: "Why spend moved from the period before: volume, mix, unit price, new and dropped drugs."
   reversal_lag: "How many days reversals take, and how much of each month's value is likely still to go."

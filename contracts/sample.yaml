@@ -1,9 +1,12 @@
-# The SHA-256 of each file of the synthetic sample and partner. The ledger won't mix these with real data.
+# The SHA-256 of each file of the synthetic sample and partners. The ledger won't mix these with real data.
 files:
   acme/acme_20250120.txt: 77c607bafe96baa6ec91c32858d193ad373837dbbf5e4d25dc2e6f98f4c9a758
   acme/acme_20250127.txt: e22c1827965839d9eb9511a3fb8b6165e010fbff994f1e604af2df5951269a2e
   acme/acme_20250203.txt: 9784cbf00c2508a507526e92057876d1588ab5b746f6785d258c957d6eae3365
   acme/acme_20250210.txt: 101227fb4dd924e987197e66d224acadf6faad60694f5e27a0a767ebe623c7eb
+  bolt/bolt_202501_v1.csv: dba2a698cbf5857af68f049fcd0622067bdd5c5e26e2bf9dd6e95512127bc81c
+  bolt/bolt_202501_v2.csv: 59fd68a56d81b2f9554234ea0fcedb9848a46a1b66dd71cd5190748f4e6a4997
+  bolt/bolt_202502_v1.csv: 2c2c173387c069e85f9534eb530550802ac17b204ef76d10cf5effceafed2910
   claims/2025-01.json: c6c2d3dd295f0d1784b7e2e60cfd771467da4da92bc5e7aad94a163172576285
   claims/2025-02.json: 6de05b9f08a7c5bbc9aa14a7dac836dfc68c88778b1cdc15c6d011328964402a
   claims/2025-03.json: 3cdb0e2242469425a3bed5b89c2f2d8b50a3b6d552293445dca8275a8b8ae3f9

@@ -6,10 +6,12 @@ version: 3
 # A source without `suffixes` takes those of every format in hippo/sources/formats.py.
 sources:
   pharmacies:
-    aliases: {id: npi}
+    aliases: {id: npi, effective_date: effective_from}
     fields:
       npi: npi
       chain: text
+      effective_from: optional_date
+      effective_to: optional_date
   claims:
     fields:
       id: uuid
@@ -47,6 +49,7 @@ sources:
       generic_effective_date: optional_date
 
 reading:
+  netting: true                # IDs and keys compare values, a claim's date is as written, and rows are netted
   years: [1990, 2099]          # in UTC; any other is out of range
   utc_suffix: true             # 2024-02-03 09:18:26 UTC
   twelve_digit_ndc: true       # with a leading zero

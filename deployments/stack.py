@@ -22,7 +22,7 @@ def up(settings: Settings) -> None:
     """Start what isn't running, and wait until all is healthy. Runners with other settings are restarted."""
     if any(endpoint.host != LOOPBACK for endpoint in _endpoints(settings)):
         raise ConfigError("`hippo up` binds loopback only. Unset HIPPO_PREFECT_HOST and HIPPO_AIRFLOW_HOST.")
-    migrate(settings)
+    migrate(settings, convert=False)
     settings.private_folder("input")
     runners = _runners(settings)
     services = [name for name in _service_names() if name != prefect_server.SERVICE]

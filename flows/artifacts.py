@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
-from hippo.figures import change_rows, figure_rows, heading, preview_tables
+from hippo.figures import change_rows, figure_rows, heading, more_tables
 from hippo.ledger.summary import RunSummary
 from hippo.markdown import escape
 
@@ -24,7 +24,7 @@ def markdown(summary: RunSummary) -> str:
         _table(["Whole ledger", ""], figure_rows(summary.figures), numeric=1),
         "## Changes",
         _table(["This run", "Count", "Value"], change_rows(summary.changes), numeric=2),
-        *(f"## {title}\n\n{_table(columns, rows, 2)}" for title, columns, rows in preview_tables(summary.flat())),
+        *(f"## {title}\n\n{_table(columns, rows, 2)}" for title, columns, rows in more_tables(summary.flat())),
         "## Quality findings",
         _table(list(findings[0]), (finding.values() for finding in findings)) if findings else "None.",
     ]

@@ -7,6 +7,7 @@
     │   ├── PublicationHeld      an anomaly needs an operator's consent
     │   ├── FilesQuarantined     the sound files were published, and the others set aside
     │   ├── NoPharmacies         the snapshot would be empty
+    │   ├── NotReconciled        an invoice differs, or too much is open to close a month
     │   └── IntegrityError       stored state disagrees with itself
     └── TransientError        4  infrastructure; worth a retry
 
@@ -57,6 +58,10 @@ class FilesQuarantined(DataError):
 
 
 class NoPharmacies(DataError):
+    pass
+
+
+class NotReconciled(DataError):
     pass
 
 

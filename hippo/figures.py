@@ -17,10 +17,22 @@ _FIGURES = {
     "conflicted_ids": "Conflicted IDs",
 }
 ROWS_SHOWN = 50
+_ROWS_PREVIEWED = 12
+_NOT_BILLED = {"repeated": "repeated", "replaced": "replaced", "ignored": "ignored by status"}
+_OPEN_ITEMS = {
+    "rejected": "rejected",
+    "conflicted": "in conflict",
+    "out_of_scope": "out of scope",
+    "unmatched": "unmatched reversals",
+    "reversal_difference": "reversal differences",
+}
 _CHANGES = [
     ("Files admitted", "admitted_files", None),
     ("Files withdrawn", "withdrawn_files", None),
+    ("Files replaced", "replaced_files", None),
     ("Claims added", "new_claims", "new_value"),
+    ("Claims replaced", "replaced_claims", "replaced_value"),
+    ("Claims adjusted", "adjusted_claims", "adjustment_value"),
     ("Claims retracted", "retracted_claims", "retracted_value"),
     ("Claims taken out of scope", "claims_leaving_scope", "value_leaving_scope"),
     ("Reverts added", "new_reverts", None),
@@ -28,6 +40,9 @@ _CHANGES = [
     ("Records rejected", "rejected_records", None),
     ("Claims dated after today", "future_claims", None),
 ]
+
+
+Table = tuple[str, list[str], Sequence[Sequence[str]]]  # title, columns and rows
 
 
 def number(value: int | str | Decimal, signed: bool = False) -> str:
@@ -68,22 +83,47 @@ def change_rows(changes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
     ]
 
 
-def preview_tables(result: Mapping[str, Any]) -> list[tuple[str, list[str], Sequence[Sequence[str]]]]:
-    """What only a dry run shows: titles, columns and rows."""
+def reconciliation_lines(terms: Mapping[str, Any]) -> list[tuple[str, int | None, Decimal | None]]:
+    """Label, rows and value, from received down to net. Terms that have no rows are left out."""
+    items = {item["cause"]: item for item in terms["items"] if item["rows"] or Decimal(item["value"])}
+
+    def less(labels: dict[str, str]) -> list[tuple[str, int | None, Decimal | None]]:
+        found = ((label, items[cause]) for cause, label in labels.items() if cause in items)
+        return [(f"  less {label}", item["rows"], Decimal(item["value"])) for label, item in found]
+
+    received, billed, net = ((name.capitalize(), None, Decimal(terms[name])) for name in ("received", "billed", "net"))
+    unread = [("Rows with no readable amount", rows, None)] if (rows := terms["rows_without_amount"]) else []
+    return [received, *less(_NOT_BILLED), billed, *less(_OPEN_ITEMS), net, *unread]
+
+
+def reconciliation_rows(terms: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    return [
+        (label, "" if rows is None else number(rows), "" if value is None else number(value))
+        for label, rows, value in reconciliation_lines(terms)
+    ]
+
+
+def more_tables(result: Mapping[str, Any]) -> list[Table]:
+    """Beside the figures and the changes: the reconciliation, and what only a dry run shows."""
+    tables: list[Table] = []
+    if terms := result.get("reconciliation"):
+        title = f"Reconciliation of {result['month']}" if "month" in result else "Reconciliation of the new files"
+        tables.append((title, ["", "Rows", "Dollars"], reconciliation_rows(terms)))
     if not result.get("dry_run"):
-        return []
+        return tables
     moves = [
         (row["month"], row["feed"], number(row["claims"], signed=True), number(row["value"], signed=True))
         for row in result["movements"]
     ]
-    rejects = [(row["path"], row["reason"], row["field"], number(row["records"])) for row in result["rejects"]]
-    tables = [
-        ("Non-reversed claims in scope", ["Month", "Feed", "Claims", "Value"], moves),
-        ("Rejects", ["File", "Reason", "Field", "Records"], rejects),
+    largest = sorted(result["rejects"], key=lambda row: -row["records"])
+    rejects = [(row["path"], row["reason"], row["field"], number(row["records"])) for row in largest]
+    previews = [
+        ("Non-reversed claims in scope", ["Month", "Feed", "Claims", "Value"], moves, ROWS_SHOWN),
+        ("Rejects", ["File", "Reason", "Field", "Records"], rejects, _ROWS_PREVIEWED),
     ]
-    return [
-        (title + f", the first {ROWS_SHOWN} of {len(rows):,}" * (len(rows) > ROWS_SHOWN), columns, rows[:ROWS_SHOWN])
-        for title, columns, rows in tables
+    return tables + [
+        (title + f", the first {most} of {len(rows):,}" * (len(rows) > most), columns, rows[:most])
+        for title, columns, rows, most in previews
         if rows
     ]
 
@@ -94,7 +134,7 @@ def text_lines(result: Mapping[str, Any]) -> list[str]:
     return [
         heading(result),
         *(f"{label:<28}{count:>20}{value:>20}".rstrip() for label, count, value in rows),
-        *(line for title, columns, rows in preview_tables(result) for line in (title, *_aligned([columns, *rows]))),
+        *(line for title, columns, rows in more_tables(result) for line in (title, *_aligned([columns, *rows]))),
         *(f"Note: {' '.join(note.split())}" for note in result["notes"]),
         f"Export: {result['export_path'] or 'none'}",
     ]

@@ -25,13 +25,6 @@ class EventKind(StrEnum):
     reverts = "reverts"
 
 
-class Dimension(StrEnum):
-    feed = "feed"
-    chain = "chain"
-    pharmacy = "pharmacy"
-    drug = "drug"
-
-
 @app.command()
 def revisions(as_json: JsonOption = False) -> None:
     """List every revision: when, who, why, and its figures."""
@@ -61,7 +54,8 @@ def diff(
     end: Annotated[int, typer.Argument(metavar="B", help="Another revision.")],
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only claims filled in this month.")] = None,
     by: Annotated[
-        Dimension | None, typer.Option(metavar="|".join(Dimension), help="Also a bridge for each of these that moved.")
+        str | None,
+        typer.Option(metavar="NAME", help="Also by feed, chain, pharmacy, drug, or a column that a feed keeps."),
     ] = None,
     csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the claims behind it to this file.")] = None,
     as_json: JsonOption = False,
@@ -69,7 +63,7 @@ def diff(
     """Show why non-reversed value moved between two revisions."""
     from hippo import audit
 
-    result = audit.diff(load_settings(), start, end, month, by and by.value, csv)  # type: ignore[arg-type]
+    result = audit.diff(load_settings(), start, end, month, by, csv)
     show(result, as_json, _print_bridge)
 
 
@@ -178,11 +172,16 @@ def _when(row: Result) -> str:
 
 def _why(row: Result) -> str:
     remark = row["reason"] or ("anomalies accepted" if row.get("accepted_anomalies") else None)
+    remark = f"{remark} (open items accepted)" if row.get("accepted_open_items") else remark
     return f"{row['cause']}: {remark}" if remark else row["cause"]
 
 
 def _place(record: Result) -> str:
     return f"record {record['position']}" + (f" (line {record['line']})" if record["line"] else "")
+
+
+def amount_text(value: Any) -> str:
+    return "" if value is None else number(value)
 
 
 def _print_more(rows: list[Any], noun: str) -> None:
@@ -217,6 +216,12 @@ def _print_explanation(result: Result) -> None:
         stdout.print(plain(f"It cancels claim {claim['id']}{known_as}.\n"), soft_wrap=True)
     elif result["kind"] == "reverts":
         stdout.print("It cancels no claim.\n")
+    if result["rows"][1:]:
+        netted = (
+            (row["partner_id"] or row["id"], row["kind"], amount_text(row["amount"]), row["outcome"].replace("_", " "))
+            for row in result["rows"][:ROWS_SHOWN]
+        )
+        print_table("The rows of this claim, in order", ["Row", "Kind", "Amount", "Outcome"], netted)
     if result["history"]:
         rows = ((row["revision"], row["status"], _when(row), row["actor"], _why(row)) for row in result["history"])
         print_table("Status by revision", ["", "Status", "UTC", "Actor", "Cause"], rows)
@@ -268,6 +273,7 @@ def _print_variants(title: str, variants: list[Result]) -> None:
         source = f"since revision {variant['since_revision']}, in {first}" + (
             f" and {len(others):,} more" * bool(others)
         )
-        lines += [f"  {variant['variant']}{invalid}: {fields(variant, differing)}", f"     {source}"]
+        worth = "" if variant["amount"] is None else f", worth {number(variant['amount'])}"
+        lines += [f"  {variant['variant']}{invalid}{worth}: {fields(variant, differing)}", f"     {source}"]
     stdout.print(plain("\n".join(lines)) + "\n", soft_wrap=True)
     _print_more(variants, "variants")

@@ -1,16 +1,21 @@
 """Commands of the daily round and the month's close."""
 
+from pathlib import PurePosixPath
 from typing import Annotated
 
 import typer
 
-from hippo.figures import ROWS_SHOWN, number, size_text
-from hippo_cli.audit import CsvOption, ReasonOption, Result, UndoOption, cause_rows, print_rest
-from hippo_cli.figures import print_figures
+from hippo.errors import NotReconciled
+from hippo.figures import ROWS_SHOWN, number, reconciliation_rows, size_text
+from hippo.model import MONEY
+from hippo_cli.audit import CsvOption, ReasonOption, Result, UndoOption, amount_text, cause_rows, print_rest
+from hippo_cli.figures import print_figures, print_undated
+from hippo_cli.ledger import RevisionOption
 from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stdout
 
 app = typer.Typer()
 
+_FILES_SHOWN = 15
 MonthArgument = Annotated[str, typer.Argument(metavar="YYYY-MM", help="The month in which the claims were filled.")]
 
 
@@ -32,11 +37,45 @@ def rejects(
 
 
 @app.command()
-def close(month: MonthArgument, reason: ReasonOption, undo: UndoOption = False, as_json: JsonOption = False) -> None:
-    """Record a month's figures as closed, and export them."""
+def reconcile(
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed's rows.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="Only this file's.")] = None,
+    month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only this month's.")] = None,
+    basis: Annotated[
+        str, typer.Option(metavar="fill|paid", help="A row's month is that of its claim's fill, or its own paid date.")
+    ] = "fill",
+    amount: Annotated[str, typer.Option(metavar="|".join(MONEY), help="Which amount to add up.")] = "price",
+    expect: Annotated[
+        str | None, typer.Option(metavar="AMOUNT", help="An invoice's total. Exits 3 unless it is what was billed.")
+    ] = None,
+    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the open items to this file.")] = None,
+    revision: RevisionOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Account for every dollar, from what a partner sent to the net value."""
     from hippo import audit
 
-    show(audit.close(load_settings(), month, reason, undo), as_json, print_figures)
+    result = audit.reconcile(load_settings(), feed, file, month, basis, amount, expect, csv, revision)  # type: ignore[arg-type]
+    show(result, as_json, _print_reconciliation)
+    if gap := result.get("gap"):
+        more = "more" if gap > 0 else "less"
+        raise NotReconciled(f"The expected total is {number(abs(gap))} {more} than what the files bill.")
+
+
+@app.command()
+def close(
+    month: MonthArgument,
+    reason: ReasonOption,
+    undo: UndoOption = False,
+    accept_open_items: Annotated[
+        bool, typer.Option("--accept-open-items", help="Close despite them. The revision records this.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Record a month's figures and open items as closed, and export them."""
+    from hippo import audit
+
+    show(audit.close(load_settings(), month, reason, undo, accept_open_items), as_json, print_figures)
 
 
 @app.command()
@@ -62,19 +101,58 @@ def prune(
     show(audit.prune(load_settings(), keep), as_json, _print_pruned)
 
 
+def _print_reconciliation(result: Result) -> None:
+    of = [f"{name} {result[name]}" for name in ("feed", "file") if result[name]]
+    of += [f"{'filled' if result['basis'] == 'fill' else 'paid'} in {result['month']}"] if result["month"] else []
+    rows = reconciliation_rows(result)
+    if "gap" in result:
+        rows += [
+            ("Expected", "", number(result["expected"])),
+            ("Expected less billed", "", number(result["gap"], True)),
+        ]
+    print_table(", ".join([f"Revision {result['revision']}", *of]), ["", "Rows", result["amount"]], rows, numeric=2)
+    if result["files"][1:]:
+        files = sorted(result["files"], key=lambda file: (-abs(file["billed"] - file["net"]), file["path"]))
+        amounts = (
+            (
+                PurePosixPath(it["path"]).name,
+                *map(number, (it["received"], it["billed"], it["billed"] - it["net"], it["net"])),
+            )
+            for it in files[:_FILES_SHOWN]
+        )
+        title = "By file, most open first" + f" ({_FILES_SHOWN} of {len(files):,}; --json gives all)" * bool(
+            files[_FILES_SHOWN:]
+        )
+        print_table(title, ["File", "Received", "Billed", "Open", "Net"], amounts, numeric=4)
+    print_undated(result)
+    for path in result["quarantined"][:_FILES_SHOWN]:
+        stdout.print(plain(f"In quarantine, and so in none of these figures: {path}"), soft_wrap=True)
+    if "csv_path" not in result and result["billed"] != result["net"]:
+        stdout.print("--csv FILE lists the open items, with their files and lines.")
+    print_rest(result)
+
+
 def _print_rejects(result: Result) -> None:
     files: dict[str, list[Result]] = {}
     for row in result["rejects"]:
         files.setdefault(row["path"] + ("" if row["published"] else " (not published)"), []).append(row)
     for title, found in files.items():
         rows = (
-            (row["line"], row["position"], row["partner_id"], "; ".join(map(": ".join, sorted(row["reasons"].items()))))
+            (
+                row["line"],
+                row["position"],
+                row["partner_id"],
+                "; ".join(map(": ".join, sorted(row["reasons"].items()))),
+                amount_text(row["amount"]),
+            )
             for row in found
         )
-        print_table(title, ["Line", "Record", "Partner's ID", "Wrong fields"], rows)
+        print_table(title, ["Line", "Record", "Partner's ID", "Wrong fields", "Amount"], rows, numeric=1)
     for file in result["malformed"]:
         stdout.print(plain(f"Malformed as a whole: {file['reason']}"), soft_wrap=True)
-    stdout.print(f"Rejected records: {result['count']:,}.")
+    for file in result["quarantined"]:
+        stdout.print(plain(f"In quarantine: {file['path']}"), soft_wrap=True)
+    stdout.print(f"Rejected records: {result['count']:,}. Their readable amounts add up to {number(result['value'])}.")
     print_rest(result, result["count"])
 
 

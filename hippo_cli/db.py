@@ -59,11 +59,13 @@ def psql(arguments: Annotated[list[str] | None, typer.Argument(help="Passed on t
 def migrate(as_json: JsonOption = False) -> None:
     """Bring the schema up to date, and grant the writer and the reader their rights."""
     from hippo.db.migrate import migrate
+    from hippo.ledger.upgrade import notes
 
-    applied = {"applied": migrate(load_settings())}
-    show(
-        applied, as_json, lambda it: print(f"Applied: {', '.join(it['applied']) or 'nothing; the schema is current'}.")
-    )
+    settings = load_settings()
+    applied = migrate(settings)
+    result = {"applied": applied, "notes": notes(settings) if applied[1:] else []}
+    lines = [f"Applied: {', '.join(applied) or 'nothing; the schema is current'}.", *result["notes"]]
+    show(result, as_json, lambda _: print("\n".join(lines)))
 
 
 @app.command()

@@ -58,7 +58,7 @@ def schema() -> None:
 
 @feed_app.command()
 def sample(folder: Annotated[Path, typer.Argument(file_okay=False, metavar="FOLDER", help="A new folder.")]) -> None:
-    """Write a synthetic partner's files and a pharmacy list, to try feeds on."""
+    """Write two synthetic partners' files, their invoices and a pharmacy list, to try feeds on."""
     from hippo.sample.partner import write_partner
 
     if folder.exists() and any(folder.iterdir()):

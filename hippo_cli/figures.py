@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hippo.figures import change_rows, figure_rows, heading, number, preview_tables
+from hippo.figures import change_rows, figure_rows, heading, more_tables, number
 from hippo_cli.output import plain, print_table, stderr, stdout
 
 
@@ -21,9 +21,20 @@ def print_figures(result: Mapping[str, Any]) -> None:
         stdout.print("The month is open.")
     if changes := result.get("changes"):
         print_table("Changes", ["", "Count", "Value"], change_rows(changes), numeric=2)
-    for title, columns, rows in preview_tables(result):
+    for title, columns, rows in more_tables(result):
         print_table(title, columns, rows, numeric=2)
+    print_undated(result)
+    if result.get("accepted_open_items"):
+        stdout.print("It was closed with --accept-open-items.")
     for note in result.get("notes", ()):
         stderr.print(plain(f"Note: {note}"), style="yellow")
     if result.get("export_path"):
         stdout.print(plain(f"Export: {result['export_path']}"), soft_wrap=True)
+
+
+def print_undated(result: Mapping[str, Any]) -> None:
+    if (undated := result.get("undated")) and undated["rows"]:
+        date = "paid date" if result.get("basis") == "paid" else "date of fill"
+        stdout.print(
+            f"In no month, for lack of a readable {date}: {undated['rows']:,} rows, {number(undated['value'])}."
+        )

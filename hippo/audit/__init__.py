@@ -8,6 +8,7 @@ from hippo.audit.history import explain, metrics, revisions
 from hippo.audit.months import adjustments, close, month_metrics, streamed_adjustments
 from hippo.audit.prune import prune
 from hippo.audit.rebuild import rebuild
+from hippo.audit.reconciling import reconcile
 from hippo.audit.rejects import rejects, streamed_rejects
 from hippo.audit.verify import verify
 
@@ -25,6 +26,7 @@ __all__ = [
     "prefer",
     "prune",
     "rebuild",
+    "reconcile",
     "rejects",
     "resolve",
     "revisions",

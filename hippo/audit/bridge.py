@@ -1,22 +1,21 @@
 """Why non-reversed value moved between two revisions: by cause, by a dimension, and claim by claim."""
 
-from collections.abc import Iterable
 from decimal import Decimal
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any
 
 from psycopg import sql
 
 from hippo.audit import moved_claims
 from hippo.audit.months import first_day
-from hippo.audit.results import CAUSES, Bridge, BridgePart, Dimension, Movement
+from hippo.audit.results import Bridge, BridgePart
 from hippo.db.connection import transaction
-from hippo.db.statements import Row, Statements
+from hippo.db.statements import Connection, Statements
 from hippo.errors import ConfigError
 from hippo.exports import lists
-from hippo.ledger import summary
+from hippo.ledger import readings, summary
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
@@ -28,12 +27,13 @@ def diff(
     start: int,
     end: int,
     month: str | None = None,
-    by: Dimension | None = None,
+    by: str | None = None,
     csv: str | Path | None = None,
 ) -> Bridge:
-    """Revision 0 is the empty ledger. `by` adds a bridge for each value that moved, and `csv` writes the claims."""
-    if by and by not in _COLUMNS:
-        raise ConfigError(f"--by takes one of: {', '.join(get_args(Dimension))}.")
+    """Revision 0 is the empty ledger. `csv` writes the claims.
+
+    `by` adds a bridge for each feed, chain, pharmacy, drug or value of a kept column that moved.
+    """
     for revision in (start, end):
         summary.existing_revision(settings, revision or 1)
     day = first_day(month) if month else None
@@ -47,12 +47,12 @@ def diff(
             "to_claims": last["claims"],
             "from_value": first["value"],
             "to_value": last["value"],
-            "causes": _in_order(SQL.all(db, "causes", start=start, end=end, month=day)),
+            "causes": moved_claims.causes(db, start, end, day),
         }
         if by or csv:
             moved_claims.declare(db, start, end, day)
         if by:
-            rows = SQL.all(db, "parts", key=sql.Identifier(_COLUMNS[by]), end=end, month=day)
+            rows = SQL.all(db, "parts", key=_key(db, settings, by), end=end, month=day)
             parts = [_part(key, list(group)) for key, group in groupby(rows, itemgetter("key"))]
             bridge["by"], bridge["parts"] = by, sorted(parts, key=lambda part: -abs(part["value"]))
         if csv:
@@ -60,9 +60,13 @@ def diff(
     return bridge
 
 
-def _in_order(rows: Iterable[Row]) -> list[Movement]:
-    causes = ({name: row[name] for name in ("cause", "claims", "value")} for row in rows)
-    return cast(list[Movement], sorted(causes, key=lambda row: CAUSES.index(row["cause"])))
+def _key(db: Connection, settings: Settings, by: str) -> sql.Composable:
+    if by in _COLUMNS:
+        return sql.Identifier(_COLUMNS[by])
+    feeds = (readings.load_rules(settings.retained_store(), rules).feed for rules in SQL.column(db, "kept_columns"))
+    if by not in (kept := sorted({name for feed in feeds if feed for name in feed.keep})):
+        raise ConfigError(f"--by takes one of: {', '.join([*_COLUMNS, *kept])}.")
+    return SQL.compose("kept_value", name=by)
 
 
 def _part(key: str, rows: list[Any]) -> BridgePart:
@@ -76,5 +80,5 @@ def _part(key: str, rows: list[Any]) -> BridgePart:
         "to_claims": to_claims,
         "from_value": to_value - value,
         "to_value": to_value,
-        "causes": _in_order(rows),
+        "causes": moved_claims.in_order(rows),
     }

@@ -12,7 +12,7 @@ from hippo.audit.results import Conflict, Decision, NamedFile
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, file_errors
-from hippo.ledger import closes, revise, summary
+from hippo.ledger import closes, feeds, revise, summary
 from hippo.ledger.entry import AdmittedFile, Cause, Change, EventKind, Resolution, WithdrawnFile
 from hippo.ledger.paths import hash_of, matching_paths
 from hippo.notify import CLAIMS_RUN, Notifier
@@ -88,7 +88,8 @@ def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = Fa
         if not is_withdrawn:
             raise ConfigError(f"{file.path} is not withdrawn, so there is nothing to undo.")
         once_admitted = [AdmittedFile(**row) for row in SQL.all(db, "once_admitted", sha256=file.sha256)]
-        return Change(cause="undo_withdraw", reinstated=[file.sha256], admitted=once_admitted)
+        admitted = [feeds.under_current_identity(db, settings.retained_store(), it) for it in once_admitted]
+        return Change(cause="undo_withdraw", reinstated=[file.sha256], admitted=admitted)
 
     return {**decide_and_publish(settings, reason, decide), "file": meant}
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from typing import cast
+from uuid import UUID
 
-from hippo.audit.history import explain
+from hippo.audit.history import explain, ids_in_feed
 from hippo.audit.results import Explanation, Feeds, FeedStatus
 from hippo.db.connection import transaction
 from hippo.errors import ConfigError
 from hippo.ledger import summary
 from hippo.ledger.feeds import standing
 from hippo.settings import Settings
-from hippo.sources.feed import DEFAULT_FEED, event_id
+from hippo.sources.feed import DEFAULT_FEED
 
 
 def feeds(settings: Settings, revision: int | None = None) -> Feeds:
@@ -39,9 +40,9 @@ def explain_in_feed(settings: Settings, feed: str, values: Sequence[str]) -> Exp
     if feed == DEFAULT_FEED:
         return explain(settings, " ".join(values))
     spellings = dict.fromkeys([tuple(values), tuple("|".join(values).split("|"))])
-    ids = [event_id(feed, kind, parts) for parts in spellings for kind in ("claims", "reverts")]
-    for candidate in ids:
+    ids = [found for parts in spellings for found in ids_in_feed(settings, feed, parts)]
+    for candidate in dict.fromkeys(ids):
         if (found := explain(settings, candidate))["kind"]:
             return found
     feed_status(settings, feed)  # the name may be what is wrong
-    return explain(settings, ids[0])
+    return explain(settings, ids[0] if ids else UUID(int=0))

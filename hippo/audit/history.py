@@ -1,5 +1,6 @@
 """Questions about the ledger. None of them changes it."""
 
+from collections.abc import Sequence
 from typing import cast
 from uuid import UUID
 
@@ -9,8 +10,9 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Statements
 from hippo.errors import ConfigError
 from hippo.exports.prune import export_and_prune
-from hippo.ledger import journal, summary
+from hippo.ledger import journal, readings, revise, summary
 from hippo.settings import Settings
+from hippo.sources.id_key import IdKey
 
 SQL = Statements(__file__)
 
@@ -48,8 +50,22 @@ def explain(settings: Settings, event_id: str | UUID) -> Explanation:
             "occurrences": found,
             "reverts": SQL.all(db, "reverts_of", id=wanted, revision=revision),
             "cancels": cast(NamedClaim | None, SQL.first(db, "cancelled_by", id=wanted)),
+            "rows": SQL.all(db, "netted_rows", id=wanted),
             "history": history,
         }
+
+
+def ids_in_feed(settings: Settings, feed: str, values: Sequence[str]) -> list[UUID]:
+    """The IDs that a row with these values in its `id` columns can have, under the feed's latest definition first."""
+    from hippo.sources.validation.keys import known_as  # Arrow is slow to import
+
+    store, found = settings.retained_store(), []
+    with transaction(settings, revision=summary.existing_revision(settings, None)) as db:
+        revise.require_id_key(db, store)
+        for rules in (readings.load_rules(store, name) for name in SQL.column(db, "rules_of_feed", feed=feed)):
+            for key in known_as(rules.identity, rules.contract.reading, IdKey.of(store), values):
+                found += [*SQL.column(db, "latest_of_key", key=key), key]
+    return found
 
 
 def parse_id(text: str | UUID) -> UUID:

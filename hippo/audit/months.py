@@ -10,14 +10,17 @@ from typing import cast
 from hippo.audit import moved_claims
 from hippo.audit.decisions import decide_and_publish
 from hippo.audit.feeds import feed_status
-from hippo.audit.results import CAUSES, Adjustment, Adjustments, Close, MonthFigures
+from hippo.audit.results import Adjustment, Adjustments, Close, MonthFigures
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
-from hippo.errors import ConfigError
+from hippo.errors import ConfigError, NotReconciled
 from hippo.exports import lists
 from hippo.exports.prune import export_and_prune
-from hippo.ledger import summary
-from hippo.ledger.entry import Change
+from hippo.figures import number
+from hippo.jsonable import jsonable
+from hippo.ledger import quarantine, summary
+from hippo.ledger.entry import Change, OpenItem
+from hippo.ledger.reconciliation import OPEN_ITEMS, Selection, Statement, open_share
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
@@ -30,38 +33,71 @@ def first_day(month: str) -> date:
 
 
 def month_metrics(settings: Settings, month: str, revision: int | None = None, feed: str | None = None) -> MonthFigures:
-    """The claims filled in the month. `closed` is null while it is open, and is always about all feeds."""
+    """The claims filled in the month. `closed` is null while it is open."""
     day, revision = first_day(month), summary.existing_revision(settings, revision)
     if feed:
         feed_status(settings, feed, revision)  # refuses an unknown name
     with transaction(settings, revision=revision) as db:
         figures = {"revision": revision, **SQL.one(db, "figures", month=day, feed=feed or None)}
-        return cast(MonthFigures, figures | ({"feed": feed} if feed else {}) | {"closed": _closed(db, day)})
+        return cast(
+            MonthFigures, figures | ({"feed": feed} if feed else {}) | {"closed": _closed(db, day, feed or None)}
+        )
 
 
-def close(settings: Settings, month: str, reason: str, undo: bool = False) -> Close:
-    """Record the month's figures as closed, and export that revision. A close that stands is returned as it was."""
+def close(settings: Settings, month: str, reason: str, undo: bool = False, accept_open_items: bool = False) -> Close:
+    """Record the month's figures and open items as closed, and export that revision.
+
+    A month that is closed already is returned as it was then.
+    """
     day = first_day(month)
     if day > datetime.now(UTC).date():
         raise ConfigError(f"{day:%Y-%m} hasn't begun. Check the month.")
     closed_in = []
 
     def decide(db: Connection) -> Change | None:
-        standing = _closed(db, day)
-        if undo and not standing:
+        current = _closed(db, day)
+        if undo and not current:
             raise ConfigError(f"{day:%Y-%m} is not closed, so there is nothing to undo.")
-        if standing and not undo:
-            closed_in.append(standing["closed_revision"])
+        if current and not undo:
+            closed_in.append(current["closed_revision"])
             return None
-        return Change(cause="undo_close" if undo else "close", month=day)
+        return Change(cause="undo_close", month=day) if undo else _closing(db, day, accept_open_items)
 
     decision = decide_and_publish(settings, reason, decide)
     revision = closed_in[0] if closed_in else decision["revision"]
+    with transaction(settings, revision=revision) as db:
+        statement = Statement(db, Selection(month=day))
+        accepted = SQL.one(db, "accepted", revision=revision)["accepted_open_items"]
     return {
         **month_metrics(settings, month, revision),
         "new_revision": decision["new_revision"],
         "export_path": None if undo else export_and_prune(settings, revision),
+        "reconciliation": statement.terms(),
+        "undated": statement.undated(),
+        "accepted_open_items": accepted,
     }
+
+
+def _closing(db: Connection, day: date, accept_open_items: bool) -> Change:
+    statement, waiting = Statement(db, Selection(month=day)), [file["path"] for file in quarantine.waiting_files(db)]
+    terms, obstacles = statement.terms(), []
+    items = [item for item in terms["items"] if item["cause"] in OPEN_ITEMS and (item["rows"] or item["value"])]
+    if waiting:
+        more = f" and {len(waiting) - 1:,} more files" if waiting[1:] else ""
+        obstacles.append(f"In quarantine, and so in no figure: {waiting[0]}{more}. See `hippo rejects`.")
+    if statement.too_much_is_open():
+        obstacles.append(
+            f"Rejected, conflicted and unmatched rows are worth {number(statement.unsettled())}, which is over "
+            f"{open_share():%} of its net value of {number(terms['net'])}. "
+            f"`hippo reconcile --month {day:%Y-%m} --csv FILE` lists them."
+        )
+    if obstacles and not accept_open_items:
+        listed = ", ".join(f"{item['cause'].replace('_', ' ')} {number(item['value'])}" for item in items)
+        lines = [f"{day:%Y-%m} was not closed.", *([f"Its open items: {listed}."] if items else []), *obstacles]
+        remedy = "Settle them with the partner, or close the month as it is with --accept-open-items."
+        raise NotReconciled("\n".join([*lines, remedy]), counts=jsonable({**terms, "quarantined": waiting}))
+    recorded = [OpenItem.model_validate(item) for item in items]
+    return Change(cause="close", month=day, open_items=recorded, accepted_open_items=bool(obstacles))
 
 
 def adjustments(settings: Settings, month: str, csv: str | Path | None = None, limit: int | None = None) -> Adjustments:
@@ -83,14 +119,14 @@ def streamed_adjustments(
                 f"`hippo diff A B --month {day:%Y-%m}`."
             )
         moved_claims.declare(db, closed["closed_revision"], revision, day)
-        causes = sorted(SQL.all(db, "gather_adjustments"), key=lambda row: CAUSES.index(row["cause"]))
-        totals = {"revision": revision, "month": f"{day:%Y-%m}", **closed, "causes": causes}
-        totals["count"] = sum(row.pop("count") for row in causes)
+        moves = moved_claims.causes(db, closed["closed_revision"], revision, day)
+        totals = {"revision": revision, "month": f"{day:%Y-%m}", **closed, "causes": moves}
+        totals |= SQL.one(db, "gather_adjustments")
         query = SQL.compose("adjustments")
         if csv:
             totals["csv_path"], _ = lists.write_csv(db, query, csv)
         yield totals, cast(Iterator[Adjustment], lists.streamed(db, query, limit))
 
 
-def _closed(db: Connection, day: date) -> Row | None:
-    return SQL.first(db, "closed", month=day)
+def _closed(db: Connection, day: date, feed: str | None = None) -> Row | None:
+    return SQL.first(db, "closed", month=day, feed=feed)

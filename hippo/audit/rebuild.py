@@ -3,8 +3,8 @@
 from hippo.audit.results import Rebuilt
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
-from hippo.errors import ConfigError, IntegrityError, file_errors
-from hippo.ledger import feeds, journal, readings, reconcile, revise, stage, summary
+from hippo.errors import ConfigError, file_errors
+from hippo.ledger import feeds, journal, readings, replay, revise, summary, upgrade
 from hippo.ledger.entry import fingerprint
 from hippo.settings import Settings
 
@@ -24,19 +24,15 @@ def rebuild(settings: Settings) -> Rebuilt:
         _restore(settings, text)
     with file_errors(), revise.publishing(settings) as db:
         feeds.restore(db, store)
-        return {**summary.figures(db, revise.latest_revision(db)), "restored_revisions": len(missing)}
+        upgraded = upgrade.revise_old_feeds(db, settings)
+        figures = summary.figures(db, revise.latest_revision(db))
+    return {**figures, "restored_revisions": len(missing), "notes": upgrade.notes(settings) if upgraded else []}
 
 
 def _restore(settings: Settings, text: str) -> None:
     entry = journal.parse(text)
     with transaction(settings) as db:
-        files = readings.of_journal(db, entry.change.admitted)
-    with file_errors(), revise.locked(settings) as db, settings.retained_store().scratch() as staged:
-        if revise.latest_revision(db) >= entry.revision:
-            return
-        stage.read_afresh(db, settings, readings.never_admitted(db, files), staged)
-        if reconcile.replay(db, entry, text, staged).after != entry.totals:
-            raise IntegrityError(
-                f"Revision {entry.revision} doesn't come out with the figures in its journal entry, so the "
-                "rebuild stopped before it. Use the version of Hippo that published it."
-            )
+        readings.of_journal(db, entry.change.admitted)
+    with file_errors(), revise.locked(settings) as db:
+        if revise.latest_revision(db) < entry.revision:
+            replay.restore(db, settings, text)

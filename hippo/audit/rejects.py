@@ -11,7 +11,7 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
 from hippo.exports import lists
-from hippo.ledger import journal
+from hippo.ledger import journal, quarantine
 from hippo.ledger.paths import matching_paths
 from hippo.request import OPTIONS
 from hippo.settings import Settings
@@ -49,7 +49,13 @@ def streamed_rejects(
         SQL.run(db, "gather_files", feed=feed, sources=sources, by_name=bool(file))
         if file:
             SQL.run(db, "keep_path", path=_one_path(db, settings, file))
-        totals = SQL.one(db, "count") | {"malformed": SQL.all(db, "malformed")}
+        totals = SQL.one(db, "count") | {"malformed": SQL.all(db, "malformed"), "quarantined": []}
+        if not (file or feed):
+            waiting = quarantine.waiting_files(db)
+            totals["quarantined"] = [{"path": it["path"], "reason": it["reason"]} for it in waiting]
+            # After a rebuild, only the journal knows of these.
+            named = {it["path"] for it in totals["malformed"]} | {it["path"] for it in waiting if it["cause"] == "held"}
+            totals["malformed"] += [it for it in totals["quarantined"] if it["path"] not in named]
         query = SQL.compose("rejects")
         if csv:
             totals["csv_path"], _ = lists.write_csv(db, SQL.compose("for_people", rejects=query), csv)

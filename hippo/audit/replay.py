@@ -12,16 +12,17 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements, identifiers
 from hippo.db.tables import DERIVED, Derived
 from hippo.errors import IntegrityError
-from hippo.ledger import journal, readings, reconcile, stage
+from hippo.ledger import journal, readings, replay, stage
 from hippo.ledger.entry import Entry, fingerprint
 from hippo.ledger.readings import Reading
+from hippo.model import CONTENT, names
 from hippo.settings import Settings
-from hippo.sources import retained
+from hippo.sources import id_key, retained
 
 SQL = Statements(__file__)
 _ROWS_NAMED = 20
 # Those that a publication reads, each after its sources.
-_VIEWS = ("claim_records", "revert_records", "occurrences", "mentions")
+_VIEWS = ("repeated_rows", "occurrences")
 
 
 def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
@@ -58,7 +59,8 @@ def _stand_in_front(db: Connection) -> None:
 def _replay(db: Connection, settings: Settings, entry: Entry, text: str) -> Iterator[str]:
     store = settings.retained_store()
     intact: list[Reading] = []
-    with settings.output_store().scratch() as staged:
+    id_key.require(store, entry.id_key)
+    with store.scratch() as staged:
         for file in readings.never_admitted(db, readings.of_journal(db, entry.change.admitted)):
             try:
                 retained.check(store, file.sha256, file.path)
@@ -67,7 +69,7 @@ def _replay(db: Connection, settings: Settings, entry: Entry, text: str) -> Iter
                 yield str(error)
                 _borrow(db, file, staged / f"borrowed-{file.id}")
         stage.read_afresh(db, settings, intact, staged)
-        reconcile.replay(db, entry, text, staged)
+        replay.apply_entry(db, store, entry, text, staged)
     for table in SQL.column(db, "grown_tables"):
         SQL.run(db, "analyse", table=sql.Identifier("pg_temp", table))
 
@@ -78,14 +80,16 @@ def _borrow(db: Connection, file: Reading, folder: Path) -> None:
 
     folder.mkdir()
     SQL.run(db, "borrow_evidence", file=file.id)
-    for kind in ("claims", "reverts", "nadac"):
-        as_staged(db, kind, SQL.compose(f"stored_{kind}", file=file.id), folder)
+    content = identifiers(["partner_id", *names(CONTENT)])
+    as_staged(db, "claims", SQL.compose("stored_records", file=file.id, content=content), folder)
+    as_staged(db, "nadac", SQL.compose("stored_nadac", file=file.id), folder)
 
 
 def _differences(db: Connection, revision: int, table: Derived) -> Iterator[str]:
     columns = SQL.column(db, "columns", table=table.name)
     stored, replayed = (_rows_at(revision, columns, name) for name in _names(table.name).values())
-    rows = SQL.all(db, "differences", stored=stored, replayed=replayed, key=identifiers(table.key), limit=_ROWS_NAMED)
+    named = {"key": identifiers(table.key), "columns": identifiers(columns), "limit": _ROWS_NAMED}
+    rows = SQL.all(db, "differences", stored=stored, replayed=replayed, **named)
     for row in rows:
         yield f"{table.name}: the row with {', '.join(f'{name} {row[name]}' for name in table.key)} {row['problem']}."
     if rows and rows[0]["total"] > len(rows):

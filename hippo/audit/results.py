@@ -7,11 +7,22 @@ from uuid import UUID
 
 from hippo.ledger.closes import MovedMonth
 from hippo.ledger.entry import EventKind
+from hippo.ledger.reconciliation import Terms, Undated
 from hippo.ledger.summary import Changes, Figures
 
-Status = Literal["active", "reversed", "out_of_scope", "conflicted", "invalid", "unknown"]
-Dimension = Literal["feed", "chain", "pharmacy", "drug"]
-CAUSES = ("new_claims", "late_claims", "reverts", "conflicts", "resolutions", "withdrawals", "scope")
+Status = Literal["active", "reversed", "replaced", "out_of_scope", "conflicted", "invalid", "unknown"]
+CAUSES = (
+    "new_claims",
+    "late_claims",
+    "reverts",
+    "replacements",
+    "adjustments",
+    "conflicts",
+    "resolutions",
+    "withdrawals",
+    "scope",
+    "upgrade",
+)
 
 
 class Metrics(Figures):
@@ -39,6 +50,7 @@ class Revision(Figures):
     published_at: datetime
     cause: str
     accepted_anomalies: bool
+    accepted_open_items: bool
     fingerprint: str
     actor: str
     reason: str | None
@@ -56,7 +68,7 @@ class Movement(TypedDict):
 
 
 class BridgePart(TypedDict):
-    key: str  # a feed, a chain, an NPI or an NDC
+    key: str  # a feed, a chain, an NPI, an NDC or a kept column's value
     claims: int
     value: Decimal
     from_claims: int
@@ -75,7 +87,7 @@ class Bridge(TypedDict):
     from_value: Decimal
     to_value: Decimal
     causes: list[Movement]
-    by: NotRequired[Dimension]
+    by: NotRequired[str]
     parts: NotRequired[list[BridgePart]]  # the largest move first
     csv_path: NotRequired[str]
 
@@ -110,6 +122,24 @@ class MonthFigures(TypedDict):
 class Close(MonthFigures):
     new_revision: bool
     export_path: str | None
+    reconciliation: Terms
+    undated: Undated
+    accepted_open_items: bool
+
+
+class Reconciliation(Terms):
+    revision: int
+    feed: str | None
+    file: str | None
+    month: str | None
+    basis: str
+    amount: str
+    undated: Undated
+    files: list[dict[str, Any]]  # each one's `path`, and its own terms
+    quarantined: list[str]  # files of any feed, which are in no term
+    expected: NotRequired[Decimal]
+    gap: NotRequired[Decimal]
+    csv_path: NotRequired[str]
 
 
 class Adjustment(Movement):
@@ -117,6 +147,7 @@ class Adjustment(Movement):
     feed: str
     revision: int
     file: str
+    partner_id: str | None
 
 
 class Adjustments(ClosedMonth):
@@ -137,6 +168,7 @@ class Reject(TypedDict):
     partner_id: str | None
     reasons: dict[str, str]  # by field
     published: bool
+    amount: Decimal | None  # its price, where that can be read
 
 
 class MalformedFile(TypedDict):
@@ -146,7 +178,9 @@ class MalformedFile(TypedDict):
 
 class Rejects(TypedDict):
     count: int
+    value: Decimal
     malformed: list[MalformedFile]
+    quarantined: list[MalformedFile]
     csv_path: NotRequired[str]
     rejects: list[Reject]
 
@@ -158,6 +192,7 @@ class Variant(TypedDict):
     digest: str
     since_revision: int
     paths: list[str]
+    amount: Decimal | None  # negative for a reversal
     fields: dict[str, str]
 
 
@@ -201,6 +236,7 @@ class Explanation(TypedDict):
     occurrences: list[Occurrence]
     reverts: list[dict[str, Any]]
     cancels: NamedClaim | None  # null unless it is a canonical revert of a canonical claim
+    rows: list[dict[str, Any]]  # all that are netted with it, in their order
     history: list[dict[str, Any]]
 
 
@@ -227,3 +263,4 @@ class Verification(TypedDict):
 
 class Rebuilt(Figures):
     restored_revisions: int
+    notes: list[str]

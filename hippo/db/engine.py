@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
+from psycopg import sql
 
+from hippo.db.statements import Row, Statements, listed
 from hippo.errors import HippoError, TransientError
 
 Engine = duckdb.DuckDBPyConnection
@@ -23,10 +25,35 @@ class Rows(NamedTuple):
     size: int
 
 
+class EngineStatements:
+    """Like `Statements`, for DuckDB. Every statement may use the `shared` placeholders."""
+
+    def __init__(self, module_file: str | Path, **shared: sql.Composable) -> None:
+        self._statements, self._shared = Statements(str(module_file)), shared
+
+    def text(self, name: str, /, **values: Any) -> str:
+        lists = {key: sql.SQL("[{}]").format(listed(value)) for key, value in values.items() if isinstance(value, list)}
+        return self._statements.compose(name, **self._shared, **values | lists).as_string()
+
+    def run(self, engine: Engine, name: str, /, **values: Any) -> Engine:
+        return engine.execute(self.text(name, **values))
+
+    def all(self, engine: Engine, name: str, /, **values: Any) -> list[Row]:
+        result = self.run(engine, name, **values)
+        return [dict(zip((column[0] for column in result.description), row, strict=True)) for row in result.fetchall()]
+
+
+def open_parquet(engine: Engine, view: str, paths: list[str]) -> None:
+    # DuckDB would take a folder named like `month=2024-03` for a column.
+    query = sql.SQL("CREATE OR REPLACE VIEW {} AS FROM read_parquet([{}], hive_partitioning = false)")
+    engine.execute(query.format(sql.Identifier(view), listed(paths)).as_string())
+
+
 @contextmanager
-def open_engine(folder: Path, work: Iterable[Rows] = ()) -> Iterator[Engine]:
-    """With room to sort, group or write the rows of `work`."""
+def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0) -> Iterator[Engine]:
+    """With room to sort, group or write the rows of `work`, and `more_bytes` for tables."""
     threads, memory = _room(sorted(work, key=lambda rows: -rows.size / max(rows.number, 1)))
+    memory += more_bytes
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "arrow_lossless_conversion": True,  # keeps a UUID as its 16 bytes

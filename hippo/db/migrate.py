@@ -1,5 +1,6 @@
-"""Bring the schema up to date. A new database gets `schema.sql`, and an older one is converted in one transaction."""
+"""Bring the schema up to date. A new database gets `schema.sql`, and only `hippo db migrate` converts an older one."""
 
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,21 +13,23 @@ from hippo.db.exclusive import exclusive_transaction
 from hippo.db.server import packaged
 from hippo.db.statements import Connection, Statements
 from hippo.db.tables import DERIVED
-from hippo.errors import ConfigError
+from hippo.errors import ConfigError, file_errors
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
-SCHEMA_VERSION = 10
+SCHEMA_VERSION = 11
 _OLDEST_CONVERTED = 9
 _ANALYST_PART = "-- Part 3, for analysts: as an administrator, in that database.\nCREATE ROLE hippo_analyst LOGIN;\n"
 _RANGED = sql.SQL(", ").join(sql.SQL(table.name) for table in DERIVED if table.ranged)
 
 
 def ensure_schema(settings: Settings) -> None:
+    """Set up an empty database. Refuse one of an earlier release, since converting it can't be undone."""
     with transaction(settings) as db:
-        current = _version(db) == SCHEMA_VERSION
-    if not current:
-        migrate(settings)
+        version = _version(db)
+    if version != SCHEMA_VERSION:
+        _refuse_older(version)
+        migrate(settings, convert=False)
 
 
 def ready_url(settings: Settings, role: Role | Literal["analyst"]) -> str:
@@ -44,9 +47,9 @@ def ready_url(settings: Settings, role: Role | Literal["analyst"]) -> str:
     return database_url(settings, role)
 
 
-def migrate(settings: Settings) -> list[str]:
+def migrate(settings: Settings, convert: bool = True) -> list[str]:
     """Apply what is pending, grant the other roles their rights, and return the names applied."""
-    with exclusive_transaction(settings, _is_due) as db:
+    with exclusive_transaction(settings, partial(_is_due, convert=convert)) as db:
         applied = _update_schema(db, settings)
         owner = db.info.user
         writer, reader = _user(settings, "writer") or owner, _user(settings, "reader") or owner
@@ -54,6 +57,11 @@ def migrate(settings: Settings) -> list[str]:
             SQL.run(db, "grant_writer", writer=sql.Identifier(writer), ranged=_RANGED)
         if reader not in (owner, writer):
             SQL.run(db, "grant_reader", reader=sql.Identifier(reader))
+    if applied[1:]:
+        from hippo.ledger import journal
+
+        with transaction(settings) as db:
+            journal.catch_up(db, settings.retained_store())
     return applied
 
 
@@ -66,15 +74,14 @@ def _update_schema(db: Connection, settings: Settings) -> list[str]:
             "`hippo rebuild` on an empty database, which restores the ledger from its retained store."
         )
     if version:
-        from hippo.ledger import upgrade  # it replays the ledger, which is built on this package
+        from hippo.db import convert  # it replays the ledger, which is built on this package
 
-        upgrade.set_aside_schema_9(db)
+        convert.set_aside(db)
     db.execute(Path(__file__).with_name("schema.sql").read_bytes())
     SQL.run(db, "record", version=SCHEMA_VERSION)
-    if version:
-        with settings.retained_store().scratch() as scratch:
-            upgrade.convert_schema_9(db, scratch)
-    return [f"schema {SCHEMA_VERSION}"]
+    with file_errors():
+        revision = convert.fill(db, settings) if version else None
+    return [f"schema {SCHEMA_VERSION}", *([f"revision {revision}"] if revision else [])]
 
 
 def grants_script(database: str) -> str:
@@ -87,10 +94,21 @@ def grants_script(database: str) -> str:
     return f"{script}\n{_ANALYST_PART}{packaged('analyst.sql')}"
 
 
-def _is_due(db: Connection) -> bool:
+def _is_due(db: Connection, convert: bool) -> bool:
     _check_server(db)
     SQL.run(db, "lock")
-    return _version(db) < SCHEMA_VERSION
+    version = _version(db)
+    if not convert:
+        _refuse_older(version)
+    return version < SCHEMA_VERSION
+
+
+def _refuse_older(version: int) -> None:
+    if 0 < version < SCHEMA_VERSION:
+        raise ConfigError(
+            f"The database has schema version {version}, and this Hippo needs {SCHEMA_VERSION}. Nothing was changed. "
+            "Take a backup, then run `hippo db migrate`. It takes about as long as the loads did, and can't be undone."
+        )
 
 
 def _version(db: Connection) -> int:

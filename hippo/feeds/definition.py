@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, StringConstraints
 
 from hippo import contracts
-from hippo.sources.feed import Feed, Fields
+from hippo.sources.feed import Feed, RequiredFields
 
 _HOURS = {"hour": 1, "day": 24, "week": 7 * 24, "month": 31 * 24}
 _SOURCES = {"column", "sum", "constant"}
@@ -60,7 +60,10 @@ def json_schema() -> dict[str, Any]:
         "title": "Hippo feed file",
         "required": ["name", "files"],
         "if": {"required": ["preset"]},
-        "else": {"required": ["id", "fields"], "properties": {"fields": {"required": list(Fields.model_fields)}}},
+        "else": {
+            "required": ["id", "fields"],
+            "properties": {"fields": {"required": list(RequiredFields.model_fields)}},
+        },
     }
 
 

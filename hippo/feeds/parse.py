@@ -100,7 +100,9 @@ def _explained(errors: list[ErrorDetails]) -> Iterator[Mistake]:
     for error in sorted(errors, key=lambda error: error["type"] == "missing"):
         kind, given = error["type"], error["input"]
         keys = tuple(key for key in error["loc"] if not _is_branch(key))
-        if keys == ("status",) and kind == ("literal_error" if isinstance(given, dict) else "model_type"):
+        if keys in (("status",), ("replace_files",)) and kind == (
+            "literal_error" if isinstance(given, dict) else "model_type"
+        ):
             continue  # of its two forms, the one that wasn't meant
         if kind == "extra_forbidden":
             known = _keys_at(keys[:-1])
@@ -129,7 +131,7 @@ def _explained(errors: list[ErrorDetails]) -> Iterator[Mistake]:
 
 def _is_branch(key: str | int) -> bool:
     """pydantic adds to an error's place which form of a value it tried."""
-    return isinstance(key, str) and (key == "Status" or key.endswith("]"))
+    return isinstance(key, str) and (key in ("Status", "ReplaceFiles") or key.endswith("]"))
 
 
 def _where_it_goes(keys: Keys, near: list[str], known: list[str]) -> str:

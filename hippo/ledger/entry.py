@@ -14,7 +14,7 @@ from hippo.sources.rules import DEFAULT_FEED
 CONTRACT_1 = "contract-1"  # the rules of format 1, whose entries name none
 
 EventKind = Literal["claims", "reverts"]
-Cause = Literal["run", "withdraw", "undo_withdraw", "resolve", "undo_resolve", "close", "undo_close"]
+Cause = Literal["run", "withdraw", "undo_withdraw", "resolve", "undo_resolve", "close", "undo_close", "upgrade"]
 Fault = Literal["malformed", "held"]
 
 
@@ -51,6 +51,12 @@ class Resolution(BaseModel):
     considered: list[str] = []
 
 
+class OpenItem(BaseModel):
+    cause: str
+    rows: int
+    value: Decimal
+
+
 class Change(BaseModel):
     """What a run or an operator does to the ledger."""
 
@@ -65,6 +71,8 @@ class Change(BaseModel):
     resolutions: list[Resolution] = []
     preferred: str | None = None  # the hash of the file whose variants the resolutions keep
     month: date | None = None  # that is closed or reopened
+    open_items: list[OpenItem] = []  # of the month, when it is closed
+    accepted_open_items: bool = False
     quarantined: list[SetAside] = []  # for the record; they change nothing
 
     @model_validator(mode="before")
@@ -87,7 +95,7 @@ class Totals(BaseModel):
 
 
 class Entry(BaseModel):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     ledger_id: UUID
     revision: int
     previous_fingerprint: str | None
@@ -95,6 +103,7 @@ class Entry(BaseModel):
     actor: str
     change: Change
     totals: Totals
+    id_key: str | None = None  # the fingerprint of the secret behind the feeds' IDs
 
 
 def fingerprint(entry_text: str) -> str:

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 from hippo.alerts import Alert
 from hippo.db.statements import Connection, Row, Statements
 from hippo.ledger import readings
-from hippo.sources.rules import current_rules
+from hippo.ledger.entry import AdmittedFile
+from hippo.sources.rules import DEFAULT_FEED, current_rules
 from hippo.storage import Store
 
 if TYPE_CHECKING:
@@ -43,6 +44,19 @@ def note_changes(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> It
                 f"{feed.path} has changed. Published files of the feed {name} that stay under an earlier definition: "
                 f"{files:,}. To read them under this one, run with --reread."
             )
+
+
+def under_current_identity(db: Connection, store: Store, file: AdmittedFile) -> AdmittedFile:
+    """A withdrawn file returns under its own rules, unless its feed's rows have got other IDs since."""
+    if file.feed == DEFAULT_FEED:
+        return file
+    own = readings.load_rules(store, file.rules).with_netting()
+    others = (readings.load_rules(store, row["rules"]) for row in SQL.all(db, "standing_rules", feed=file.feed))
+    rules = next((it for it in others if it.identity.signature != own.identity.signature), own).with_control(
+        own.control
+    )
+    readings.retain_rules(store, [rules])
+    return file.model_copy(update={"rules": rules.sha256})
 
 
 def remember(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
-from hippo.ledger import feeds, journal, readings, runs
+from hippo.ledger import feeds, journal, readings, revise, runs
 from hippo.request import RunRequest
 from hippo.settings import Settings
 from hippo.sources.discover import Discovery, locate, symlink_error
@@ -27,6 +27,7 @@ def freeze(settings: Settings, run: runs.Run) -> None:
     store = settings.retained_store()
     with transaction(settings) as db:
         journal.catch_up(db, store)
+        revise.require_id_key(db, store)
         # Drawn before looking, so that a later number never stands for an earlier look at the folders.
         order = SQL.one(db, "next_order")["freeze_order"]
     run.request.check_source()

@@ -4,87 +4,202 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
+from pathlib import Path
 
 from hippo import contracts
+from hippo.db.columns import copy_to_engine
+from hippo.db.engine import Engine, EngineStatements
 from hippo.db.statements import Connection, Row, Statements
-from hippo.ledger.reconcile import Effect
-from hippo.sources.rules import DEFAULT_FEED
+from hippo.ledger import file_groups, readings
+from hippo.ledger.core.revision import Effect
+from hippo.ledger.refusal import Hold
+from hippo.sources.feed import DEFAULT_FEED, Feed
+from hippo.storage import Store
 
 SQL = Statements(__file__)
+COMPUTED = EngineStatements(Path(__file__).with_name("holds_computed"))
 _THRESHOLDS = contracts.load("holds.yaml")
 _SAMPLE = list(contracts.load("sample.yaml")["files"].values())
 
 
-class Hold(NamedTuple):
-    rule: str
-    message: str
-    paths: list[str]  # of the files that it is about
-    counts: dict[str, int]
-    replaced: str | None = None  # the hash of the file whose records would be dropped
+class Inspection:
+    """Of a revision that stands in the transaction, while the tables of its compute step still exist."""
 
-    def described(self) -> Row:
-        return {"rule": self.rule, "paths": self.paths, **self.counts}
+    def __init__(self, db: Connection, store: Store, engine: Engine, effect: Effect) -> None:
+        self.db, self.store, self.engine, self.effect, self.revision = db, store, engine, effect, effect.revision
+        self.files = {row["file_id"]: row for row in SQL.all(db, "changed_files", revision=self.revision)}
+        self.has_feeds = any(file["feed"] != DEFAULT_FEED for file in self.files.values())
+        self.new_files = [file for file in self.files.values() if file["arrives"]]
 
+    def holds(self, accept_anomalies: bool) -> list[Hold]:
+        """No option lets a run pass whose resends would count twice."""
+        if found := list(self._changed_identity()):
+            return found
+        checks = (
+            self._scope_loss,
+            self._closed_month_loss,
+            self._sample_mix,
+            self._counted_twice,
+            self._rebills_without_order,
+            self._untrusted_records,
+            self._ambiguous_rows,
+            self._dropped_records,
+            self._undeclared_replacements,
+            self._changed_scale,
+        )
+        return [] if accept_anomalies else [hold for check in checks for hold in check()]
 
-def find(db: Connection, revision: int, effect: Effect) -> list[Hold]:
-    """Call while the revision's change set stands."""
-    return [
-        *_scope_loss(db, revision, effect),
-        *_sample_mix(db, revision),
-        *_counted_twice(db, revision),
-        *_untrusted_records(db, revision),
-        *_dropped_records(db, revision),
-    ]
+    def _changed_identity(self) -> Iterator[Hold]:
+        for feed in sorted({file["feed"] for file in self.new_files} - {DEFAULT_FEED}):
+            used = (readings.load_rules(self.store, name) for name in SQL.column(self.db, "rules_of_feed", feed=feed))
+            if len({rules.identity.signature for rules in used}) > 1:
+                message = (
+                    f"The feed {feed} has changed how it identifies or orders rows (id, match, claim_id or order), so "
+                    "a row that is sent again would count twice. Run with --reread, which reads its published files "
+                    "under the new definition."
+                )
+                yield Hold("changed_identity", message, self._paths_of(feed), {}, may_accept=False)
 
+    def _scope_loss(self) -> Iterator[Hold]:
+        leaving, in_scope = self.effect.changes["claims_leaving_scope"], self.effect.before.in_scope_claims
+        if _exceeded("claims_leaving_scope", leaving, in_scope):
+            message = f"The new pharmacy snapshot takes {leaving:,} of {in_scope:,} claims out of scope."
+            yield Hold("claims_leaving_scope", message, self._lists(), {"leaving": leaving, "in_scope": in_scope})
 
-def invalid_reasons(db: Connection, revision: int) -> list[str]:
-    """A sentence on the revision's invalid records, if it has any."""
-    invalid = SQL.column(db, "invalid_reasons", revision=revision)
-    return [f"Invalid records by reason: {', '.join(invalid)}."] if invalid else []
+    def _closed_month_loss(self) -> Iterator[Hold]:
+        for row in (
+            COMPUTED.all(self.engine, "closed_months_losing") if self.effect.changes["claims_leaving_scope"] else ()
+        ):
+            message = (
+                f"The new pharmacy list takes {row['claims']:,} claims of the closed month {row['month']:%Y-%m} out of "
+                "scope. To end a pharmacy from a date on, keep its row and give it an effective_to."
+            )
+            yield Hold("closed_month_leaving_scope", message, self._lists(), {"leaving": row["claims"]})
+
+    def _sample_mix(self) -> Iterator[Hold]:
+        revisions = (self.revision - 1, self.revision)
+        before, after = (SQL.one(self.db, "sample_mix", revision=at, sample=_SAMPLE) for at in revisions)
+        if all(after.values()) and not all(before.values()):
+            message = (
+                f"The ledger would mix {after['sample_files']:,} files of the synthetic sample with "
+                f"{after['other_files']:,} others; give the sample a HIPPO_HOME of its own."
+            )
+            yield Hold("sample_mix", message, [], after)
+
+    def _counted_twice(self) -> Iterator[Hold]:
+        for row in SQL.all(self.db, "under_two_feeds", revision=self.revision):
+            message = (
+                f"Under the feed {row['feed']}, {len(row['paths']):,} files that count under {row['other']} would "
+                f"count twice, {row['paths'][0]} among them. A feed's name is permanent, and its files are its own."
+            )
+            yield Hold("counted_twice", message, row["paths"], {"files": len(row["paths"])})
+
+    def _rebills_without_order(self) -> Iterator[Hold]:
+        feeds = ((file["file_id"], self._definition(file)) for file in self.new_files)
+        same_id = [id_ for id_, feed in feeds if feed and feed.status and not (feed.match or feed.reversals.claim_id)]
+        for row in COMPUTED.all(self.engine, "rebills", files=same_id) if same_id else ():
+            path = self.files[row["file_id"]]["path"]
+            message = (
+                f"In {path}, {row['ids']:,} IDs are paid again after a reversal, or reversed twice, and nothing tells "
+                "which row came last. Give reversals.order in the feed file: the column with the time of each row."
+            )
+            yield Hold("rebills_without_order", message, [path], {"ids": row["ids"]})
+
+    def _untrusted_records(self) -> Iterator[Hold]:
+        """By file and, where no single file stands out, by feed."""
+        conflicted = {row["file_id"]: row["rows"] for row in COMPUTED.all(self.engine, "conflicted_rows")}
+        real = (file for file in self.new_files if file["sha256"] not in _SAMPLE)  # the sample's are dirty on purpose
+        counted = (file | {"conflicted": conflicted.get(file["file_id"], 0)} for file in real)
+        for feed, group in groupby(counted, itemgetter("feed")):
+            files = list(group)
+            together = "the new files together" if feed == DEFAULT_FEED else f"the new files of the feed {feed}"
+            singly = [hold for file in files for hold in _untrusted(file["path"], [file])]
+            yield from singly or _untrusted(together, files)
+
+    def _ambiguous_rows(self) -> Iterator[Hold]:
+        for row in COMPUTED.all(self.engine, "ambiguous_rows") if self.has_feeds else ():
+            if _exceeded("ambiguous_rows", row["rows"], 0):
+                feed = next(
+                    filter(None, (self._definition(it) for it in self.files.values() if it["feed"] == row["feed"])),
+                    None,
+                )
+                message = (
+                    f"In the feed {row['feed']}, {row['rows']:,} reversals or adjustments each fit several claims, and "
+                    f"Hippo doesn't guess between them. {_what_would_settle(feed, row)}"
+                )
+                yield Hold("ambiguous_rows", message, self._paths_of(row["feed"]), {"rows": row["rows"]})
+
+    def _dropped_records(self) -> Iterator[Hold]:
+        any_left = not all(file["arrives"] for file in self.files.values())
+        for row in COMPUTED.all(self.engine, "dropped_records") if any_left else ():
+            file = self.files[row["file_id"]]
+            path, records = file["path"], file["valid_records"]
+            # A file that is only read again drops no row, though each may get another ID.
+            again = [
+                it["valid_records"]
+                for it in self.new_files
+                if (it["sha256"], it["feed"]) == (file["sha256"], file["feed"])
+            ]
+            dropped = min([row["dropped"], *(records - valid for valid in again)])
+            if _exceeded("records_dropped_by_replacement", dropped, records):
+                message = (
+                    f"The new version of {path} drops {dropped:,} of the {records:,} records that the old one had."
+                )
+                counts = {"dropped": dropped, "records": records}
+                successors = self._paths_of(file["feed"]) if file["admitted"] else []
+                yield Hold("records_dropped_by_replacement", message, [path, *successors], counts, file["sha256"])
+
+    def _undeclared_replacements(self) -> Iterator[Hold]:
+        declared = file_groups.rules_by_feed(self.db, self.store)
+        files = [file["file_id"] for file in self.new_files if file["feed"] not in declared]
+        for pair in SQL.all(self.db, "much_repeated", files=files, revision=self.revision):
+            days = [row["day"] for row in COMPUTED.all(self.engine, "days", file=pair["new"])]
+            found = SQL.one(self.db, "lacking", new=pair["new"], old=pair["old"], days=days)
+            if found["lacking"] and 2 * found["repeated"] > found["records"]:
+                file = self.files[pair["new"]]
+                remedy = (
+                    f"If it replaces that file, run with --replace {file['path']}."
+                    if file["feed"] == DEFAULT_FEED
+                    else "If such files replace earlier ones, give replace_files in the feed file. If not, give "
+                    "replace_files: none."
+                )
+                earlier = "its earlier version" if pair["old_path"] == file["path"] else pair["old_path"]
+                message = (
+                    f"{file['path']} repeats {found['repeated']:,} of the {found['records']:,} rows of {earlier}, and "
+                    f"lacks {found['lacking']:,} others from the same dates, which would still count. {remedy}"
+                )
+                yield Hold("undeclared_replacement", message, [file["path"]], found)
+
+    def _changed_scale(self) -> Iterator[Hold]:
+        if not (files := [file["file_id"] for file in self.new_files]):
+            return
+        COMPUTED.run(self.engine, "declare_earlier_claims")
+        feeds = list({file["feed"] for file in self.new_files})
+        copy_to_engine(
+            self.db, SQL.compose("earlier_claims", feeds=feeds, revision=self.revision), self.engine, "earlier_claims"
+        )
+        for row in COMPUTED.all(self.engine, "changed_scale", files=files, **_THRESHOLDS["changed_scale"]):
+            path, factor = self.files[row["file_id"]]["path"], row["factor"]
+            how = f"{factor:,.0f} times" if factor > 1 else f"1/{1 / factor:,.0f} of"
+            message = (
+                f"In {path}, the {row['field']} is about {how} that of the feed's earlier claims for the same drugs. "
+                "Ask the partner whether its unit or its decimals changed; implied_decimals in a feed file reads 1250 "
+                "as 12.50."
+            )
+            yield Hold("changed_scale", message, [path], {"rows": row["rows"]})
+
+    def _definition(self, file: Row) -> Feed | None:
+        return readings.load_rules(self.store, file["rules"]).feed if file["feed"] != DEFAULT_FEED else None
+
+    def _paths_of(self, feed: str) -> list[str]:
+        return [file["path"] for file in self.new_files if file["feed"] == feed]
+
+    def _lists(self) -> list[str]:
+        return SQL.column(self.db, "snapshot_paths", revision=self.revision)
 
 
 def _exceeded(rule: str, count: int, whole: int) -> bool:
     return any(count > max(line["more_than"], Decimal(line["share"]) * whole) for line in _THRESHOLDS[rule])
-
-
-def _scope_loss(db: Connection, revision: int, effect: Effect) -> Iterator[Hold]:
-    leaving, in_scope = effect.changes["claims_leaving_scope"], effect.before.in_scope_claims
-    if _exceeded("claims_leaving_scope", leaving, in_scope):
-        yield Hold(
-            "claims_leaving_scope",
-            f"The new pharmacy snapshot takes {leaving:,} of {in_scope:,} claims out of scope.",
-            SQL.column(db, "snapshot_paths", revision=revision),
-            {"leaving": leaving, "in_scope": in_scope},
-        )
-
-
-def _sample_mix(db: Connection, revision: int) -> Iterator[Hold]:
-    before, after = (SQL.one(db, "sample_mix", revision=at, sample=_SAMPLE) for at in (revision - 1, revision))
-    if all(after.values()) and not all(before.values()):
-        message = (
-            f"The ledger would mix {after['sample_files']:,} files of the synthetic sample with "
-            f"{after['other_files']:,} others; give the sample a HIPPO_HOME of its own."
-        )
-        yield Hold("sample_mix", message, [], after)
-
-
-def _counted_twice(db: Connection, revision: int) -> Iterator[Hold]:
-    for row in SQL.all(db, "under_two_feeds", revision=revision):
-        message = (
-            f"Under the feed {row['feed']}, {len(row['paths']):,} files that count under {row['other']} would count "
-            f"twice, {row['paths'][0]} among them. A feed's name is permanent, and its files are its own."
-        )
-        yield Hold("counted_twice", message, row["paths"], {"files": len(row["paths"])})
-
-
-def _untrusted_records(db: Connection, revision: int) -> Iterator[Hold]:
-    """Judged by file and, where no single file stands out, by feed."""
-    for feed, group in groupby(SQL.all(db, "new_files", revision=revision, sample=_SAMPLE), itemgetter("feed")):
-        files = list(group)
-        together = "the new files together" if feed == DEFAULT_FEED else f"the new files of the feed {feed}"
-        singly = [hold for file in files for hold in _untrusted(file["path"], [file])]
-        yield from singly or _untrusted(together, files)
 
 
 def _untrusted(name: str, files: list[Row]) -> Iterator[Hold]:
@@ -95,10 +210,14 @@ def _untrusted(name: str, files: list[Row]) -> Iterator[Hold]:
         yield Hold("untrusted_records", message.format(name=name, **counts), paths, counts)
 
 
-def _dropped_records(db: Connection, revision: int) -> Iterator[Hold]:
-    for file in SQL.all(db, "replaced_files", revision=revision):
-        path, dropped, records = file["path"], file["dropped"], file["records"]
-        if _exceeded("records_dropped_by_replacement", dropped, records):
-            message = f"The new version of {path} drops {dropped:,} of the {records:,} records that the old one had."
-            counts = {"dropped": dropped, "records": records}
-            yield Hold("records_dropped_by_replacement", message, [path], counts, file["sha256"])
+def _what_would_settle(feed: Feed | None, found: Row) -> str:
+    """`found` says in what the rival claims differ."""
+    mapped = {"ndc": feed.fields.ndc, **feed.keep} if feed else {}
+    if columns := [column for name in found["differing"] if name in mapped for column in mapped[name].columns]:
+        return (
+            f"Those claims differ in {' and '.join(columns)}. If the other rows have that column too, add it to match."
+        )
+    if feed and not feed.order:
+        return "Give order in the feed file: the column with the time or the sequence number of each row."
+    amount = " Or ask the partner for each reversal's amount." if found["without_amount"] else ""
+    return f"Add the column that tells those claims apart, such as the payer's rank, to match in the feed file.{amount}"

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from hippo.db.statements import Connection, Statements
 from hippo.errors import DataError
-from hippo.ledger import readings, replacements, runs
+from hippo.ledger import file_groups, readings, replacements, runs
 from hippo.ledger.entry import Change, Fault, SetAside, WithdrawnFile
-from hippo.ledger.holds import Hold
 from hippo.ledger.readings import Reading
+from hippo.ledger.refusal import Hold
 from hippo.ledger.runs import ManifestFile, Run
 from hippo.settings import Settings
+from hippo.sources.feed import DEFAULT_FEED
 
 SQL = Statements(__file__)
 _PATHS_NAMED = 5
@@ -26,6 +27,8 @@ class Offer:
         self._replacements = replacements.find(db, settings, run.request.replace, self.manifest)
         leaving = {old.sha256 for old, _ in self._replacements}
         self._files = [item for item in self.manifest if not item.withdrawn and item.file.sha256 not in leaving]
+        self._grouped = self._grouped_feeds(settings)
+        self._files = [item._replace(admitted=False) if self._comes_again(item) else item for item in self._files]
         self._put_aside(self._unreadable(), "malformed")
         if self.snapshot and SQL.first(db, "later_snapshot", order=run.freeze_order):
             self._drop_snapshot(
@@ -68,7 +71,7 @@ class Offer:
     def rewritten_paths(self) -> list[str]:
         """Notes on the new files that will count beside an earlier version."""
         new = [item.file for item in self._files if not item.admitted]
-        paths = [file.path for file in new if file.kind != "pharmacies"]
+        paths = [file.path for file in new if file.kind != "pharmacies" and file.feed not in self._grouped]
         accounted_for = [*self._replaced, *(file.sha256 for file in new)]
         known = SQL.column(self._db, "known_paths", paths=paths, accounted_for=accounted_for)
         notes = [
@@ -76,7 +79,8 @@ class Offer:
             f"if this one corrects the other, run with --replace {path}."
             for path in known[:_PATHS_NAMED]
         ]
-        return notes + ([f"So were {len(known) - _PATHS_NAMED:,} more paths."] if known[_PATHS_NAMED:] else [])
+        more = f"{len(known) - _PATHS_NAMED:,} more files were also rewritten since they were published."
+        return notes + ([more] if known[_PATHS_NAMED:] else [])
 
     @property
     def _pharmacy_files(self) -> list[ManifestFile]:
@@ -85,8 +89,25 @@ class Offer:
     @property
     def _replaced(self) -> dict[str, WithdrawnFile]:
         """A file stays while its replacement is set aside."""
-        offered = set(self._files)
-        return {old.sha256: old for old, new in self._replacements if new in offered}
+        offered = {item.file for item in self._files}
+        return {old.sha256: old for old, new in self._replacements if new.file in offered}
+
+    def _grouped_feeds(self, settings: Settings) -> set[str]:
+        """Those whose files replace each other, by this run's definitions or else the ledger's."""
+        store = settings.retained_store()
+        new = {item.file.rules for item in self._files if item.file.feed != DEFAULT_FEED and not item.admitted}
+        feeds = filter(None, (readings.load_rules(store, name).feed for name in new))
+        rules = file_groups.rules_by_feed(self._db, store) | {feed.name: feed.replace_files for feed in feeds}
+        return {feed for feed, rule in rules.items() if rule not in (None, "none")}
+
+    def _comes_again(self, item: ManifestFile) -> bool:
+        """Whether published bytes have to be admitted anew to take their place as the last of their group."""
+        if self.run.request.reread or not (item.admitted and item.file.feed in self._grouped):
+            return False
+        earlier = SQL.one(self._db, "admission", file=item.file.id)
+        if item.file.path == earlier["path"]:
+            return bool(earlier["overwritten"])
+        return file_groups.name_order(item.file.path) > file_groups.name_order(earlier["path"])
 
     def _put_aside(self, reasons: dict[ManifestFile, str], cause: Fault) -> None:
         self.set_aside += [
@@ -102,9 +123,9 @@ class Offer:
         self.notes.append(note)
 
     def _files_behind(self, hold: Hold) -> list[ManifestFile]:
-        if hold.rule == "claims_leaving_scope":
+        if hold.rule.endswith("_leaving_scope"):
             return self._pharmacy_files
-        if hold.replaced:
+        if hold.replaced and not hold.paths[1:]:
             # A reread has no replacement: its new reading has the bytes of the old.
             hashes = {
                 hold.replaced,
@@ -136,7 +157,15 @@ class Offer:
                 "a newer version of the other, and a union would hide removals. Pass --pharmacy-files latest (the last "
                 "by name) or --pharmacy-files union."
             )
-        if clash := SQL.first(self._db, "two_chains", ids=ids):
+        if row := SQL.first(self._db, "ends_before_it_starts", ids=ids):
+            return f"{paths[row['file_id']]}, row {row['position']}: effective_to is before effective_from. Correct it."
+        if clash := SQL.first(self._db, "overlapping_rows", ids=ids):
+            if clash["dated"]:
+                return (
+                    f"{paths[clash['file_id']]}, row {clash['position']}: the dates of this NPI overlap those in "
+                    f"{paths[clash['first_file_id']]}, row {clash['first_position']}. End the earlier row with an "
+                    "effective_to before the later one starts."
+                )
             return (
                 f"{paths[clash['file_id']]}, row {clash['position']}: this NPI is under another chain in "
                 f"{paths[clash['first_file_id']]}, row {clash['first_position']}. Keep one of the two rows."

@@ -6,9 +6,9 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
 from hippo.errors import DataError, NoPharmacies
 from hippo.jsonable import json_text
-from hippo.ledger import holds, journal, refusal, revise, runs, summary, waiting
-from hippo.ledger.holds import Hold
+from hippo.ledger import journal, refusal, revise, runs, summary, waiting
 from hippo.ledger.offer import Offer
+from hippo.ledger.refusal import Hold
 from hippo.ledger.revise import Draft
 from hippo.settings import Settings
 
@@ -48,14 +48,18 @@ def _attempt(db: Connection, settings: Settings, offer: Offer) -> Attempt:
     request, passed = offer.run.request, []
     while True:
         draft = _draft(db, settings, offer)
-        found = holds.find(db, draft.revision, draft.effect) if draft and not request.accept_anomalies else []
+        found = draft.holds if draft else []
         if not (request.quarantine and offer.hold_back(found)):
             break
         passed += found
         SQL.run(db, "take_back")
     if not (found or (offer.set_aside and not request.quarantine)):
         return Attempt(draft, passed, None)
-    details = [*holds.invalid_reasons(db, draft.revision), *offer.rewritten_paths()] if draft and found else []
+    details = (
+        [*SQL.column(db, "invalid_reasons", revision=draft.revision), *offer.rewritten_paths()]
+        if draft and found
+        else []
+    )
     return Attempt(draft, passed + found, refusal.of_run(offer.set_aside, found, details))
 
 

@@ -1,10 +1,24 @@
 """The one error that names every file that a run can't publish."""
 
+from typing import NamedTuple
+
+from hippo.db.statements import Row
 from hippo.errors import DataError, FilesQuarantined, PublicationHeld, SourceError
 from hippo.ledger.entry import SetAside
-from hippo.ledger.holds import Hold
 
 _REASONS_GIVEN = 100  # a message is kept in logs and in an orchestrator's state
+
+
+class Hold(NamedTuple):
+    rule: str
+    message: str
+    paths: list[str]  # of the files that it is about
+    counts: dict[str, int]
+    replaced: str | None = None  # the hash of the file whose records would be dropped
+    may_accept: bool = True  # whether --accept-anomalies gets past it
+
+    def described(self) -> Row:
+        return {"rule": self.rule, "paths": self.paths, **self.counts}
 
 
 def of_run(set_aside: list[SetAside], holds: list[Hold], details: list[str]) -> DataError:
@@ -14,8 +28,9 @@ def of_run(set_aside: list[SetAside], holds: list[Hold], details: list[str]) -> 
     counts: dict[str, object] = {"unreadable_files": len(malformed), "paths": malformed} if malformed else {}
     if holds:
         reasons = _capped([hold.message for hold in holds])
-        remedy = "Correct the files, or pass --accept-anomalies to publish them as they are."
-        details = ["Publication is held, and nothing changed.", *reasons, *details, remedy]
+        remedy = "To publish the files as they are, pass --accept-anomalies."
+        remedies = [remedy] if all(hold.may_accept for hold in holds) else []
+        details = ["Publication is held, and nothing changed.", *reasons, *details, *remedies]
         counts["holds"] = [hold.described() for hold in holds]
     message = "\n".join(filter(None, [*lines, " ".join(details)]))
     return (SourceError if malformed else PublicationHeld)(message, counts=counts)

@@ -7,9 +7,12 @@ from uuid import uuid4
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
-from hippo.ledger import journal, readings, reconcile, stage, waiting
+from hippo.ledger import journal, readings, stage, waiting
 from hippo.ledger.entry import Change, Entry
+from hippo.ledger.refusal import Hold
 from hippo.settings import Settings
+from hippo.sources import id_key
+from hippo.storage import Store
 
 SQL = Statements(__file__)
 
@@ -18,8 +21,8 @@ class Draft(NamedTuple):
     """A revision that stands in the transaction alone. Its entry must be written ahead before that commits."""
 
     revision: int
-    effect: reconcile.Effect
     entry_text: str
+    holds: list[Hold]  # only a run has any
 
 
 @contextmanager
@@ -29,8 +32,12 @@ def locked(settings: Settings) -> Iterator[Connection]:
     It is READ COMMITTED: under a snapshot taken before the lock, a waiter would miss the revision it waited for.
     """
     with transaction(settings) as db:
-        SQL.run(db, "lock")
+        lock(db)
         yield db
+
+
+def lock(db: Connection) -> None:
+    SQL.run(db, "lock")
 
 
 @contextmanager
@@ -50,16 +57,23 @@ def add_revision(db: Connection, settings: Settings, change: Change) -> None:
 
 
 def draft(db: Connection, settings: Settings, change: Change) -> Draft:
+    # DuckDB and Arrow are slow to import.
+    from hippo.ledger.core import revision as core
+    from hippo.ledger.holds import Inspection
+
     head = SQL.one(db, "head")
     revision = head["revision"] + 1
     store = settings.retained_store()
+    require_id_key(db, store)
     if change.admitted:
         readings.require_retained(store, change.admitted)
     with store.scratch() as staged:
         new = readings.never_admitted(db, readings.of_journal(db, change.admitted))
         if not waiting.fetch(db, store, [file.id for file in new], staged):
             stage.read_afresh(db, settings, new, staged)
-        effect = reconcile.apply(db, revision, change, head["now"], staged)
+        with core.applied(db, store, revision, change, head["now"], staged) as (effect, engine):
+            is_run = change.cause == "run"
+            holds = Inspection(db, store, engine, effect).holds(change.accepted_anomalies) if is_run else []
     entry = Entry(
         ledger_id=head["ledger_id"] or uuid4(),
         revision=revision,
@@ -68,10 +82,15 @@ def draft(db: Connection, settings: Settings, change: Change) -> Draft:
         actor=settings.actor_name,
         change=change,
         totals=effect.after,
+        id_key=effect.id_key,
     )
     entry_text = entry.model_dump_json(indent=1) + "\n"
-    reconcile.record_revision(db, entry, entry_text, effect)
-    return Draft(revision, effect, entry_text)
+    core.record(db, entry, entry_text, effect)
+    return Draft(revision, entry_text, holds)
+
+
+def require_id_key(db: Connection, store: Store) -> None:
+    id_key.require(store, SQL.one(db, "head")["id_key"])
 
 
 def latest_revision(db: Connection) -> int:

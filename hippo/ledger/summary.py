@@ -11,7 +11,7 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
 from hippo.jsonable import jsonable
-from hippo.ledger import closes, feeds, journal
+from hippo.ledger import closes, feeds, journal, reconciliation
 from hippo.ledger.entry import SetAside
 from hippo.ledger.readings import Reading
 from hippo.ledger.revise import latest_revision
@@ -46,6 +46,11 @@ class Changes(TypedDict):
     new_value: str
     retracted_claims: int
     retracted_value: str
+    replaced_files: int
+    replaced_claims: int
+    replaced_value: str
+    adjusted_claims: int
+    adjustment_value: str
     claims_leaving_scope: int
     value_leaving_scope: str
     future_claims: int
@@ -67,6 +72,7 @@ class RunSummary(BaseModel):
     movements: list[dict[str, Any]] = []  # the change in non-reversed claims in scope, by month and feed
     moved_months: list[dict[str, Any]] = []  # the closed months among them
     quarantined: list[SetAside] = []
+    reconciliation: dict[str, Any] | None = None  # of the claim and revert files that it published
     # Of a dry run, whose other fields are those that the run would give.
     dry_run: bool = False
     malformed: list[SetAside] = []
@@ -118,12 +124,14 @@ def of_run(db: Connection, run_key: str) -> RunSummary:
     revision, overdue = run["revision"], feeds.overdue_alerts(db)
     run["notes"] += [alert.message for alert in overdue]
     moved = closes.moved_months(db, revision)
+    unmatched = reconciliation.unmatched_alerts(db, revision)
     if run["new_revision"]:
-        run["notes"] += [*rates.notes(db, revision), *map(closes.note, moved)]
+        run["notes"] += [*rates.notes(db, revision), *map(closes.note, moved), *(it.message for it in unmatched)]
+        run["reconciliation"] = jsonable(reconciliation.of_delivery(db, revision))
         run |= jsonable({"moved_months": moved, "movements": SQL.all(db, "movements", revision=revision)})
     return RunSummary(
         **run,
-        alerts=overdue + closes.alerts(db, revision, moved),
+        alerts=overdue + unmatched + closes.alerts(db, revision, moved),
         figures=jsonable(figures(db, revision)),
         changes=dict(changes(db, revision, run["new_revision"])),
         quality=SQL.all(db, "record_findings", revision=revision),

@@ -1,35 +1,72 @@
-"""Convert a database of schema 9 by replaying its revisions from its own evidence. It needs no retained file."""
+"""Bring feeds that an earlier release published under today's rules for identity, dates and netting.
 
-from pathlib import Path
+Earlier revisions stay as they were. One new revision reads each such file again, under its own definition.
+"""
 
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
-from hippo.errors import ConfigError, IntegrityError
-from hippo.ledger import journal, reconcile
-from hippo.ledger.stored import as_staged
+from hippo.figures import number
+from hippo.ledger import closes, journal, readings, revise
+from hippo.ledger.entry import AdmittedFile, Change, Resolution
+from hippo.settings import Settings
 
 SQL = Statements(__file__)
+_REASON = "The feeds' files were read again under the netting rules of contract 3."
 
 
-def set_aside_schema_9(db: Connection) -> None:
-    SQL.run(db, "set_aside")
+def revise_old_feeds(db: Connection, settings: Settings) -> int | None:
+    """Call under the publication lock. Returns the new revision, if one was needed."""
+    store = settings.retained_store()
+    files = [AdmittedFile(**row) for row in SQL.all(db, "feed_files")]
+    old = {
+        name: rules
+        for name in {it.rules for it in files}
+        if not (rules := readings.load_rules(store, name)).identity.by_value
+    }
+    if not old:
+        return None
+    new = {name: rules.with_netting() for name, rules in old.items()}
+    readings.retain_rules(store, new.values())
+    admitted = [file.model_copy(update={"rules": new[file.rules].sha256}) for file in files if file.rules in new]
+    change = Change(cause="upgrade", reason=_REASON, admitted=admitted)
+    if SQL.first(db, "any_resolution"):
+        with db.transaction(force_rollback=True):  # a trial shows which IDs and digests the resolved rows get
+            trial = revise.draft(db, settings, change)
+            change.resolutions = list(_carried_over(db, trial.revision))
+    draft = revise.draft(db, settings, change)
+    journal.write_ahead(store, draft.entry_text)
+    return draft.revision
 
 
-def convert_schema_9(db: Connection, scratch: Path) -> None:
-    """Call once the new tables exist."""
-    if dependents := SQL.column(db, "dependents"):
-        raise ConfigError(
-            f"The upgrade replaces the tables in `ledger` and `evidence`, and would destroy {', '.join(dependents)}. "
-            "Build those on the `analytics` or `quality` views, or drop them, and migrate again."
-        )
-    SQL.run(db, "copy_evidence")
-    as_staged(db, "claims", SQL.compose("old_claims"), scratch)
-    as_staged(db, "reverts", SQL.compose("old_reverts"), scratch)
-    for text in SQL.column(db, "entries"):
-        entry = journal.parse(text)
-        if reconcile.replay(db, entry, text, scratch).after != entry.totals:
-            raise IntegrityError(
-                f"Revision {entry.revision} doesn't come out with its published figures, so nothing was migrated. "
-                "Run `hippo rebuild` on an empty database, which restores the ledger from the retained store."
-            )
-    SQL.run(db, "copy_runs")
-    SQL.run(db, "drop_old")
+def notes(settings: Settings) -> list[str]:
+    """What the latest revision moved."""
+    with transaction(settings) as db:
+        revision = revise.latest_revision(db)
+        moved, closed = SQL.all(db, "moves", revision=revision), closes.moved_months(db, revision)
+    moves = [
+        f"{row['month']}, feed {row['feed']}: {number(row['value'], signed=True)} "
+        f"(claims: {number(row['claims'], signed=True)})."
+        for row in moved
+    ]
+    opening = f"Revision {revision} applies the new netting rules to the feeds' published files"
+    if not moves:
+        return [f"{opening}. No month's net value moved."]
+    ending = f"`hippo diff {revision - 1} {revision} --csv FILE` lists the claims."
+    return [f"{opening}. Net value moved in:", *moves, ending, *map(closes.note, closed)]
+
+
+def _carried_over(db: Connection, revision: int) -> Iterator[Resolution]:
+    rows = SQL.all(db, "resolved_rows", revision=revision)
+    carried = set()
+    for (kind, new_id), group in groupby(rows, itemgetter("kind", "id")):
+        variants = list(group)
+        if kept := next((row["digest"] for row in variants if row["kept"]), None):
+            carried.add((kind, new_id))
+            considered = dict.fromkeys(row["digest"] for row in variants)
+            yield Resolution(kind=kind, id=new_id, kept=kept, considered=list(considered))
+    for kind, old_id in sorted({(row["kind"], row["old_id"]) for row in rows} - carried):
+        yield Resolution(kind=kind, id=old_id, kept=None)

@@ -19,7 +19,7 @@ FOLDER = "staged"
 def put(store: Store, folder: Path) -> list[str]:
     """Returns the keys."""
     files = {}
-    for kind in (*get_args(EventKind), "nadac"):
+    for kind in (*get_args(EventKind), "ignored", "nadac"):
         if (path := folder / f"{kind}.parquet").exists():
             with path.open("rb") as file:
                 files[f"{FOLDER}/{sha256_of(file)}.{path.name}"] = path

@@ -79,7 +79,7 @@ def _period_charts(periods: list[Row]) -> Row:
         return [row[name] for row in periods]
 
     labels = [str(row["key"]) for row in periods]
-    values = {"Non-reversed": column("non_reversed_value"), "Reversed": column("reversed_value")}
+    values = {"Net": column("non_reversed_value"), "Reversed": column("reversed_value")}
     return {
         "value_chart": column_chart(labels, values, show=money),
         "rate_chart": line_chart(labels, {"Reversal rate": column("reversal_rate")}, show=percent, axis=percent),

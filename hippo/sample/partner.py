@@ -4,13 +4,13 @@ Its pharmacies are the sample's. As there, the bytes must be the same everywhere
 """
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from hippo.sample import pharmacy_list, write_files
+from hippo.sample import pharmacy_list, versioned_partner, write_files
 from hippo.sample.market import Market
 
 _DAYS, _FILLS_A_DAY = 21, 30
@@ -21,17 +21,24 @@ _HEADER = (
 
 
 def write_partner(folder: Path) -> list[Path]:
-    """Write `pharmacies` and `acme` into the folder. Returns the partner's files, oldest first."""
+    """Write `pharmacies`, the partners `acme` and `bolt`, and their invoices. Returns acme's files, oldest first."""
     market = Market()
-    weeks = defaultdict(list)
+    weeks, invoiced = defaultdict(list), Counter[str]()
     for number, (moment, status, rest) in enumerate(sorted(_transactions(market)), start=700_001):
         monday = moment.date() + timedelta(days=7 - moment.weekday())
         weeks[monday].append(f"T{number}|{status}|{moment:%m/%d/%Y %H:%M:%S}|{rest}")
+        invoiced[f"{moment:%Y-%m}"] += int(100 * sum(map(Decimal, rest.split("|")[6:8])))
     contents = {
         f"acme/acme_{monday:%Y%m%d}.txt": "\r\n".join([f"HDR|ACME|{monday}", _HEADER, *rows, f"TRL|{len(rows)}", ""])
         for monday, rows in weeks.items()
     }
-    write_files(folder, contents | pharmacy_list(market))
+    versioned, invoiced_by_bolt = versioned_partner.contents()
+    invoices = "partner,paid_month,total\n" + "".join(
+        f"{partner},{month},{Decimal(cents) / 100:.2f}\n"
+        for partner, totals in (("acme", invoiced), ("bolt", invoiced_by_bolt))
+        for month, cents in totals.items()
+    )
+    write_files(folder, contents | versioned | pharmacy_list(market) | {"invoices.csv": invoices})
     return [folder / name for name in contents]
 
 

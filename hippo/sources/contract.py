@@ -16,6 +16,10 @@ class Source(BaseModel):
     fields: dict[str, str]
 
     @property
+    def required(self) -> set[str]:
+        return {field for field, type_name in self.fields.items() if not type_name.startswith("optional_")}
+
+    @property
     def spellings(self) -> dict[str, str]:
         """Each accepted lower-case name, and the field it stands for."""
         return self.aliases | {field: field for field in self.fields}
@@ -45,6 +49,7 @@ class Reading(BaseModel):
     spaced_offset: bool = False
     python_time_zones: bool = False
     partition_folders: bool = False
+    netting: bool = False
 
 
 class Contract(BaseModel):

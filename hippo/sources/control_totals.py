@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from hippo.errors import SourceError
 from hippo.sources.columns import strings
 from hippo.sources.contract import Contract
-from hippo.sources.feed import Feed, Status
+from hippo.sources.feed import Feed
 from hippo.sources.feed_layout import Trailer, span_of
+from hippo.sources.feed_netting import Status
 from hippo.sources.readers.cells import Cells, TrailerRow
 from hippo.sources.readers.delimited import top_rows
 from hippo.sources.readers.lines import END_OF_FILE, Lines

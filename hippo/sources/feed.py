@@ -1,26 +1,19 @@
-"""How a partner's columns become claims and reverts: the part of a feed file that decides a reading."""
+"""How a partner's columns become claims and reverts: the part of a feed file that decides how its files are read."""
 
-import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal, Self
-from uuid import UUID
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, create_model, model_validator
 
+from hippo.model import OPTIONAL_FIELDS
 from hippo.sources.feed_layout import FeedLayout
-from hippo.sources.feed_values import Amount, Code, DecimalMark, Heading, Moment, Part, Value, or_its_column, or_one
+from hippo.sources.feed_netting import AnyTyped, Key, ReplaceFiles, Reversals, Status, Typed, Versions
+from hippo.sources.feed_values import Amount, Code, DecimalMark, Moment, Part, Value, or_its_column
 
 DEFAULT_FEED = "default"
-KEY_SEPARATOR = "\x1f"
 WHOLE_WITH_POINT = r"[0-9]+\.0"
-
-
-def event_id(feed: str, kind: str, values: Sequence[str]) -> UUID:
-    """The ID of a feed's event. `kind` is claims or reverts, and `values` are those of its `id` columns."""
-    parts = (part[:-2] if re.fullmatch(WHOLE_WITH_POINT, part) else part for part in map(str.strip, values))
-    text = KEY_SEPARATOR.join([feed, kind, *parts])
-    return UUID(bytes=hashlib.sha256(text.encode(errors="replace")).digest()[:16])
+_KIND_OF_VALUE = {"money": Amount, "decimal": Amount, "date": Moment, "timestamp": Moment, "text": Value}
 
 
 def _name(name: str) -> str:
@@ -31,47 +24,30 @@ def _name(name: str) -> str:
     return name
 
 
-AnyValue = Annotated[Value, or_its_column(Value)]
-Key = Annotated[list[AnyValue], Field(min_length=1), or_one(AnyValue)]
-Statuses = Annotated[list[Annotated[str, StringConstraints(strip_whitespace=True)]], or_one(str)]
-
-
-class Fields(Part):
+class RequiredFields(Part):
     npi: Annotated[Code, or_its_column(Code)]
     ndc: Annotated[Code, or_its_column(Code)]
     price: Annotated[Amount, or_its_column(Amount)]
     quantity: Annotated[Amount, or_its_column(Amount)]
     timestamp: Annotated[Moment, or_its_column(Moment)]
 
-
-class Status(Part):
-    column: Heading
-    paid: Statuses = Field(default=[], description="The values that mean a paid claim, in any case.")
-    reversal: Statuses = Field(default=[], description="The values that mean a reversal.")
-    ignore: Statuses = Field(default=[], description="The values of rows that are only counted, such as rejections.")
-
-    @model_validator(mode="after")
-    def _lists_each_value_once(self) -> Self:
-        values = [value.lower() for value in self.paid + self.reversal + self.ignore]
-        if not self.paid and not self.reversal:
-            raise ValueError("list the values that mean paid")
-        if twice := next((value for value in values if values.count(value) > 1), None):
-            raise ValueError(f"{twice.upper()} is listed twice")
-        return self
+    def __iter__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
+        """The fields that are mapped."""
+        return ((name, value) for name, value in super().__iter__() if value is not None)
 
 
-class Reversals(Part):
-    claim_id: Key | None = Field(default=None, description="The columns that hold the original's `id`.")
-    match: Key | None = Field(default=None, description="The columns that a paid row and its reversal share.")
-    order: Annotated[Moment, or_its_column(Moment)] | None = Field(
-        default=None, description="When the row was processed."
+def _optional(kind: type[Value], description: str) -> Any:
+    return Annotated[kind, or_its_column(kind)] | None, Field(default=None, description=description)
+
+
+if TYPE_CHECKING:
+    Fields = RequiredFields
+else:
+    Fields = create_model(
+        "Fields",
+        __base__=RequiredFields,
+        **{field.name: _optional(_KIND_OF_VALUE[field.type], field.description) for field in OPTIONAL_FIELDS},
     )
-
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
-        if self.claim_id and self.match:
-            raise ValueError("give claim_id or match, not both")
-        return self
 
 
 class Feed(FeedLayout):
@@ -79,7 +55,7 @@ class Feed(FeedLayout):
     decimal: DecimalMark = Field(default=".", description="The decimal mark.")
     id: Key = Field(description="The columns that identify a row.")
     fields: Fields
-    keep: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,62}$")], AnyValue] = Field(
+    keep: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,62}$")], AnyTyped] = Field(
         default={}, max_length=50, description="Further columns, by the name they get in analytics.claims.attributes."
     )
     status: Status | Literal["negative_price"] | None = Field(
@@ -88,9 +64,17 @@ class Feed(FeedLayout):
     reversals: Reversals = Field(
         default=Reversals(), description="Without claim_id or match, one repeats its claim's `id`."
     )
+    versions: Versions | None = Field(
+        default=None, description="In place of `reversals`, where a claim has one current version."
+    )
+    replace_files: ReplaceFiles | Literal["all", "none"] | None = Field(
+        default=None, description="Which files replace earlier ones. Only the last of a group, by name, counts."
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.reversals != Reversals() and self.versions:
+            raise ValueError("versions: give versions or reversals, not both. Reversals find their claim by its match")
         if self.reversals != Reversals() and not self.status:
             raise ValueError("reversals: give a status too, which says which rows are reversals")
         if self.reversals.claim_id and len(self.reversals.claim_id) != len(self.id):
@@ -102,6 +86,14 @@ class Feed(FeedLayout):
         self.check_names(self.headings)
         return self
 
+    @property
+    def match(self) -> list[Typed]:
+        return (self.versions or self.reversals).match or []
+
+    @property
+    def order(self) -> list[Typed]:
+        return (self.versions or self.reversals).order or []
+
     def values(self) -> Iterator[tuple[str, Value]]:
         """Each mapped value, with the field that it goes into."""
         yield from (("id", part) for part in self.id)
@@ -110,9 +102,8 @@ class Feed(FeedLayout):
         if isinstance(self.status, Status):
             yield "status", Value(column=self.status.column)
         yield from (("claim_id", part) for part in self.reversals.claim_id or ())
-        yield from (("match", part) for part in self.reversals.match or ())
-        if self.reversals.order:
-            yield "order", self.reversals.order
+        yield from (("match", part) for part in self.match)
+        yield from (("order", part) for part in self.order)
 
     @property
     def headings(self) -> dict[str, str]:
@@ -121,5 +112,5 @@ class Feed(FeedLayout):
 
     @property
     def decimal_commas(self) -> frozenset[str]:
-        amounts = (self.fields.price, self.fields.quantity)
+        amounts = (value for _, value in self.fields if isinstance(value, Amount))
         return frozenset(name.lower() for it in amounts if (it.decimal or self.decimal) == "," for name in it.columns)

@@ -19,7 +19,7 @@ def layout_of(file: File) -> Layout:
     source = file.rules.contract.sources[file.kind]
     columns = {field: [field, *(name for name, it in source.aliases.items() if it == field)] for field in source.fields}
     if file.kind == "pharmacies":
-        return Layout(columns, hand_kept=True)
+        return Layout(columns, optional=frozenset(columns.keys() - source.required), hand_kept=True)
     remedy = "Check its folder. A partner's own layout needs a feed file: see `hippo feed init`."
     return Layout(columns, amounts=frozenset(amount_columns(file)), remedy=remedy)
 

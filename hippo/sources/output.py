@@ -18,7 +18,11 @@ class Output:
         schema = SCHEMAS[name]
         if name not in self.writers:
             # Read once and soon, so nothing is spent on making it small or searchable.
-            options = {"compression": "none", "use_dictionary": ["file_id", "feed"], "write_statistics": ["file_id"]}
+            options = {
+                "compression": "none",
+                "use_dictionary": ["file_id", "feed", "kind", "action", "netting"],
+                "write_statistics": ["file_id"],
+            }
             self.writers[name] = pq.ParquetWriter(self.folder / f"{name}.parquet", schema, **options)
         given = rows.schema.names
         columns = [rows[it.name].cast(it.type) if it.name in given else pa.nulls(len(rows), it.type) for it in schema]

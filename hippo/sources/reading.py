@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from hippo.errors import SourceError
 from hippo.sources import nadac, refusals, retained
 from hippo.sources.file import File, FileResult
+from hippo.sources.id_key import IdKey
 from hippo.sources.opening import cells_of, records_of
 from hippo.sources.output import Output
 from hippo.sources.readers.cells import Cells
@@ -31,7 +32,7 @@ _INVALID_AT_ONCE = 2**13
 def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]:
     tallies = {file.id: Tally(file) for file in files}
     with closing(Output(folder)) as output:
-        judging = _Judging(tallies, output)
+        judging = _Judging(store, tallies, output)
         for file in files:
             tally = tallies[file.id]
             try:
@@ -54,8 +55,8 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
 class _Judging:
     """Gathers cells until they are worth judging: each rule costs a little for each batch, whatever its size."""
 
-    def __init__(self, tallies: dict[int, Tally], output: Output) -> None:
-        self.tallies, self.output = tallies, output
+    def __init__(self, store: Store, tallies: dict[int, Tally], output: Output) -> None:
+        self.store, self.tallies, self.output = store, tallies, output
         self.waiting: list[tuple[File, Cells]] = []
         self.records = self.size = 0
 
@@ -78,9 +79,7 @@ class _Judging:
         waiting, self.waiting, self.records, self.size = self.waiting, [], 0, 0
         file, batch = waiting[0][0], _joined(waiting)
         if file.rules.feed:
-            kinds, ignored = judge_feed(batch, file.rules.feed, file.rules.contract.reading)
-            for file_id, records in _per_file(ignored):
-                self.tallies[file_id].ignored += records
+            kinds = judge_feed(batch, file.rules, self._id_key)
         elif file.kind == "nadac":
             kinds = [nadac.judge_nadac(batch, file.rules.contract)]
         else:
@@ -90,17 +89,25 @@ class _Judging:
         for file_id in {file.id for file, _ in waiting}:
             self.tallies[file_id].settle_notes()
 
+    @cached_property
+    def _id_key(self) -> IdKey:
+        return IdKey.of(self.store)
+
     def _take(self, judged: Judged, like: File) -> None:
         schema = SCHEMAS[judged.kind]
         columns = dict(zip(judged.places.schema.names, judged.places.columns, strict=True)) | judged.columns
         columns["feed"] = pa.repeat(like.rules.feed_name, len(judged.places))
+        columns["kind"] = pa.repeat(judged.kind, len(judged.places))
         rows = pa.record_batch({name: column for name, column in columns.items() if name in schema.names})
         if (wrong := judged.wrong()) is not None:
             rows = rows.filter(pc.invert(wrong))
             self._take_invalid(judged, wrong, like)
         self.output.write(judged.kind, rows)
         for file_id, records in _per_file(rows["file_id"]):
-            self.tallies[file_id].valid[judged.kind] += records
+            if judged.kind == "ignored":
+                self.tallies[file_id].ignored += records
+            else:
+                self.tallies[file_id].valid[judged.kind] += records
         for name, field in judged.fields.items():
             if (noise := field.checked.noise) is not None and noise.true_count:
                 places, first = judged.places.filter(noise if wrong is None else pc.and_not(noise, wrong)), 0

@@ -59,6 +59,8 @@ def _explain(row: dict[str, Any]) -> str:
         return f"there is no {field}. Fill it in, or delete the row."
     if reason == "not_a_string":
         return f"the {field} is not a JSON string. Put it in quotes, with any leading zeros."
+    if reason == "needs_date_format":
+        return f"the {field} is not written as YYYY-MM-DD, so its day and month could be swapped. Write it that way."
     if field != "npi" or reason not in ("invalid_npi", "scientific_notation"):
         return f"the {field or 'row'} is invalid ({reason}). Correct the row."
     if re.fullmatch(r"\d([.,]\d+)?E\+?\d+", npi, re.IGNORECASE):

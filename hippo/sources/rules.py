@@ -12,6 +12,7 @@ from typing import Any
 from hippo import contracts
 from hippo.sources.contract import CONTRACT, Contract
 from hippo.sources.feed import DEFAULT_FEED, Feed
+from hippo.sources.identity import Identity
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,11 @@ class Rules:
         return Rules(text, Contract.model_validate(data["contract"]), feed, control)
 
     def with_control(self, control: bytes | None) -> "Rules":
-        """For a file that came with this control file."""
-        return self if control is None else _rules(json.loads(self.text) | {"control": control.decode("latin-1")})
+        """For a file that came with this control file, or with none."""
+        if control == self.control:
+            return self
+        data = {key: value for key, value in json.loads(self.text).items() if key != "control"}
+        return _rules(data if control is None else data | {"control": control.decode("latin-1")})
 
     @cached_property
     def without_control(self) -> "Rules":
@@ -43,6 +47,17 @@ class Rules:
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
+
+    @cached_property
+    def identity(self) -> Identity:
+        assert self.feed
+        return Identity(self.feed, self.contract.reading.netting)
+
+    def with_netting(self) -> "Rules":
+        """The same reading of the cells, with today's rules for identity, dates and netting."""
+        data = json.loads(self.text)
+        data["contract"].setdefault("reading", {})["netting"] = True
+        return _rules(data)
 
     @property
     def feed_name(self) -> str:

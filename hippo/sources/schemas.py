@@ -2,34 +2,36 @@
 
 import pyarrow as pa
 
+from hippo.model import RECONCILED, RECORD
+
 DECIMAL = pa.decimal128(20, 6)
 MOMENT = pa.timestamp("us", "UTC")
 
+ARROW_TYPES = {
+    "integer": pa.int32(),
+    "boolean": pa.bool_(),
+    "uuid": pa.uuid(),
+    "text": pa.string(),
+    "json": pa.string(),
+    "money": DECIMAL,
+    "decimal": DECIMAL,
+    "date": pa.date32(),
+    "timestamp": MOMENT,
+}
+
 _PLACE = {"file_id": pa.int32(), "position": pa.int32(), "line": pa.int32()}
+_RECORD = {column.name: ARROW_TYPES[column.type] for column in RECORD}
+_RECONCILED = {column.name: ARROW_TYPES[column.type] for column in RECONCILED}
 _COLUMNS = {
-    "claims": {
-        "id": pa.uuid(),
-        "feed": pa.string(),
+    "claims": _RECORD,
+    "reverts": _RECORD,
+    "ignored": _RECONCILED,
+    "pharmacies": {
         "npi": pa.string(),
-        "ndc": pa.string(),
-        "price": DECIMAL,
-        "quantity": DECIMAL,
-        "timestamp": MOMENT,
-        "attributes": pa.string(),
-        "partner_id": pa.string(),
-        "match_key": pa.uuid(),
-        "ordered_at": MOMENT,
+        "chain": pa.string(),
+        "effective_from": pa.date32(),
+        "effective_to": pa.date32(),
     },
-    "reverts": {
-        "id": pa.uuid(),
-        "feed": pa.string(),
-        "claim_id": pa.uuid(),
-        "timestamp": MOMENT,
-        "partner_id": pa.string(),
-        "match_key": pa.uuid(),
-        "amount": DECIMAL,
-    },
-    "pharmacies": {"npi": pa.string(), "chain": pa.string()},
     "nadac": {
         "ndc": pa.string(),
         "per_unit": DECIMAL,
@@ -50,6 +52,7 @@ _COLUMNS = {
         "fields": pa.string(),
         "problems": pa.string(),
         "partner_id": pa.string(),
+        **_RECONCILED,
     },
 }
 SCHEMAS = {name: pa.schema(_PLACE | columns) for name, columns in _COLUMNS.items()}

@@ -18,7 +18,7 @@ def misplaced(records: Iterable[object], kind: Kind, contract: Contract) -> str 
     """The first sign that these are records of another kind, or that they are wrapped."""
     for record in records:
         own = _fields_in(record, kind, contract)
-        if own == contract.sources[kind].fields.keys():
+        if own >= contract.sources[kind].required:
             continue
         for other, source in contract.sources.items():
             if _is_complete(record, other, contract) and own <= source.spellings.keys():
@@ -60,7 +60,7 @@ def _fields_in(value: object, kind: Kind, contract: Contract) -> set[str]:
 
 
 def _is_complete(value: object, kind: Kind, contract: Contract) -> bool:
-    return _fields_in(value, kind, contract) == contract.sources[kind].fields.keys()
+    return _fields_in(value, kind, contract) >= contract.sources[kind].required
 
 
 def _holds_record(value: object, kind: Kind, contract: Contract) -> bool:

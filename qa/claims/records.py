@@ -1,7 +1,5 @@
 """Every record that came in is accounted for, and few enough of them are set aside."""
 
-from psycopg.sql import Identifier
-
 from hippo.db.statements import Statements
 from qa.claims.revision import Revision
 from qa.results import Result, Row, Section, column
@@ -9,14 +7,14 @@ from qa.wording import portion, share
 
 SQL = Statements(__file__)
 _KINDS = ("claims", "reverts")
+_FEWEST_NEW = 10  # fewer are chance, even in a small delivery
 _FATES = ("canonical", "repeated", "in_conflict", "invalid")
 
 
 def check_accounting(revision: Revision, result: Result) -> None:
     rows = []
     for kind in _KINDS:
-        tables = {"versions": Identifier(kind), "further": Identifier(f"further_{kind}")}
-        fates = SQL.one(revision.db, "fates", kind=kind, revision=revision.number, **tables)
+        fates = SQL.one(revision.db, "fates", kind=kind)
         records, accounted = _records(revision.findings, kind), sum(fates[fate] for fate in _FATES)
         rows.append({"kind": kind, "records_in": records, **fates, "unaccounted": records - accounted})
         if records != accounted:
@@ -64,6 +62,27 @@ def check_shares(revision: Revision, result: Result) -> None:
         column("limit", "share", "Flags above"),
     ]
     result.sections.append(Section(name="shares", title="Records set aside", columns=columns, rows=rows))
+
+
+def check_new_records(revision: Revision, result: Result) -> None:
+    """A bad day vanishes among millions, so each feed's new files are held to the same limits on their own."""
+    rows = SQL.all(revision.db, "new_records", revision=revision.number) if revision.number > 1 else []
+    for row in rows:
+        shares = {
+            "invalid_share": ("invalid", row["invalid"], row["records"], "record"),
+            "conflict_share": ("in conflict", row["in_conflict"], row["records"], "record"),
+            "orphan_share": ("without a claim", row["unmatched"], row["reverts"], "revert"),
+            "out_of_scope_share": ("out of scope", row["out_of_scope"], row["claims"], "claim"),
+        }
+        for code, (meaning, part, whole, noun) in shares.items():
+            most = getattr(revision.config.claims_thresholds, code)
+            if part >= _FEWEST_NEW and part > most * whole:
+                result.flag(
+                    code, f"New in the feed {row['feed']}, {meaning}: {portion(part, whole, noun)}, above {most:%}."
+                )
+    if rows:
+        columns = [column("feed", "key"), *(column(name, "number") for name in list(rows[0])[1:])]
+        result.sections.append(Section(name="new_records", title="New records by feed", columns=columns, rows=rows))
 
 
 def _records(findings: list[Row], kind: str) -> int:

@@ -6,7 +6,7 @@ from hippo.ledger import summary
 from hippo.settings import Settings
 from qa.claims.exports import check_figures
 from qa.claims.pharmacies import check_prices, check_reversals
-from qa.claims.records import check_accounting, check_shares
+from qa.claims.records import check_accounting, check_new_records, check_shares
 from qa.claims.revision import Revision
 from qa.config import CLAIMS, load_config, report_store
 from qa.outcome import Outcome, Summary, write_report
@@ -14,7 +14,7 @@ from qa.results import Result
 from qa.suite import run_checks
 
 SQL = Statements(__file__)
-CHECKS = (check_accounting, check_figures, check_shares, check_reversals, check_prices)
+CHECKS = (check_accounting, check_figures, check_shares, check_new_records, check_reversals, check_prices)
 
 
 def run_direct(settings: Settings, revision: int | None = None, strict: bool = False) -> Outcome:

@@ -48,7 +48,9 @@ def test_a_correction_from_start_to_end(run, hippo, tmp_path):
 
     assert "Claims retracted 1 10.00" in " ".join(conflicted.stdout.split())
     assert "--replace" in conflicted.stderr
-    assert {"  1: price 10.000000", "  2: price 1234.500000"} <= set(hippo("conflicts").stdout.splitlines())
+    assert {"  1, worth 10.00: price 10.000000", "  2, worth 1,234.50: price 1234.500000"} <= set(
+        hippo("conflicts").stdout.splitlines()
+    )
     assert "1,234.50" in run("--replace", "claims/a.json").stdout
     assert "withdrawals +1 +1,234.50" in " ".join(hippo("diff", 1, 3).stdout.split())
     assert "withdrawn" in hippo("explain", uuid(1)).stdout

@@ -13,6 +13,7 @@ from hippo.db.migrate import migrate
 from hippo.errors import ConfigError
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert
 from tests.support.nadac import price_list, rate
+from tests.support.partner import FIELDS, Partner
 
 ROOT = Path(__file__).parents[2]
 CATALOG = contracts.load("analytics.yaml")
@@ -59,7 +60,9 @@ def test_the_catalog_is_valid():
 
 
 def test_the_catalog_matches_the_live_views(loaded):
-    audit.close(loaded.settings, "2024-03", "signed off")
+    shares = FIELDS.replace("}", ", plan_paid: PAID, patient_paid: COPAY}")
+    Partner(loaded, fields=shares).send("1.csv", "T1 P 10 copay=1", pharmacies=None)
+    audit.close(loaded.settings, "2024-03", "signed off", accept_open_items=True)
     live = loaded.rows(
         "SELECT table_name, column_name, data_type FROM information_schema.columns "
         "WHERE table_schema = 'analytics' ORDER BY table_name, ordinal_position"
@@ -103,7 +106,7 @@ def test_the_example_queries_answer_for_their_period(loaded, hippo):
 def test_the_reader_travels_in_time(loaded, settings):
     later = price_list(rate("2024-03-01", "2024-03-13", 5, description="RENAMED"))
     loaded.deliver(claims=[claim(1, price=1)], reverts=[revert(101, 2)], nadac=later)
-    audit.close(settings, "2024-03", "signed off")
+    audit.close(settings, "2024-03", "signed off", accept_open_items=True)
     queries = [f"SELECT * FROM analytics.{name} ORDER BY {', '.join(v['key'])}" for name, v in CATALOG["views"].items()]
 
     with connect(settings, "reader") as reader:
@@ -126,7 +129,7 @@ def test_the_reader_sees_only_analytics_and_counts_and_cannot_write(loaded, sett
     )
     allowed = {"quality.summary", "quality.run_summaries"}
     denied = [f"TABLE {name}" for (name,) in relations if name not in allowed] + [
-        "DELETE FROM ledger.claims",
+        "DELETE FROM ledger.records",
         "DELETE FROM analytics.dataset_status",
         "CREATE TABLE analytics.mine ()",
         "CREATE TABLE public.mine ()",
@@ -148,10 +151,10 @@ def test_the_reader_sees_only_analytics_and_counts_and_cannot_write(loaded, sett
 def test_the_writer_cannot_rewrite_records(loaded, settings):
     with connect(settings, "writer") as writer:
         for statement in (
-            "UPDATE ledger.claims SET price = 0",
+            "UPDATE ledger.records SET price = 0",
             "UPDATE ledger.revisions SET actor = ''",
-            "UPDATE evidence.further_claims SET price = 0",
-            "DELETE FROM evidence.further_claims",
+            "UPDATE evidence.repeats SET block = 0",
+            "DELETE FROM evidence.repeats",
             "DROP VIEW analytics.claims",
         ):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
@@ -160,7 +163,7 @@ def test_the_writer_cannot_rewrite_records(loaded, settings):
 
 @pytest.mark.empty_database
 def test_migrations_run_once_and_a_newer_database_is_refused(ledger, settings):
-    assert migrate(settings) == ["schema 10"]
+    assert migrate(settings) == ["schema 11"]
     assert migrate(settings) == []
 
     ledger.rows("INSERT INTO ledger.migrations VALUES ('9999_future')", role="owner")

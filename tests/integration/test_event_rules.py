@@ -120,7 +120,7 @@ def test_evidence_of_a_failed_run_has_no_say(ledger):
         ledger.deliver(claims=[claim(1, price=99), claim(2)], reverts="[{")
     result = ledger.deliver(claims=[claim(3)])
 
-    assert ledger.rows("SELECT count(*) FROM claim_records") == [(2,)]
+    assert ledger.rows("SELECT count(*) FROM records") == [(2,)]
     assert figures(result, "revision", "in_scope_claims", "conflicted_ids") == (2, 2, 0)
 
 

@@ -161,7 +161,7 @@ def test_parquet_is_typed_and_exact(ledger, settings):
 
     price = Decimal("12345678901234.123456")
     assert read("claims", "* EXCLUDE timestamp") == [
-        (claim(1)["id"], date(2024, 3, 1), NPI, chain, NDC, price, 1, price, False, "default", None, None)
+        (claim(1)["id"], date(2024, 3, 1), NPI, chain, NDC, price, 1, price, False, "default", *[None] * 5)
     ]
     assert read("claims", "epoch(timestamp)") == [(datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp(),)]
     assert read("ndc_pricing", "total_price, price_ratio") == [(price, None)]

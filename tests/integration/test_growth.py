@@ -17,8 +17,9 @@ def test_each_record_is_stored_once(ledger):
     ledger.deliver(PHARMACIES, [claim(1), claim(2), claim(2), claim(3)], [revert(100, 1)])
     ledger.deliver(claims=[claim(1), claim(3, price=11), claim(4)], reverts=[revert(101, 2)])
 
-    assert ledger.rows("SELECT count(*), count(DISTINCT (file_id, position)) FROM claim_records") == [(7, 7)]
-    assert ledger.rows("SELECT count(*) FROM further_claims") == [(3,)]
+    places = "SELECT count(*), count(DISTINCT (file_id, position)) FROM {} WHERE kind = 'claims'"
+    assert ledger.rows(places.format("occurrences")) == [(7, 7)]
+    assert ledger.rows(places.format("viewed_records")) == [(5, 5)]
 
 
 def test_staged_records_leave_the_store_once_admitted(ledger, settings):

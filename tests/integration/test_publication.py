@@ -52,7 +52,7 @@ def test_conflicts_spread_over_small_files_are_held_and_change_nothing(ledger):
     with pytest.raises(PublicationHeld, match="120 records in the new files together, 0 are invalid and 120 in"):
         ledger.deliver(claims=files)
 
-    assert ledger.rows("SELECT count(*), max(from_revision), min(to_revision) > 2 FROM claims") == [(120, 1, True)]
+    assert ledger.rows("SELECT count(*), max(from_revision), min(to_revision) > 2 FROM records") == [(120, 1, True)]
     assert ledger.rows("SELECT count(*) FROM disputes") == [(0,)]
 
 
@@ -85,9 +85,9 @@ def test_staged_records_that_are_lost_or_changed_are_read_again(ledger, settings
 
 def test_fewer_records_than_were_staged_stop_publication(ledger, settings):
     staged(ledger, "run", PHARMACIES, claims(range(3)))
-    ledger.rows("UPDATE file_counts SET records = 4 WHERE kind = 'claims'", role="owner")
+    ledger.rows("UPDATE files SET valid_records = 4 WHERE kind = 'claims'", role="owner")
 
-    with pytest.raises(IntegrityError, match="not those staged"):
+    with pytest.raises(IntegrityError, match="rows stored are those staged"):
         pipeline.reconcile_validate_publish(settings, "run")
 
 
@@ -97,7 +97,7 @@ def test_totals_that_no_longer_balance_roll_the_revision_back(ledger):
 
     with pytest.raises(IntegrityError, match="add up to the change in value"):
         ledger.deliver(claims=[claim(2)])
-    assert ledger.rows("SELECT (SELECT count(*) FROM claims), count(*) FROM revisions") == [(1, 1)]
+    assert ledger.rows("SELECT (SELECT count(*) FROM records), count(*) FROM revisions") == [(1, 1)]
 
 
 def test_concurrent_publications_see_each_other(ledger, settings):

@@ -32,7 +32,7 @@ def test_it_shows_the_figures_the_bridge_and_the_months_that_moved(ledger, hippo
 
     assert hippo("report", "--json").json == {"report_path": str(ledger.settings.home / "output/reports/2.html")}
     text = words(ledger)
-    assert "Non-reversed value 1,050.50 2 claims Gross value 1,250.50 3 claims in scope" in text
+    assert "Net value 1,050.50 2 claims Gross value 1,250.50 3 claims in scope" in text
     assert "Reversal rate 33.33%" in text
     assert "fell by 160.00" in text
     bridge = rf"Revision 1 3 1,210.50 New claims \D+1 \+50.00 Reverts \D+1 {MINUS}200.00 Conflicts \D+1 {MINUS}10.00"
@@ -50,15 +50,30 @@ def test_it_names_closed_months_and_the_files_and_pharmacies_behind_a_change(led
     assert "A month was closed" in words(ledger)
     files = {"<b>late.json": [claim(4, price=4)], "cut.json": "[{"}
     with pytest.raises(FilesQuarantined):
-        ledger.deliver(f"npi,chain\n{NPI},saint\n{third},new\n", files, quarantine=True)
+        ledger.deliver(f"npi,chain\n{NPI},saint\n{third},new\n", files, quarantine=True, accept_anomalies=True)
 
     text = words(ledger)
     assert re.search(rf"pharmacies\.csv {MINUS}1 {MINUS}30.00 \S+<b>late\.json \+1 \+4.00", text)
     assert f"{OTHER_NPI} health, left the list {MINUS}1 {MINUS}30.00 {NPI} saint +1 +4.00" in text
     assert f"{third} new, moved from old 0 0.00" in text
     assert f"2024-03 50.00 {MINUS}26.00 24.00 Revision 2" in text
-    assert re.search(r"set aside .*\(1\): \S+cut\.json", text)
+    assert re.search(r"in quarantine, .*\(1\): \S+cut\.json", text)
     assert HOSTILE in text
+
+
+def test_a_closed_month_has_all_its_causes_and_a_quarantine_is_named_until_it_ends(ledger):
+    ledger.deliver(PHARMACIES, [claim(1, price=397.91), claim(2, price=1000), claim(3, npi="9999999999")])
+    audit.close(ledger.settings, "2024-03", "signed off")
+    with pytest.raises(FilesQuarantined):
+        ledger.deliver(claims={"late.json": [claim(4, price=700)], "cut.json": "[{"}, into="drop", quarantine=True)
+    ledger.deliver(reverts=[revert(9, 1)])
+
+    text = words(ledger)
+    assert re.search(rf"Since the close.* Late claims \D+1 \+700.00 Reverts \D+1 {MINUS}397.91", text)
+    assert "Received 1,710.00 Billed 1,710.00 less out of scope 1 row 10.00 Net 1,700.00" in text
+    assert "US dollars" in text and "cut.json" in text and "cut.json" not in words(ledger, revision=2)
+    audit.withdraw(ledger.settings, "cut.json", "the partner will send it again")
+    assert "in quarantine" not in words(ledger)
 
 
 def test_outliers_are_those_beyond_the_factor_with_the_money_at_stake(ledger):
@@ -85,7 +100,7 @@ def test_a_ledger_without_claims_has_a_report_and_one_without_revisions_says_so(
     with pytest.raises(ConfigError, match="no revision yet"):
         write_report(ledger.settings, None)
     ledger.deliver(PHARMACIES)
-    assert "Non-reversed value 0.00 0 claims" in words(ledger)
+    assert "Net value 0.00 0 claims" in words(ledger)
 
 
 def test_it_goes_to_the_output_store(ledger, s3_url):

@@ -15,6 +15,7 @@ import psycopg
 import pytest
 
 from hippo import audit
+from hippo.db.migrate import migrate
 from hippo.errors import ConfigError
 from tests.fixtures.release_0_2_0 import answers
 from tests.support.ledger import Ledger, claim
@@ -119,6 +120,7 @@ def assert_carries_on_as_released(settings, every_view=True):
 
 def test_it_migrates_verifies_and_carries_on(old):
     written = exports(old)
+    assert migrate(old) == ["schema 11"]
     assert audit.verify(old)["problems"] == []
     assert_same_view("quality.run_summaries", answers.view(old, "quality.run_summaries"), BEFORE["runs"])
     assert_answers_as_released(old, BEFORE)
@@ -146,6 +148,7 @@ def test_old_exports_verify_against_a_rebuilt_ledger_and_damage_is_still_seen(ne
 
 
 def test_old_files_stay_under_contract_1_and_new_ones_get_the_current_one(old, new_settings):
+    migrate(old)
     inputs = old.home / "input"
     again = answers.run(old, inputs / "contract", export=False)
     assert (again.revision, again.new_revision) == (LATEST, False)
@@ -179,7 +182,7 @@ def test_a_users_own_views_and_grants_survive(old):
     queries = [f"SELECT whole::text FROM {name.replace('analytics', 'mine')} AS whole ORDER BY 1" for name in names]
     before = [as_owner(old, query) for query in queries]
 
-    audit.revisions(old)
+    migrate(old)
 
     assert all(before) and [as_owner(old, query) for query in queries] == before
     assert as_owner(old, "SELECT has_table_privilege('pg_monitor', 'analytics.claims', 'SELECT')") == [(True,)]
@@ -199,7 +202,7 @@ def test_the_migrated_schema_equals_a_fresh_one(old, new_settings, test_cluster)
 
     def schema(settings):
         """Through a restore, which respells some views, as it has the fixture's."""
-        audit.revisions(settings)
+        migrate(settings)
         as_owner(restored := new_settings(), dump(settings))
         return dump(restored).splitlines()
 
@@ -211,5 +214,5 @@ def test_the_migrated_schema_equals_a_fresh_one(old, new_settings, test_cluster)
 def test_a_schema_before_9_is_pointed_to_rebuild(old):
     as_owner(old, "DELETE FROM ledger.migrations WHERE name LIKE '0009%'")
     with pytest.raises(ConfigError, match="hippo rebuild"):
-        audit.revisions(old)
+        migrate(old)
     assert as_owner(old, "SELECT count(*) FROM ledger.migrations") == [(8,)]

@@ -33,13 +33,17 @@ def test_an_untouched_ledger_verifies_at_every_revision(history, settings):
     ("tampering", "named"),
     [
         (
-            f"UPDATE claims SET price = 11 WHERE id = '{uuid(2)}' AND to_revision = 2",
-            f"ledger.claims: .*{uuid(2)} differs",
+            f"UPDATE records SET price = 11 WHERE id = '{uuid(2)}' AND to_revision = 2",
+            f"ledger.records: .*{uuid(2)} differs",
         ),
-        (f"DELETE FROM claims WHERE id = '{uuid(4)}'", f"ledger.claims: .*{uuid(4)} is missing"),
-        ("INSERT INTO pharmacies VALUES ('5555555555', 'x', 1)", "npi 5555555555 should not be there"),
-        ("UPDATE further_claims SET quantity = 3", f"evidence.further_claims: .*{uuid(2)}"),
-        ("UPDATE claims SET line = 7 WHERE position = 1", f"ledger.claims: .*{uuid(1)}"),
+        (f"DELETE FROM records WHERE id = '{uuid(4)}'", f"ledger.records: .*{uuid(4)} is missing"),
+        (
+            "INSERT INTO pharmacies SELECT '5555555555', 'x', day, day, day, day, 1 FROM current_date AS day",
+            "npi 5555555555 should not be there",
+        ),
+        ("UPDATE records SET quantity = 3 WHERE outcome = 'conflicted'", f"ledger.records: .*{uuid(2)}"),
+        ("UPDATE balances SET term = 'net'", "ledger.balances: "),
+        ("UPDATE records SET line = 7 WHERE position = 1", f"ledger.records: .*{uuid(1)}"),
         ("UPDATE movements SET gross_value = 1", "ledger.movements: "),
         ("DELETE FROM restatements", "ledger.restatements: .* is missing"),
         ("UPDATE revert_movements SET repeats = 1", "ledger.revert_movements: "),
@@ -56,7 +60,7 @@ def test_verify_names_a_changed_row(history, settings, tampering, named):
 def test_verify_names_a_file_a_row_and_an_export_together_and_exits_3(history, settings, hippo):
     retained = settings.home / "retained/files" / hashlib.sha256(PHARMACIES.encode()).hexdigest()
     retained.write_text(PHARMACIES.replace("saint", "sinner"))
-    history.rows("UPDATE reverts SET timestamp = now()", role="owner")
+    history.rows("UPDATE records SET timestamp = now() WHERE kind = 'reverts'", role="owner")
     (settings.home / "output/1/pharmacy_daily.csv").write_text("changed")
     result = hippo("verify", "--json", expect=3).json
 

@@ -1,16 +1,27 @@
 """Compare what the ledger publishes with what the oracle expects."""
 
+import csv
 import shutil
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations, pairwise
 
 from hippo import audit
 from hippo.jsonable import jsonable
 from tests.support.ledger import Ledger
+from tests.support.oracle_reconciling import terms
 
 CLAIMS = """
     SELECT id, npi, ndc, price, quantity, timestamp, feed, chain, reversed, reversed_at, attributes
     FROM analytics.claims
+"""
+TERMS = """
+    SELECT feed, to_char(fill_month, 'YYYY-MM'), to_char(paid_month, 'YYYY-MM'), term, sum(value)
+    FROM viewed_terms JOIN files ON id = file_id WHERE amount = '{amount}' GROUP BY 1, 2, 3, 4 HAVING sum(value) <> 0
+"""
+TRANSACTIONS = """
+    SELECT feed, to_char(claim_date, 'YYYY-MM'), to_char(paid_date, 'YYYY-MM'), sum({amount})
+    FROM analytics.transactions GROUP BY 1, 2, 3 HAVING sum({amount}) <> 0
 """
 REVERT_TOTALS = """
     SELECT finding, detail, count FROM quality.summary WHERE finding IN ('revert_targets', 'before_claim', 'repeat')
@@ -31,7 +42,7 @@ def assert_agrees(ledger, revision, state):
         (
             identity,
             *claim[:6],
-            state.chains[claim.npi],
+            state.chain_of(claim),
             identity in state.reversed,
             state.reversed.get(identity),
             dict(claim.attributes),
@@ -43,10 +54,41 @@ def assert_agrees(ledger, revision, state):
     }
     for query in (REVERT_TOTALS, REVERTS_ONE_BY_ONE):
         assert {row[:2]: row[2] for row in ledger.rows(query, revision)} == state.revert_findings()
+    assert_reconciles(ledger, revision, state)
     exported = ledger.exported(revision)
     assert exported["pharmacy_daily.csv"].decode() == state.pharmacy_daily().decode()
     assert exported["ndc_pricing.csv"].decode() == state.ndc_pricing().decode()
     return exported
+
+
+def assert_reconciles(ledger, revision, state):
+    """Every term of every feed and month, on both bases; each file's equations; and the transactions."""
+    for amount in ("price", "plan_paid"):
+        found = ledger.rows(TERMS.format(amount=amount), revision)
+        expected = {key: value for key, value in terms(state, amount).items() if value}
+        assert {tuple(key): value for *key, value in found} == expected
+        moved = ledger.rows(TRANSACTIONS.format(amount=amount), revision, role="reader")
+        assert {(*key, "net"): value for *key, value in moved} == {k: v for k, v in expected.items() if k[3] == "net"}
+    whole = audit.reconcile(ledger.settings, revision=revision)
+    assert whole["net"] == sum(file["net"] for file in whole["files"]) == state.non_reversed_value()
+    for result in (whole, *whole["files"]):
+        less = [item["value"] for item in result["items"]]
+        assert (result["received"] - sum(less[:3]), result["billed"] - sum(less[3:])) == (
+            result["billed"],
+            result["net"],
+        )
+
+
+def assert_open_items_are_listed(settings, path):
+    """The lines of the CSV add up to the terms, by file and for a month on each basis."""
+    for options in ({}, {"month": "2024-01"}, {"month": "2024-02", "basis": "paid"}):
+        result, listed = audit.reconcile(settings, csv=path, **options), Counter()
+        date = "paid_date" if options.get("basis") else "claim_date"
+        for row in csv.DictReader(path.read_text().splitlines()):
+            if row[date] or not options:
+                listed[row["file"], row["cause"]] += Fraction(row["amount"] or 0)
+        items = {(file["path"], it["cause"]): it["value"] for file in result["files"] for it in file["items"][3:]}
+        assert {key: value for key, value in listed.items() if value} == {key: it for key, it in items.items() if it}
 
 
 def assert_bridges(settings, states, start, end, month=None):
@@ -65,6 +107,7 @@ def assert_lives_alike(history, new_settings):
     for answer in history.live():
         exports[answer["revision"]] = assert_agrees(ledger, answer["revision"], history.states[-1])
     states = history.states
+    assert_open_items_are_listed(settings, ledger.folder / "open.csv")
 
     only_cause = {"resolve": "resolutions", "withdraw": "withdrawals", "change_snapshot": "scope"}
     for start, end in pairwise(range(len(states))):

@@ -15,15 +15,25 @@ from uuid import UUID
 
 from hippo import audit
 from tests.support.ledger import write
-from tests.support.oracle import Oracle, Revert, judge
+from tests.support.oracle import SECRET, Oracle, Revert, judge
 from tests.support.random_feeds import FEEDS, RandomFeed
 from tests.support.random_records import RandomRecords
 
 
 def pharmacy_file(chains):
     text = io.StringIO()
-    csv.writer(text).writerows([("npi", "chain"), *sorted(chains.items())])
+    if all(isinstance(chain, str) for chain in chains.values()):
+        csv.writer(text).writerows([("npi", "chain"), *sorted(chains.items())])
+    else:
+        periods = {npi: [(None, None, it)] if isinstance(it, str) else it for npi, it in sorted(chains.items())}
+        rows = [(npi, *period) for npi in periods for period in periods[npi]]
+        csv.writer(text).writerows([("npi", "effective_from", "effective_to", "chain"), *rows])
     return text.getvalue()
+
+
+def share_secret(settings):
+    """So that the oracle can work out the IDs of a feed's rows."""
+    settings.retained_store().write("journal/id-key", SECRET)
 
 
 def sha256(content):
@@ -35,6 +45,7 @@ class History:
 
     def __init__(self, ledger, seed):
         self.ledger, self.settings = ledger, ledger.settings
+        share_secret(self.settings)
         self.chance = Random(seed)
         self.world, self.oracle = RandomRecords(self.chance), Oracle()
         self.snapshots = [self.world.snapshot() for _ in range(3)]
@@ -98,7 +109,7 @@ class History:
         if not self.oracle.withdrawn:
             return None
         kind, content = self.chance.choice(sorted(self.oracle.withdrawn))
-        self.oracle.withdrawn.remove((kind, content))
+        self.oracle.reinstate((kind, content))
         return audit.withdraw(self.settings, sha256(content), "it was right", undo=True)
 
     def resolve(self):
@@ -166,25 +177,22 @@ class FeedHistory(History):
         names = self.chance.sample(list(self.feeds), self.chance.randint(len(self.feeds) // 2 + 1, len(self.feeds)))
         for name in names:
             for _ in range(self.chance.randint(1, 2)):
-                self._put(name, f"{len(self.sent)}.txt", self.feeds[name].file())
+                self._put_new(name)
         return self._run_feeds(names)
 
     def redefine(self):
         """The YAML changes. Only the file that comes with it is read the new way."""
         name = self.chance.choice(list(self.feeds))
         self.feeds[name].redefine()
-        self._put(name, f"{len(self.sent)}.txt", self.feeds[name].file())
+        self._put_new(name)
         return self._run_feeds([name])
 
     def reread(self):
-        names = sorted({name for name, _, _ in self.sent})
-        for name in names:
-            self.oracle.reread(self.feeds[name].definition)
-        return self._run_feeds(names, reread=True)
+        return self._run_feeds(sorted({name for name, _, _ in self.sent}), reread=True)
 
     def correct(self):
         name, file_name, content = self.chance.choice(self.sent)
-        if (name, content) in self.oracle.withdrawn:
+        if (name, content) in self.oracle.withdrawn or self.feeds[name].definition.replaces:
             return None
         self.oracle.withdrawn.add((name, content))
         path = self._put(name, file_name, self.feeds[name].file())
@@ -196,12 +204,22 @@ class FeedHistory(History):
         write(self.ledger.folder / source / f"{name}.txt", content)
         return self._run_feeds([source])
 
+    def _put_new(self, name):
+        """Files that replace each other come in any order, and now and then under a known name."""
+        grouped = f"month{self.chance.randint(1, 2)}_{self.chance.choice([1, 2, 9, 10])}.txt"
+        file_name = grouped if self.feeds[name].definition.replaces else f"{len(self.sent)}.txt"
+        self._put(name, file_name, self.feeds[name].file())
+
     def _put(self, name, file_name, content):
         self.sent.append((name, file_name, content))
-        self.oracle.admit_from_feed(self.feeds[name].definition, content)
         return write(self.ledger.folder / name / file_name, content)
 
     def _run_feeds(self, names, **options):
+        for name in names:
+            files = sorted((self.ledger.folder / name).glob("*.txt"))
+            self.oracle.admit_folder(
+                self.feeds[name].definition, {file.name: file.read_bytes() for file in files}, options.get("reread")
+            )
         paths = [write(self.ledger.folder / f"{name}.yaml", self.feeds[name].definition.yaml()) for name in names]
         return self.ledger.deliver(feeds=list(map(str, paths)), accept_anomalies=True, **options)
 

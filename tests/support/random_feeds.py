@@ -14,6 +14,9 @@ FEEDS = {
         Feed("named", "claim_id"),
         Feed("matched", "match"),
         Feed("matched-too", "match"),
+        Feed("signed", "negative_match"),
+        Feed("versioned", "versions"),
+        Feed("restated", "versions", replaces=True),
     )
 }
 _IDS = [f"T{number:03}" for number in range(45)]
@@ -43,6 +46,8 @@ _DAMAGE = {
         ("ORIGINAL", ""),
         ("RX", ""),
     ],
+    # An adjustment survives the first two.
+    "A": [("QUANTITY", ""), ("NDC", "none"), ("PLAN_PAID", "n/a"), ("RX", "")],
 }
 _REDEFINITIONS = [
     {"price": ("PLAN_PAID",)},
@@ -59,10 +64,13 @@ class RandomFeed:
         paid, reversals = _IDS[:28], _IDS[:14] if definition.reversals in ("status", "negative_price") else _IDS[26:]
         self.versions = [self._versions(identity, "P") for identity in paid]
         self.versions += [self._versions(identity, "R") for identity in reversals]
+        self.versions += [
+            self._versions(identity, "A") for identity in chance.sample(reversals, 6) if not definition.is_signed
+        ]
 
     def redefine(self):
         """Always to one that reads some row differently."""
-        changes = [one for one in _REDEFINITIONS if "paid" not in one or self.definition.reversals != "negative_price"]
+        changes = [one for one in _REDEFINITIONS if "paid" not in one or not self.definition.is_signed]
         others = [replace(self.definition, **change) for change in changes]
         self.definition = self.chance.choice([other for other in others if other != self.definition])
 
@@ -85,23 +93,24 @@ class RandomFeed:
     def _versions(self, identity, status):
         """The usual version, and two that differ from it in one column."""
         usual = self._draw(identity, status)
-        varied = ["PLAN_PAID", "ADJUDICATED", "RX", "GROUP" if status == "P" else "ORIGINAL"]
+        varied = ["PLAN_PAID", "ADJUDICATED", "ADJUDICATED", "RX", "SEQUENCE", "GROUP" if status == "P" else "ORIGINAL"]
         return [usual, *(usual | {name: self._draw(identity, status)[name]} for name in self.chance.sample(varied, 2))]
 
     def _draw(self, identity, status):
         pick = self.chance.choice
-        sign = -1 if status == "R" and (self.definition.reversals == "negative_price" or identity[-1] < "5") else 1
+        sign = -1 if status != "P" and (self.definition.is_signed or identity[-1] < "5") else 1
         return {
             "TRANSACTION": identity,
             "STATUS": status,
-            "ORIGINAL": pick(_IDS[:20]) if status == "R" else "",
+            "ORIGINAL": pick(_IDS[:20]) if status != "P" else "",
             **pick(_PRESCRIPTIONS),
             "NDC": pick(["00002032301", "55154445200"]),
             "QUANTITY": pick(["500", "2000", "30000"]),
             "PLAN_PAID": sign * Decimal(pick(["0.10", "10", "1234.50"])),
             "PATIENT_PAID": sign * Decimal("2.5"),
             "GROUP": pick(["gold", "Émile's", ""]) if status == "P" else "",
-            "ADJUDICATED": pick(_ORDERS if status == "R" else _ORDERS[:3]),
+            "ADJUDICATED": pick(_ORDERS if status != "P" else _ORDERS[:3]),
+            "SEQUENCE": pick(["0", "1", "2", "3", "9", "10", "11", "100"]),
         }
 
     def _row(self):
@@ -114,7 +123,7 @@ class RandomFeed:
         if luck < 0.12:
             # Always in one spelling, since an invalid row has no normal form.
             return plain | dict([self.chance.choice(_DAMAGE[plain["STATUS"]])])
-        version = self.chance.choices(versions, weights=(14, 1, 1))[0]
+        version = self.chance.choices(versions, weights=(10, 1, 1))[0]
         return {name: self.chance.choice(_spellings(name, value)) for name, value in version.items()}
 
 
@@ -122,4 +131,6 @@ def _spellings(column, value):
     if column in _AMOUNTS:
         size = abs(value)
         return [f"{value}", f"({size:,.2f})", f"{size:.3f}-"] if value < 0 else [f"{value}", f"${size:,.2f}"]
+    if column == "SEQUENCE":
+        return [value, f"00{value}"]
     return [value, f" {value} ", value.lstrip("0") if column == "NDC" else value]

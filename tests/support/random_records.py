@@ -1,6 +1,6 @@
 """Seeded records from a small world, so that repeats, conflicts, ties and peers are common."""
 
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
 
@@ -16,6 +16,7 @@ _MOMENTS = [
     datetime.fromisoformat(text).replace(tzinfo=UTC)
     for text in ("2024-01-31", "2024-01-31T23:59:59.999999", "2024-01-15T12:00", "2024-02-01", "2024-02-29T03:30")
 ]
+_FIRST_DAYS = [date(2024, 1, 15), date(2024, 1, 16), date(2024, 1, 31), date(2024, 2, 1), date(2024, 2, 2)]
 _DAMAGE = {
     "claims": [("price", '"12.5"'), ("price", "1.00000001"), ("quantity", "0"), ("ndc", '"0000232301"'), ("npi", "7")],
     "reverts": [
@@ -43,10 +44,26 @@ class RandomRecords:
         }
 
     def snapshot(self):
-        return {npi: self.chance.choice(_CHAINS) for npi in self.chance.sample(NPIS, self.chance.randint(3, 7))}
+        """Some lists have dates. There a pharmacy may change its chain, or be unlisted for a time."""
+        dated = self.chance.random() < 0.5
+        npis = self.chance.sample(NPIS, self.chance.randint(3, 7))
+        return {
+            npi: self._periods() if dated and self.chance.random() < 0.7 else self.chance.choice(_CHAINS)
+            for npi in npis
+        }
+
+    def _periods(self):
+        starts = [None, *sorted(self.chance.sample(_FIRST_DAYS, self.chance.randint(1, 3)))]
+        ends = [*(day - timedelta(1) for day in starts[1:]), None]
+        periods = [(first, last, self.chance.choice(_CHAINS)) for first, last in zip(starts, ends, strict=True)]
+        return tuple(
+            sorted(self.chance.sample(periods, max(1, len(periods) - 1)), key=lambda period: period[0] or date.min)
+        )
 
     def records(self, kind):
-        return [self._record(kind) for _ in range(self.chance.randint(1, 45 if kind == "claims" else 12))]
+        """A file with nothing like a record would be refused whole."""
+        records = [self._record(kind) for _ in range(self.chance.randint(1, 45 if kind == "claims" else 12))]
+        return records if any("timestamp" in record.lower() for record in records) else self.records(kind)
 
     def variant(self, kind, identity):
         """Almost certainly one that hasn't been sent."""

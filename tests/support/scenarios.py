@@ -189,7 +189,7 @@ def _prefer(start, folder):
 
 def _close(start, folder):
     _publish_first(start, folder)
-    return ["close", "2024-03", "--reason=signed off"]
+    return ["close", "2024-03", "--reason=signed off", "--accept-open-items"]
 
 
 def _dry_run(start, folder):
@@ -224,7 +224,7 @@ def _export(start, folder):
 
 def _rebuild(start, folder):
     assert run_here(_quarantine(start, folder), start.environment).code == 3
-    start.succeed("close", "2024-03", "--reason=signed off")
+    start.succeed("close", "2024-03", "--reason=signed off", "--accept-open-items")
     start.succeed("resolve", "--prefer=b.jsonl.gz", "--reason=checked")
     start.lose_database()
     return ["rebuild"]

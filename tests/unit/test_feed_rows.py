@@ -9,9 +9,10 @@ import pytest
 import xxhash
 
 from hippo.errors import SourceError
-from hippo.sources.feed import event_id
 from hippo.sources.rules import Rules
 from tests.support.ledger import NDC, NPI
+from tests.support.oracle import unkeyed
+from tests.support.oracle_feeds import event_id
 from tests.support.reading import feed_rules, parquet, read, workbook
 
 BASE = """
@@ -38,7 +39,7 @@ def with_field(field, spec):
 
 
 def claim_id(*values, feed="acme"):
-    return event_id(feed, "claims", values)
+    return event_id(feed, "claims", *values)
 
 
 def test_a_row_becomes_a_claim_with_an_id_of_its_feed():
@@ -50,8 +51,8 @@ def test_a_row_becomes_a_claim_with_an_id_of_its_feed():
 
 def test_ids_never_change_and_never_collide():
     # Journals and users' tables hold them.
-    assert str(claim_id("1", "2")) == "3ef87742-72b3-35ab-45c1-9ef4df03c25a"
-    ids = {claim_id("12"), claim_id("1", "2"), claim_id("12", feed="other"), event_id("acme", "reverts", ["12"])}
+    assert unkeyed(claim_id("1", "2")).hex() == "3ef8774272b335ab45c19ef4df03c25a"
+    ids = {claim_id("12"), claim_id("1", "2"), claim_id("12", feed="other"), event_id("acme", "reverts", "12")}
     assert len(ids) == 4
     (row,) = rows("", {"RX": "2"}, base=BASE.replace("id: TXN", "id: [txn, rx]")).rows
     assert (row["id"], row["partner_id"]) == (claim_id("1", "2"), "1|2")
@@ -61,7 +62,7 @@ def test_a_code_is_the_same_once_pandas_has_made_a_float_of_it():
     written, resaved = rows("keep: {rx: RX}", {}, {"TXN": "1.0", "NDC": f"{NDC}.0", "RX": "77.0"}).values(
         "id", "ndc", "attributes"
     )
-    assert written == resaved and written[0] == str(claim_id("1.0"))
+    assert written == resaved and written[0] == str(claim_id("1"))
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_a_wrong_row_is_invalid_and_never_paid(cells, reason, field):
 
 def test_statuses_match_in_any_case_and_ignored_rows_are_counted():
     found = rows(STATUS, *({"STATUS": status} for status in ("p", "1", "r", "J", "N")))
-    assert [row["table"] for row in found.rows] == ["claims", "claims", "reverts"]
+    assert [row["table"] for row in found.rows] == ["claims", "claims", "reverts", "ignored", "ignored"]
     assert found.counts["ignored_rows", ""] == 2
 
 
@@ -126,8 +127,8 @@ BARE = {"STATUS": "R", "PAID": "", "QTY": "", "NDC": "", "NPI": ""}
 
 def test_a_reversal_may_repeat_its_claims_id():
     (row,) = rows(STATUS, BARE).rows
-    assert (row["id"], row["claim_id"]) == (event_id("acme", "reverts", ["1"]), claim_id("1"))
-    assert (str(row["timestamp"].date()), row["match_key"], row["amount"]) == ("2024-03-01", None, None)
+    assert (row["id"], row["claim_id"]) == (event_id("acme", "reverts", "1"), claim_id("1"))
+    assert (str(row["timestamp"].date()), row["match_key"], row["price"]) == ("2024-03-01", None, None)
 
 
 def test_a_reversal_may_name_its_claim():
@@ -142,7 +143,7 @@ def test_a_reversal_may_only_share_its_claims_prescription():
     more = "status: negative_price\nreversals: {match: [NPI, RX]}"
     paid, reversal, other = rows(more, {}, {"TXN": "2", "PAID": "(10.00)"}, {"RX": "78"}).rows
     assert paid["match_key"] == reversal["match_key"] != other["match_key"]
-    assert (reversal["claim_id"], reversal["amount"], paid["ordered_at"]) == (None, 10, paid["timestamp"])
+    assert (reversal["claim_id"], reversal["price"], paid["ordered_at"]) == (None, -10, paid["timestamp"])
 
 
 def test_a_decimal_mark_beside_implied_decimals_is_named():
@@ -153,7 +154,7 @@ def test_a_decimal_mark_beside_implied_decimals_is_named():
 
 def test_a_match_key_stays_as_stored_ledgers_have_it():
     (paid,) = rows("status: negative_price\nreversals: {match: [NPI, RX]}", {}).rows
-    digest = xxhash.xxh3_128_digest(f"acme\x1f{NPI}\x1f77".encode())
+    digest = xxhash.xxh3_128_digest(f"acme\x1f{int(NPI)}\x1f77".encode())
     assert paid["match_key"].bytes == hashlib.sha256(b"acme").digest()[:4] + digest[4:]
 
 

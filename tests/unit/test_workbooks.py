@@ -76,7 +76,7 @@ def test_calculated_formulas_are_read():
 @pytest.mark.parametrize("row", [["Total", *[None] * 4, "=SUM(F2:F4)"], [None, *["=SUBTOTAL(109,F2:F4)"] * 5]])
 def test_an_uncalculated_row_of_totals_costs_no_claim(row):
     rows = read(workbook(A=[*table(), row]), name="a.xlsx", rules=rules()).rows
-    assert sum(row.get("price", 0) for row in rows) == TOTAL
+    assert sum(row["price"] for row in rows if row["table"] == "claims") == TOTAL
 
 
 def test_what_lies_around_the_table_does_not_matter():

@@ -4,13 +4,11 @@ SELECT
 FROM movements
 WHERE in_scope AND revision <= {revision} AND ({month}::date IS NULL OR month_of(claim_date) = {month});
 
--- name: causes
-SELECT cause, (direction * sum(claims - reversed_claims))::bigint AS claims, direction * sum(gross_value - reversed_value) AS value
-FROM movements, LATERAL (SELECT sign({end} - {start})::integer AS direction) AS bridge
-WHERE in_scope AND revision > least({start}, {end}) AND revision <= greatest({start}, {end})
-  AND ({month}::date IS NULL OR month_of(claim_date) = {month})
-GROUP BY cause, direction
-HAVING sum(claims - reversed_claims) <> 0 OR sum(gross_value - reversed_value) <> 0;
+-- name: kept_columns
+SELECT DISTINCT rules FROM files WHERE feed <> 'default' AND id IN (SELECT file_id FROM admissions);
+
+-- name: kept_value
+coalesce(attributes ->> {name}, '')
 
 -- name: parts
 WITH moved AS (
@@ -19,10 +17,10 @@ WITH moved AS (
     HAVING (sum(claims), sum(value)) <> (0, 0)
 ),
 at_end AS (
-    SELECT {key} AS key, count(*) AS claims, sum(price) AS value
-    FROM claims JOIN pharmacies USING (npi)
-    WHERE claims.from_revision <= {end} AND claims.to_revision > {end} AND reversed_at IS NULL
-      AND pharmacies.from_revision <= {end} AND pharmacies.to_revision > {end}
+    SELECT {key} AS key, count(*) AS claims, sum(value) AS value
+    FROM (SELECT *, coalesce(net_price, price) AS value FROM records) AS claims JOIN pharmacies USING (npi)
+    WHERE claims.from_revision <= {end} AND claims.to_revision > {end} AND outcome = 'active'
+      AND pharmacies.from_revision <= {end} AND pharmacies.to_revision > {end} AND claim_date BETWEEN first_day AND last_day
       AND ({month}::date IS NULL OR (claim_date >= {month} AND claim_date < month_after({month})))
     GROUP BY 1
 )
@@ -32,7 +30,8 @@ ORDER BY key;
 
 -- name: claims
 SELECT
-    revision, id, feed, claim_date, npi, chain, ndc, cause, sum(claims) AS claims, sum(value) AS value, min(file) AS file
+    revision, id, feed, claim_date, npi, chain, ndc, cause, sum(claims) AS claims, sum(value) AS value, min(file) AS file,
+    min(partner_id) AS partner_id
 FROM moved_claims_with_files
 GROUP BY revision, id, feed, claim_date, npi, chain, ndc, cause
 HAVING (sum(claims), sum(value)) <> (0, 0)

@@ -1,6 +1,10 @@
 -- name: variants
 SELECT
     page.kind, page.id, variant, valid, reason, digest, since_revision, paths,
+    coalesce(
+        -(fields ->> 'amount')::numeric,
+        CASE WHEN coalesce(fields ->> 'adjustment', fields ->> 'price') ~ '^-?[0-9]{{1,14}}[.][0-9]{{6}}$' THEN coalesce(fields ->> 'adjustment', fields ->> 'price')::numeric END
+    ) AS amount,
     (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(fields - 'id')) AS fields
 FROM (
     SELECT kind, id FROM viewed_disputes

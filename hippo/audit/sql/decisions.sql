@@ -19,7 +19,7 @@ WITH own AS MATERIALIZED (
     LATERAL (
         SELECT min(digest(reason, fields)) AS kept, count(DISTINCT fields) AS variants FROM occurrences
         WHERE (kind, id) = (dispute.kind, dispute.id) AND reason IS NULL
-          AND file_id = ANY(ARRAY(SELECT file_id FROM viewed_admissions JOIN files ON files.id = file_id WHERE sha256 = {sha256}))
+          AND file_id = ANY(ARRAY(SELECT file_id FROM viewed_counted_files JOIN files ON files.id = file_id WHERE sha256 = {sha256}))
     ) AS found
     WHERE status = 'conflicted' AND variants = 1
 )

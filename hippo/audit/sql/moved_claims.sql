@@ -1,3 +1,11 @@
+-- name: causes
+SELECT cause, (direction * sum(claims - reversed_claims))::bigint AS claims, direction * sum(gross_value - reversed_value) AS value
+FROM movements, LATERAL (SELECT sign({end} - {start})::integer AS direction) AS bridge
+WHERE in_scope AND revision > least({start}, {end}) AND revision <= greatest({start}, {end})
+  AND ({month}::date IS NULL OR month_of(claim_date) = {month})
+GROUP BY cause, direction
+HAVING sum(claims - reversed_claims) <> 0 OR sum(gross_value - reversed_value) <> 0;
+
 -- name: days
 -- As constants, so that the planner chooses the block ranges of those days.
 SELECT min(claim_date) AS first_day, max(claim_date) AS last_day
@@ -8,56 +16,44 @@ WHERE in_scope AND revision > {low} AND revision <= {high} AND ({month}::date IS
 -- The statistics don't know the latest revisions, so the planner expects one row of them, and would loop over each table.
 SET LOCAL enable_nestloop = off;
 
+-- The periods in which a pharmacy had one chain before a revision, and another after it.
 -- The views depend on this table, and so end with the transaction too.
-CREATE TEMPORARY TABLE relistings ON COMMIT DROP AS
-SELECT revision, npi, chain, sign, CASE WHEN cause = 'run' THEN 'scope' ELSE 'withdrawals' END AS cause
-FROM pharmacies, LATERAL (VALUES (from_revision, 1), (to_revision, -1)) AS ends (revision, sign)
-JOIN revisions USING (revision)
-WHERE revision > greatest({low}, 1) AND revision <= {high};
-ANALYZE relistings;
+CREATE TEMPORARY TABLE rechained ON COMMIT DROP AS
+SELECT
+    revision, npi, old.chain AS old_chain, new.chain AS new_chain, greatest(old.first_day, new.first_day) AS first_day,
+    least(old.last_day, new.last_day) AS last_day, CASE WHEN cause = 'run' THEN 'scope' ELSE 'withdrawals' END AS cause
+FROM pharmacies AS old
+JOIN pharmacies AS new USING (npi)
+JOIN revisions ON revision = old.to_revision AND revision = new.from_revision
+WHERE revision > {low} AND revision <= {high} AND old.chain <> new.chain;
+ANALYZE rechained;
 
-CREATE TEMPORARY TABLE arrivals ON COMMIT DROP AS
-SELECT revision, feed, claim_date, cause FROM movements
-WHERE in_scope AND revision > {low} AND revision <= {high} AND cause IN ('new_claims', 'late_claims');
-ANALYZE arrivals;
-
--- A row adds a non-reversed claim in scope, or takes one away. As in a publication, each revision's pharmacy list applies
--- first, and then the versions that end and start. `file_id` is null where the list is the cause.
+-- A row changes the net value of a claim in scope. `file_id` is null where the pharmacy list is the cause.
 CREATE TEMPORARY VIEW moved_claims AS
-WITH in_period AS NOT MATERIALIZED (SELECT * FROM claims WHERE claim_date BETWEEN {first_day}::date AND {last_day}::date),
-versions AS (
-    SELECT from_revision AS revision, 1 AS sign, * FROM in_period WHERE from_revision > {low} AND from_revision <= {high}
+WITH in_period AS NOT MATERIALIZED (SELECT * FROM records WHERE claim_date BETWEEN {first_day}::date AND {last_day}::date AND listed),
+changes AS (
+    SELECT
+        from_revision AS revision, id, partner_id, feed, claim_date, npi, ndc, attributes,
+        CASE WHEN late THEN 'late_claims' ELSE 'new_claims' END AS cause, file_id, 1 AS claims, price AS value
+    FROM in_period WHERE from_revision > {low} AND from_revision <= {high} AND late IS NOT NULL
     UNION ALL
-    SELECT to_revision, -1, * FROM in_period WHERE to_revision > {low} AND to_revision <= {high}
+    SELECT revision, id, partner_id, feed, claim_date, npi, ndc, attributes, cause, file_id, claims, value FROM restatements
+    WHERE revision > {low} AND revision <= {high} AND claim_date BETWEEN {first_day}::date AND {last_day}::date
 ),
 moves AS (
-    SELECT revision, id, feed, claim_date, npi, chain, ndc, price, sign, cause, NULL::integer AS file_id
-    FROM relistings JOIN in_period USING (npi)
-    WHERE from_revision < revision AND to_revision >= revision AND reversed_at IS NULL AND EXISTS (TABLE relistings)
+    -- A claim that leaves scope had its chain in the revision before.
+    SELECT change.*, chain FROM changes AS change
+    JOIN pharmacies AS pharmacy ON pharmacy.npi = change.npi AND claim_date BETWEEN first_day AND last_day
+        AND int4range(from_revision, to_revision) @> revision - (file_id IS NULL AND claims < 0)::integer
     UNION ALL
-    SELECT version.revision, version.id, version.feed, version.claim_date, version.npi, chain, ndc, price, leg.sign, leg.cause, leg.file_id
-    FROM versions AS version
-    JOIN pharmacies AS listed
-        ON listed.npi = version.npi AND listed.from_revision <= version.revision AND listed.to_revision > version.revision
-    LEFT JOIN restatements AS restated
-        ON (restated.revision, restated.id) = (version.revision, version.id) AND restated.revision > {low} AND restated.revision <= {high}
-    LEFT JOIN arrivals AS arrival
-        ON (arrival.revision, arrival.feed, arrival.claim_date) = (version.revision, version.feed, version.claim_date),
-    LATERAL (
-        SELECT version.sign, coalesce(restated.cause, arrival.cause) AS cause, coalesce(restated.file_id, version.file_id) AS file_id
-        WHERE reversed_at IS NULL OR restated.cause IS NULL
-        -- A claim that arrives reversed is added, and taken away again.
-        UNION ALL
-        SELECT -1, 'reverts', (
-            SELECT min(revert.file_id) FROM reverts AS revert
-            WHERE target_id = version.id AND revert.from_revision <= version.revision AND revert.to_revision > version.revision
-        )
-        WHERE reversed_at IS NOT NULL AND restated.cause IS NULL
-    ) AS leg
+    SELECT revision, id, partner_id, feed, claim_date, npi, ndc, attributes, cause, NULL, sign, sign * coalesce(net_price, price), chain
+    FROM rechained JOIN in_period USING (npi), LATERAL (VALUES (old_chain, -1), (new_chain, 1)) AS sides (chain, sign)
+    WHERE from_revision < revision AND to_revision >= revision AND outcome = 'active' AND claim_date BETWEEN first_day AND last_day
+      AND EXISTS (TABLE rechained)
 )
 SELECT
-    revision, id, feed, claim_date, npi, chain, ndc, cause, file_id,
-    {direction} * sign AS claims, {direction} * sign * price AS value
+    revision, id, partner_id, feed, claim_date, npi, chain, ndc, attributes, cause, file_id,
+    {direction} * claims AS claims, {direction} * value AS value
 FROM moves;
 
 -- The path of each file, and under a null `file_id` that of the pharmacy file through which a revision changed the list.
@@ -71,7 +67,7 @@ FROM (
     UNION ALL
     SELECT to_revision, path, NULL FROM admissions JOIN files ON files.id = file_id WHERE kind = 'pharmacies'
 ) AS lists
-WHERE revision IN (SELECT revision FROM relistings)
+WHERE revision > {low} AND revision <= {high}
 ORDER BY revision, changed DESC NULLS LAST, path COLLATE "C";
 ANALYZE file_paths, list_paths;
 

@@ -20,8 +20,13 @@ candidates AS (
     SELECT file_id, path, false AS published, reason AS unreadable
     FROM last_seen LEFT JOIN unreadable_files USING (run_id, file_id)
     WHERE latest AND recency = 1 AND file_id NOT IN (SELECT file_id FROM admissions)
+      -- Published bytes that a run once took for another kind, or another feed's, don't wait.
+      AND NOT EXISTS (
+          SELECT FROM files AS offered JOIN files AS published USING (sha256) JOIN admissions ON admissions.file_id = published.id
+          WHERE offered.id = last_seen.file_id AND (offered.kind, offered.feed) <> (published.kind, published.feed) AND to_revision = open_end()
+      )
     UNION ALL
-    SELECT file_id, path, true, NULL FROM admissions WHERE to_revision = open_end()
+    SELECT file_id, path, true, NULL FROM counted_files WHERE to_revision = open_end()
 )
 SELECT DISTINCT ON (file_id)
     file_id, path COLLATE "C", feed, published, CASE WHEN kind <> 'nadac' OR {by_name} THEN invalid_records END AS invalid_records,
@@ -41,7 +46,7 @@ UPDATE listed_files SET path = {path};
 ANALYZE listed_files;
 
 -- name: count
-SELECT coalesce(sum(invalid_records), 0)::bigint AS count FROM listed_files;
+SELECT count(*), coalesce(sum(price), 0.000000) AS value FROM listed_files JOIN invalid_records USING (file_id) WHERE listed_files.invalid_records > 0;
 
 -- name: malformed
 SELECT path, unreadable AS reason FROM listed_files WHERE unreadable IS NOT NULL ORDER BY path;
@@ -50,7 +55,8 @@ SELECT path, unreadable AS reason FROM listed_files WHERE unreadable IS NOT NULL
 -- Contract 1 recorded only the first wrong field. `fields` holds each value as JSON text.
 SELECT
     path, line, position, feed, kind, coalesce(partner_id, id::text, btrim(fields ->> 'id', '"')) AS partner_id,
-    coalesce(nullif(problems, '{{}}'), jsonb_build_object(coalesce(field, 'record'), reason)) AS reasons, published
+    coalesce(nullif(problems, '{{}}'), jsonb_build_object(coalesce(field, 'record'), reason)) AS reasons, published,
+    price AS amount
 FROM listed_files JOIN invalid_records USING (file_id)
 WHERE listed_files.invalid_records > 0
 ORDER BY path, published DESC, file_id, position
@@ -59,5 +65,5 @@ ORDER BY path, published DESC, file_id, position
 SELECT
     path, line, position, feed, kind, partner_id,
     (SELECT string_agg(key || ': ' || value, '; ' ORDER BY key COLLATE "C") FROM jsonb_each_text(reasons)) AS reasons,
-    CASE WHEN published THEN 'yes' ELSE 'no' END AS published
+    CASE WHEN published THEN 'yes' ELSE 'no' END AS published, amount
 FROM ({rejects}) AS rejects

@@ -29,11 +29,12 @@ INSERT INTO pg_temp.file_counts SELECT * FROM evidence.file_counts WHERE file_id
 DELETE FROM pg_temp.files WHERE id = {file};
 INSERT INTO pg_temp.files SELECT * FROM evidence.files WHERE id = {file};
 
--- name: stored_claims
-SELECT * FROM ledger.claim_records WHERE file_id = {file}
-
--- name: stored_reverts
-SELECT * FROM ledger.revert_records WHERE file_id = {file}
+-- name: stored_records
+SELECT file_id, position, line, {content} FROM ledger.records WHERE file_id = {file} AND to_revision = open_end()
+UNION ALL
+SELECT repeat.file_id, repeat.position, repeat.line, {content}
+FROM ledger.repeated_rows AS repeat JOIN ledger.records AS record ON (record.file_id, record.position) = (of_file_id, of_position)
+WHERE repeat.file_id = {file} AND to_revision = open_end()
 
 -- name: stored_nadac
 SELECT
@@ -80,7 +81,9 @@ SELECT {columns} FROM {table} WHERE {scope} <= {revision}
 SELECT {columns} FROM {table} WHERE {scope} IN (SELECT file_id FROM pg_temp.admissions)
 
 -- name: differences
-WITH stored AS NOT MATERIALIZED ({stored}), replayed AS NOT MATERIALIZED ({replayed})
+-- A grouping spills to disk, where EXCEPT ALL would hold a whole table in memory.
+SET LOCAL work_mem = '8MB';
+SET LOCAL hash_mem_multiplier = 1;
 SELECT
     {key}, count(*) OVER () AS total,
     CASE
@@ -89,9 +92,10 @@ SELECT
         ELSE 'is missing'
     END AS problem
 FROM (
-    SELECT *, true AS is_stored FROM (TABLE stored EXCEPT ALL TABLE replayed) AS extra
-    UNION ALL
-    SELECT *, false FROM (TABLE replayed EXCEPT ALL TABLE stored) AS lacking
+    SELECT {columns}, sum(side) > 0 AS is_stored
+    FROM (SELECT *, 1 AS side FROM ({stored}) AS stored UNION ALL SELECT *, -1 FROM ({replayed}) AS replayed) AS both_sides
+    GROUP BY {columns}
+    HAVING sum(side) <> 0
 ) AS differing
 GROUP BY {key}
 ORDER BY {key}

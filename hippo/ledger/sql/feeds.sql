@@ -6,7 +6,8 @@ ORDER BY path;
 -- name: standing_rules
 SELECT rules, count(*) AS files FROM admissions JOIN files ON files.id = file_id
 WHERE feed = {feed} AND to_revision = open_end()
-GROUP BY rules;
+GROUP BY rules
+ORDER BY max(from_revision) DESC, rules;
 
 -- name: remember
 INSERT INTO feed_files (feed, path, expect_every, first_run_at)

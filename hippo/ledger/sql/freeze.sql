@@ -9,7 +9,8 @@ UPDATE runs SET freeze_order = {order}, files = {files}, skipped_files = {skippe
 WHERE id = {run} AND freeze_order IS NULL RETURNING id;
 
 -- name: add_files
--- A folder is mostly files that are published already, and a run has nothing to do with those.
+-- A folder is mostly files that are published already, and a run has nothing to do with those. The exception
+-- is a file that new bytes under its name had replaced, and that is back.
 INSERT INTO run_files (run_id, file_id, path)
 SELECT {run}, file_id, path
 FROM unnest({ids}::integer[], {paths}::text[]) AS listed (file_id, path) JOIN files AS file ON file.id = file_id
@@ -17,6 +18,10 @@ WHERE {whole} OR kind = 'pharmacies' OR NOT EXISTS (
     SELECT FROM paths JOIN files AS reading ON reading.id = paths.file_id JOIN admissions USING (file_id)
     WHERE paths.path = listed.path AND to_revision = open_end()
       AND (reading.sha256, reading.kind, reading.feed) = (file.sha256, file.kind, file.feed)
+      AND (
+          paths.file_id IN (SELECT file_id FROM counted_files WHERE to_revision = open_end())
+          OR NOT EXISTS (SELECT FROM paths AS other WHERE other.path = listed.path AND other.file_id <> paths.file_id)
+      )
     OFFSET 0
 );
 

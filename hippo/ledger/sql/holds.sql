@@ -1,3 +1,15 @@
+-- name: changed_files
+-- The claim and revert files that start or stop counting.
+SELECT
+    file_id, feed, path, sha256, rules, valid_records, valid_records + invalid_records AS records, invalid_records AS invalid,
+    from_revision = {revision} AS arrives, file_id IN (SELECT file_id FROM admissions WHERE to_revision = open_end()) AS admitted
+FROM counted_files JOIN files ON files.id = file_id
+WHERE {revision} IN (from_revision, to_revision) AND kind IN ('claims', 'reverts')
+ORDER BY feed, path COLLATE "C";
+
+-- name: rules_of_feed
+SELECT DISTINCT rules FROM admissions JOIN files ON files.id = file_id WHERE feed = {feed} AND to_revision = open_end();
+
 -- name: snapshot_paths
 SELECT path FROM snapshots JOIN admissions USING (file_id) WHERE revision = {revision} AND to_revision = open_end() ORDER BY path;
 
@@ -20,48 +32,66 @@ WHERE admission.from_revision = {revision} AND file.valid_records > 0 AND other.
 GROUP BY file.feed, other.feed
 ORDER BY file.feed, other.feed;
 
--- name: new_files
--- Without the synthetic sample's, which are dirty on purpose.
-WITH conflicted AS (
-    SELECT file_id, count(*) AS records
-    FROM contested,
-    LATERAL (
-        SELECT FROM disputes WHERE (id, kind, to_revision) = (contested.id, contested.kind, open_end()) AND status = 'conflicted'
-        OFFSET 0
-    ) AS dispute,
-    LATERAL (SELECT file_id FROM occurrences WHERE (kind, id) = (contested.kind, contested.id) AND reason IS NULL OFFSET 0) AS record
-    GROUP BY file_id
+-- name: much_repeated
+-- For each new file, the latest earlier one of which it may repeat over half. They share at most as many records of each
+-- file of origin as the one with fewer has. In the feed `default`, only an earlier version under the same path counts.
+WITH repeated AS (
+    SELECT file_id, of_file_id, sum(cardinality(positions)) AS records FROM repeats
+    WHERE file_id = ANY({files}::integer[]) AND of_file_id <> file_id
+    GROUP BY file_id, of_file_id
+),
+held AS (
+    SELECT file_id, of_file_id, sum(cardinality(positions)) AS records FROM repeats
+    WHERE of_file_id IN (SELECT of_file_id FROM repeated)
+    GROUP BY file_id, of_file_id
+    UNION ALL
+    SELECT id, id, valid_records FROM files WHERE id IN (SELECT of_file_id FROM repeated)
+),
+shared AS (
+    SELECT repeated.file_id AS new, held.file_id AS old, sum(least(repeated.records, held.records)) AS records
+    FROM repeated JOIN held USING (of_file_id)
+    GROUP BY 1, 2
 )
-SELECT
-    feed, path, valid_records + invalid_records AS records, invalid_records AS invalid,
-    coalesce(conflicted.records, 0) AS conflicted
-FROM admissions JOIN files ON files.id = file_id LEFT JOIN conflicted USING (file_id)
-WHERE from_revision = {revision} AND kind IN ('claims', 'reverts') AND sha256 <> ALL({sample}::text[])
-ORDER BY feed, path COLLATE "C";
+SELECT DISTINCT ON (new) new, old, earlier.path AS old_path
+FROM shared
+JOIN files ON files.id = old
+JOIN counted_files AS earlier ON earlier.file_id = old AND earlier.to_revision = open_end()
+JOIN counted_files AS later ON later.file_id = new AND later.to_revision = open_end()
+WHERE 2 * records > valid_records AND (feed <> 'default' OR earlier.path = later.path)
+  AND (earlier.from_revision, earlier.path COLLATE "C") < (later.from_revision, later.path)
+ORDER BY new, earlier.from_revision DESC, earlier.path COLLATE "C" DESC;
 
--- name: replaced_files
--- The valid records of each file that left, whose ID has no valid record any more in a file that counts.
-SELECT path, sha256, valid_records AS records, dropped
-FROM (
-    SELECT cause_file AS file_id, sum(own)::bigint AS dropped
-    FROM contested,
-    LATERAL (
-        SELECT
-            count(*) FILTER (WHERE file_id = cause_file) AS own,
-            bool_or(EXISTS (SELECT FROM admissions WHERE file_id = record.file_id AND to_revision = open_end())) AS backed
-        FROM occurrences AS record WHERE (kind, id) = (contested.kind, contested.id) AND reason IS NULL
-    ) AS records
-    WHERE reopened AND NOT backed
-    GROUP BY cause_file
-) AS lost
-JOIN admissions USING (file_id)
-JOIN files ON files.id = file_id
-WHERE to_revision = {revision}
-ORDER BY path COLLATE "C";
+-- name: lacking
+-- How many of the old file's rows the new one repeats, and how many from its own days it lacks that still have an effect.
+WITH unrepeated AS MATERIALIZED (
+    SELECT file_id, position
+    FROM (
+        SELECT file_id, position, true AS in_old FROM records WHERE file_id = {old} AND to_revision = open_end()
+        UNION ALL
+        SELECT of_file_id, unnest(of_positions), file_id = {old} FROM repeats WHERE file_id IN ({old}, {new})
+    ) AS both_files
+    GROUP BY file_id, position
+    HAVING bool_and(in_old)
+)
+SELECT valid_records AS records, valid_records - (SELECT count(*) FROM unrepeated) AS repeated, (
+    SELECT count(*) FROM records
+    WHERE EXISTS (TABLE unrepeated) AND to_revision = open_end() AND ((file_id, position) IN (TABLE unrepeated)) IS TRUE
+      AND file_id BETWEEN (SELECT min(file_id) FROM unrepeated) AND (SELECT max(file_id) FROM unrepeated)
+      AND outcome IN ('active', 'reversed', 'reversal', 'adjustment')
+      AND coalesce(paid_date, claim_date, timestamp::date) = ANY({days}::date[])
+) AS lacking
+FROM files WHERE id = {old};
 
--- name: invalid_reasons
-SELECT concat_ws(' ', sum(records), code, '(' || nullif(field, '') || ')')
-FROM admissions JOIN file_counts USING (file_id)
-WHERE from_revision = {revision} AND invalid AND kind <> 'nadac'
-GROUP BY code, field
-ORDER BY sum(records) DESC, code, field;
+-- name: earlier_claims
+-- Some claims of each feed's latest earlier files. Records lie in the order of their IDs, so the first are a fair sample.
+SELECT feed, sample.*
+FROM unnest({feeds}::text[]) AS given (feed),
+LATERAL (
+    SELECT id FROM files
+    WHERE feed = given.feed AND kind = 'claims' AND valid_records > 0
+      AND id IN (SELECT file_id FROM admissions WHERE from_revision < {revision})
+    ORDER BY id DESC LIMIT 10
+) AS file,
+LATERAL (
+    SELECT ndc, price, quantity FROM records WHERE file_id = file.id AND to_revision = open_end() AND outcome = 'active' LIMIT 300
+) AS sample

@@ -27,20 +27,42 @@ WHERE published IN (SELECT file_id FROM snapshots)
 ORDER BY published, other
 LIMIT 1;
 
--- name: two_chains
-SELECT * FROM (
-    SELECT
-        file_id, position, chain <> first_value(chain) OVER same_npi AS differs,
-        first_value(file_id) OVER same_npi AS first_file_id, first_value(position) OVER same_npi AS first_position
-    FROM pharmacy_records
-    WHERE file_id = ANY({ids}::integer[])
-    WINDOW same_npi AS (PARTITION BY npi ORDER BY file_id, position)
-) AS listed
-WHERE differs
+-- name: ends_before_it_starts
+SELECT file_id, position FROM pharmacy_records
+WHERE file_id = ANY({ids}::integer[]) AND effective_to < effective_from
 ORDER BY file_id, position
 LIMIT 1;
 
+-- name: overlapping_rows
+-- Two different rows of an NPI that share a day. In the order of their first days, any overlap shows between neighbours.
+WITH listed AS (
+    SELECT
+        file_id, position, npi, chain, coalesce(effective_from, effective_to) IS NOT NULL AS dated,
+        coalesce(effective_from, '-infinity') AS first_day, coalesce(effective_to, 'infinity') AS last_day
+    FROM pharmacy_records
+    WHERE file_id = ANY({ids}::integer[])
+      AND npi IN (SELECT npi FROM pharmacy_records WHERE file_id = ANY({ids}::integer[]) GROUP BY npi HAVING count(*) > 1)
+),
+neighbours AS (
+    SELECT
+        file_id, position, dated OR lag(dated) OVER same_npi AS dated,
+        lag(file_id) OVER same_npi AS first_file_id, lag(position) OVER same_npi AS first_position,
+        first_day <= lag(last_day) OVER same_npi
+            AND (chain, first_day, last_day) <> (lag(chain) OVER same_npi, lag(first_day) OVER same_npi, lag(last_day) OVER same_npi) AS clashes
+    FROM listed
+    WINDOW same_npi AS (PARTITION BY npi ORDER BY first_day, file_id, position)
+)
+SELECT * FROM neighbours WHERE clashes ORDER BY file_id, position LIMIT 1;
+
 -- name: snapshot_differs
-WITH offered AS (SELECT npi, chain FROM pharmacy_records WHERE file_id = ANY({ids}::integer[])),
-standing AS (SELECT npi, chain FROM pharmacies WHERE to_revision = open_end())
-SELECT EXISTS ((TABLE offered EXCEPT TABLE standing) UNION ALL (TABLE standing EXCEPT TABLE offered)) AS differs;
+WITH offered AS (
+    SELECT npi, chain, coalesce(effective_from, '-infinity'), coalesce(effective_to, 'infinity')
+    FROM pharmacy_records WHERE file_id = ANY({ids}::integer[])
+),
+current AS (SELECT npi, chain, first_day, last_day FROM pharmacies WHERE to_revision = open_end())
+SELECT EXISTS ((TABLE offered EXCEPT TABLE current) UNION ALL (TABLE current EXCEPT TABLE offered)) AS differs;
+
+-- name: admission
+SELECT path, file_id NOT IN (SELECT file_id FROM counted_files WHERE to_revision = open_end())
+    AND path IN (SELECT admissions.path FROM admissions JOIN counted_files USING (file_id, to_revision) WHERE to_revision = open_end()) AS overwritten
+FROM admissions WHERE file_id = {file} AND to_revision = open_end();

@@ -1,78 +1,38 @@
--- name: set_aside
-ALTER SCHEMA evidence RENAME TO evidence_9;
-ALTER SCHEMA ledger RENAME TO ledger_9;
+-- name: feed_files
+SELECT kind, sha256, size, path, rules, feed, nullif(read_as, path) AS read_as
+FROM admissions JOIN files ON files.id = file_id
+WHERE feed <> 'default' AND to_revision = open_end()
+ORDER BY from_revision, path COLLATE "C";
 
--- name: dependents
--- Users' own tables in the old schemas, and whatever elsewhere rests on them.
-WITH old AS (
-    SELECT oid, relkind, relname FROM pg_class WHERE relnamespace IN ('ledger_9'::regnamespace, 'evidence_9'::regnamespace)
+-- name: any_resolution
+SELECT id FROM resolutions JOIN records USING (id, kind) WHERE resolutions.to_revision = open_end() AND feed <> 'default' LIMIT 1;
+
+-- name: resolved_rows
+-- Each row that a resolution had seen, as the revision reads the same place of the same bytes.
+WITH seen AS MATERIALIZED (
+    SELECT resolution.id AS old_id, variant.digest = kept AS kept, array_position(considered, variant.digest) AS turn, new.id AS file_id, position
+    FROM resolutions AS resolution,
+    LATERAL (SELECT file_id, position, digest(reason, fields) FROM occurrences WHERE (kind, id) = (resolution.kind, resolution.id) OFFSET 0) AS variant
+    JOIN admissions AS retired ON retired.file_id = variant.file_id AND retired.to_revision = {revision}
+    JOIN files AS old ON old.id = variant.file_id
+    JOIN files AS new ON (new.sha256, new.feed) = (old.sha256, old.feed)
+    JOIN admissions AS admitted ON admitted.file_id = new.id AND admitted.from_revision = {revision}
+    WHERE resolution.to_revision = open_end() AND variant.digest = ANY(considered)
+),
+origins AS MATERIALIZED (
+    SELECT old_id, kept, turn, coalesce(of_file_id, file_id) AS file_id, coalesce(of_position, position) AS position
+    FROM seen LEFT JOIN repeated_rows USING (file_id, position)
 )
-SELECT ev_class::regclass::text AS name
-FROM pg_depend JOIN pg_rewrite ON classid = 'pg_rewrite'::regclass AND pg_rewrite.oid = objid
-WHERE ev_class NOT IN (SELECT oid FROM old) AND (
-    refobjid IN (SELECT oid FROM old) OR refobjid IN (SELECT oid FROM pg_proc WHERE pronamespace = 'ledger_9'::regnamespace)
-)
-UNION
-SELECT relname::text FROM old
-WHERE relkind IN ('r', 'm', 'p', 'v') AND relname NOT LIKE 'viewed\_%' AND relname <> ALL(ARRAY[
-    'files', 'pharmacy_records', 'claim_records', 'revert_records', 'invalid_records', 'file_notes', 'migrations',
-    'revisions', 'admissions', 'withdrawals', 'resolutions', 'snapshots', 'pharmacies', 'claims', 'reverts', 'disputes',
-    'variants', 'pharmacy_totals', 'movements', 'runs', 'run_files', 'publications', 'paths', 'seen_sources', 'day_parts',
-    'market_parts', 'revert_totals', 'changed_months', 'exported_months', 'revert_targets'
-])
-ORDER BY 1;
-
--- name: copy_evidence
--- A file that was never admitted is read again when it next comes, under the contract of that day.
-INSERT INTO files (id, kind, sha256, size, rules, feed, valid_records, invalid_records, read_as)
-SELECT
-    id, kind, sha256, size, 'contract-1', 'default',
-    CASE WHEN path IS NOT NULL THEN valid_records END, CASE WHEN path IS NOT NULL THEN invalid_records END, path
-FROM evidence_9.files
-LEFT JOIN LATERAL (SELECT path FROM ledger_9.admissions WHERE file_id = id ORDER BY from_revision LIMIT 1) AS first ON true;
-SELECT setval(pg_get_serial_sequence('evidence.files', 'id'), max(id)) FROM files;
-
-INSERT INTO file_counts (file_id, kind, code, field, invalid, records)
-SELECT id, kind, code, field, invalid, records FROM files JOIN evidence_9.file_notes ON file_id = id WHERE read_as IS NOT NULL
+SELECT kind, id, old_id, kept, turn, digest(NULL, fields_of(to_jsonb(record))) AS digest
+FROM origins JOIN records AS record USING (file_id, position) WHERE to_revision = open_end()
 UNION ALL
-SELECT id, kind, 'valid_records', '', false, valid_records FROM files WHERE valid_records > 0;
+SELECT kind, id, old_id, false, turn, digest(reason, fields) FROM origins JOIN invalid_records USING (file_id, position) WHERE id IS NOT NULL
+ORDER BY kind, id, turn;
 
-INSERT INTO pharmacy_records (file_id, position, npi, chain)
-SELECT file_id, position, npi, chain FROM evidence_9.pharmacy_records JOIN files ON id = file_id WHERE read_as IS NOT NULL;
-
-INSERT INTO invalid_records (file_id, position, kind, id, reason, field, fields)
-SELECT file_id, position, kind, record.id, reason, field, fields
-FROM evidence_9.invalid_records AS record JOIN files ON files.id = file_id
-WHERE read_as IS NOT NULL;
-
-SELECT refresh_statistics();
-
--- name: old_claims
-SELECT *, 'default' AS feed FROM evidence_9.claim_records
-
--- name: old_reverts
-SELECT *, 'default' AS feed FROM evidence_9.revert_records
-
--- name: entries
-SELECT entry FROM ledger_9.revisions ORDER BY revision;
-
--- name: copy_runs
-INSERT INTO runs (id, key, request, started_at, freeze_order, files, skipped_files, export_path, failed_step, error_type, error_message)
+-- name: moves
 SELECT
-    id, key, request, started_at, freeze_order, (SELECT count(*) FROM ledger_9.run_files WHERE run_id = run.id),
-    skipped_files, export_path, failed_step, error_type, error_message
-FROM ledger_9.runs AS run;
-SELECT setval(pg_get_serial_sequence('ledger.runs', 'id'), max(id)) FROM runs;
-SELECT setval('ledger.freeze_order', last_value) FROM ledger_9.freeze_order;
-
-INSERT INTO publications TABLE ledger_9.publications;
-INSERT INTO seen_sources TABLE ledger_9.seen_sources;
-INSERT INTO paths TABLE ledger_9.paths ON CONFLICT DO NOTHING;
-
--- A run that has yet to publish needs its whole manifest.
-INSERT INTO run_files
-SELECT * FROM ledger_9.run_files
-WHERE run_id NOT IN (SELECT run_id FROM publications) OR (path, file_id) NOT IN (TABLE paths);
-
--- name: drop_old
-DROP SCHEMA ledger_9, evidence_9 CASCADE;
+    to_char(claim_date, 'YYYY-MM') AS month, feed, sum(claims - reversed_claims)::bigint AS claims, sum(gross_value - reversed_value) AS value
+FROM movements WHERE revision = {revision} AND in_scope
+GROUP BY 1, 2
+HAVING (sum(claims - reversed_claims), sum(gross_value - reversed_value)) <> (0, 0)
+ORDER BY 1, 2;

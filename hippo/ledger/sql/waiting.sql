@@ -2,7 +2,7 @@
 -- Null for a file whose records were not left in the store.
 SELECT DISTINCT key
 FROM files LEFT JOIN unnest(batches) AS key ON true
-WHERE id = ANY({ids}::integer[]) AND valid_records > 0 AND kind <> 'pharmacies';
+WHERE id = ANY({ids}::integer[]) AND (valid_records > 0 OR batches <> '{{}}') IS NOT FALSE AND kind <> 'pharmacies';
 
 -- name: used_up
 SELECT unnest(batches) FROM files WHERE id = ANY({ids}::integer[])

@@ -1,5 +1,5 @@
 -- name: closed_months
-SELECT closed_months.*, actor, reason
+SELECT closed_months.*, actor, reason, accepted_open_items
 FROM analytics.closed_months JOIN revisions ON revision = closed_revision
 ORDER BY month DESC;
 
@@ -16,15 +16,15 @@ ranked AS (
         *, row_number() OVER (PARTITION BY by_file ORDER BY abs(value) DESC, abs(claims) DESC, key) AS place,
         count(*) OVER (PARTITION BY by_file) AS all_rows
     FROM moved
-    WHERE (claims, value) <> (0, 0) OR (NOT by_file AND key IN (SELECT npi FROM relistings))
+    WHERE (claims, value) <> (0, 0) OR (NOT by_file AND key IN (SELECT npi FROM rechained))
 )
 SELECT
     ranked.*,
-    (SELECT chain FROM pharmacies WHERE npi = key AND from_revision < {revision} AND to_revision >= {revision}) AS chain_before,
-    (SELECT chain FROM viewed_pharmacies WHERE npi = key) AS chain
+    (SELECT chain FROM pharmacies WHERE npi = key AND from_revision < {revision} AND to_revision >= {revision} ORDER BY last_day DESC LIMIT 1) AS chain_before,
+    (SELECT chain FROM viewed_pharmacies WHERE npi = key ORDER BY last_day DESC LIMIT 1) AS chain
 FROM ranked
 WHERE place <= {most}
 ORDER BY place;
 
 -- name: quarantined
-SELECT file ->> 'path' FROM revisions, json_array_elements(entry::json #> '{{change,quarantined}}') AS file WHERE revision = {revision};
+SELECT file ->> 'path' FROM revisions, jsonb_array_elements(quarantined) AS file WHERE revision = {revision};

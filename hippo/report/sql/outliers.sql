@@ -18,7 +18,7 @@ ranked AS (
 SELECT * FROM ranked WHERE rank <= {most} ORDER BY rank, above;
 
 -- name: chains
-SELECT npi, chain FROM viewed_pharmacies WHERE npi = ANY({npis}::text[]);
+SELECT DISTINCT ON (npi) npi, chain FROM viewed_pharmacies WHERE npi = ANY({npis}::text[]) ORDER BY npi, last_day DESC;
 
 -- name: names
 SELECT ndc, description FROM analytics.drugs WHERE ndc = ANY({ndcs}::text[]);

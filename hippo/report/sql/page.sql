@@ -34,6 +34,7 @@ LATERAL (
     GROUP BY npi
 ) AS totals
 JOIN viewed_pharmacies USING (npi)
+WHERE month BETWEEN first_month AND last_month
 GROUP BY GROUPING SETS (month, chain)
 ORDER BY key;
 

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from hippo.sources.columns import matches, may_hold, strings, trim
 from hippo.sources.contract import CONTRACT, Reading
-from hippo.sources.feed import Feed, Status
+from hippo.sources.feed import Feed
+from hippo.sources.feed_netting import Status
 from hippo.sources.feed_values import Amount, Code, Moment, Value
 from hippo.sources.readers.json_cells import NOT_AN_OBJECT, REPEAT
 from hippo.sources.validation import codes, numbers, values
@@ -38,7 +39,7 @@ class Mapped:
 
     def field(self, name: str, value: Value) -> Field:
         if isinstance(value, Amount):
-            return self.as_field(value, self._amounts(value, allow_zero=name == "price"))
+            return self.as_field(value, self._amounts(value, allow_zero=name != "quantity"))
         (text,) = self.texts(value)
         if isinstance(value, Code):
             text = codes.without_zeros(text) if self.reading.codes_with_zeros else text

@@ -66,6 +66,12 @@ def amounts(exact: Checked, allow_zero: bool) -> Checked:
     return checked._replace(values=checked.values.cast(DECIMAL, safe=False))
 
 
+def signed(exact: Checked) -> Checked:
+    """As `amounts`, but they may be negative."""
+    sizes = amounts(exact._replace(values=pc.abs(exact.values)), allow_zero=True)
+    return sizes._replace(values=pc.if_else(pc.less(exact.values, _ZERO), pc.negate(sizes.values), sizes.values))
+
+
 def sign(exact: Checked) -> pa.Array:
     """-1, 0 or 1, or null. Float noise around zero has none."""
     return pc.sign(pc.if_else(pc.less(pc.abs(exact.values), _FLOAT_NOISE), _ZERO, exact.values))

@@ -11,15 +11,17 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hippo.model import RECONCILED, names
 from hippo.sources.columns import matches
 from hippo.sources.readers.json_cells import NOT_AN_OBJECT, REPEAT
 from hippo.sources.readers.json_stream import DECODER, as_written
 from hippo.sources.rules import Rules
-from hippo.sources.validation import values
+from hippo.sources.validation import times, values
 from hippo.sources.validation.checked import Checked
 from hippo.sources.validation.numbers import JSON_NUMBER
 
 _MOST_SHOWN = 200
+_OF_INVALID = {"id", "partner_id", *names(RECONCILED)}
 
 
 class Batch(NamedTuple):
@@ -60,9 +62,7 @@ class Judged(NamedTuple):
         """Rows for invalid.parquet, with `fields` and `problems` still as dicts."""
         indices = pc.indices_nonzero(wrong)
         shown = {name: _shown(field, indices) for name, field in self.fields.items()}
-        extra = {
-            name: self.columns[name].take(indices).to_pylist() for name in self.columns.keys() & {"id", "partner_id"}
-        }
+        extra = {name: self.columns[name].take(indices).to_pylist() for name in self.columns.keys() & _OF_INVALID}
         no_object = [False] * len(indices) if self.not_objects is None else self.not_objects.take(indices).to_pylist()
         for row, place in enumerate(self.places.take(indices).to_pylist()):
             record = place | {"kind": self.kind} | {name: column[row] for name, column in extra.items()}
@@ -81,9 +81,17 @@ def judge(batch: Batch, kind: str, rules: Rules) -> Judged:
     fields = {}
     for name, type_name in rules.contract.sources[kind].fields.items():  # type: ignore[index]
         cells = batch.cells[name]
+        if type_name == "optional_date":
+            text = values.json_text(cells) if batch.is_json else cells
+            fields[name] = Field(values.optional_dates(text, rules.contract.reading), written_cells(text))
+            continue
         written = _written_json(cells) if batch.is_json else written_cells(cells, values.is_number(type_name))
         fields[name] = Field(check(type_name, cells, rules.contract.reading), written)
     columns = {name: field.checked.values for name, field in fields.items()}
+    if kind == "claims":
+        columns["claim_date"] = times.days_in_utc(columns["timestamp"])
+    elif kind == "reverts":
+        columns["action"] = pa.repeat("reversal", len(batch.places))
     return Judged(kind, batch.places, fields, columns, not_objects(batch))
 
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, groups, join, matches, only, settle, strings, trim
+from hippo.sources.columns import change, groups, join, matches, may_hold, only, settle, strings, trim
 from hippo.sources.contract import Reading
 from hippo.sources.schemas import MOMENT
 from hippo.sources.time_formats import EXCEL_DAYS, MONTHS, pattern_of
@@ -47,6 +47,20 @@ def timestamps(text: pa.Array, reading: Reading, format: str | None = None, zone
     if reading.years:
         checked = checked.refuse(_outside(moments, *reading.years), "out_of_range")
     return checked.refuse(_outside(moments, 1, 9999), "invalid_timestamp")
+
+
+def days_as_written(text: pa.Array, reading: Reading, format: str | None = None) -> pa.Array:
+    """Whatever the offset: 2026-01-31T19:30-06:00 is in January."""
+    text = settle(_from_format(text, format) if format else text, _MOMENT, partial(_tidied, reading=reading), _from_iso)
+    return pc.utf8_slice_codeunits(text, 0, 10).cast(pa.date32())
+
+
+def may_have_offset(text: pa.Array) -> bool:
+    return may_hold(text, b"+", b"-") and bool(pc.match_substring_regex(text, r"\+|[T :].*-").true_count)
+
+
+def days_in_utc(moments: pa.Array) -> pa.Array:
+    return moments.cast(pa.timestamp("us")).cast(pa.date32())
 
 
 def _local(moments: pa.Array, zone: str | None, reading: Reading) -> pa.Array:

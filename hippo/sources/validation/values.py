@@ -8,7 +8,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, each, matches, may_hold, strings, trim
+from hippo.sources.columns import change, each, matches, may_hold, only, strings, trim
 from hippo.sources.contract import Reading
 from hippo.sources.readers.json_cells import REPEAT
 from hippo.sources.time_formats import EXCEL_DAYS
@@ -72,6 +72,19 @@ def check_times(cells: pa.Array, reading: Reading, format: str | None = None, zo
             pc.and_(checked.reasons.is_valid(), matches(cells, times.SERIAL_DATE)), "excel_serial_date"
         )
     return required(checked, cells)
+
+
+def optional_dates(cells: pa.Array, reading: Reading) -> Checked:
+    """Any year will do: lists often end with 9999-12-31 for no end."""
+    checked = check_times(cells, reading.model_copy(update={"years": None}))
+    reasons = None if checked.reasons is None else only(pc.not_equal(cells, ""), checked.reasons)
+    days = only(checked.values.is_valid(), times.days_as_written(cells, reading))
+    return Checked(days, None if reasons is None or reasons.null_count == len(reasons) else reasons)
+
+
+def json_text(cells: pa.Array) -> pa.Array:
+    """What each string says, nothing for null, and any other value as written."""
+    return pc.if_else(pc.starts_with(cells, '"'), unquoted(cells), pc.if_else(pc.equal(cells, "null"), "", cells))
 
 
 def required(checked: Checked, cells: pa.Array) -> Checked:

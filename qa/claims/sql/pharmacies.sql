@@ -8,7 +8,6 @@ WITH monthly AS (
         WHERE claim_date >= month AND claim_date < month_after(month)
         GROUP BY npi
     ) AS totals
-    JOIN viewed_pharmacies USING (npi)
 ), with_past AS (
     SELECT *, sum(claims) OVER past AS past_claims, sum(reversed) OVER past AS past_reversed
     FROM monthly

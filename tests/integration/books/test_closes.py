@@ -7,7 +7,7 @@ import pytest
 from pydantic import SecretStr
 
 from hippo import audit
-from hippo.errors import ConfigError, FilesQuarantined, TransientError
+from hippo.errors import ConfigError, FilesQuarantined, PublicationHeld, TransientError
 from hippo.jsonable import jsonable
 from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, UNKNOWN_NPI, Ledger, claim, revert, uuid
 from tests.support.webhook import webhook
@@ -35,21 +35,26 @@ def test_the_closed_figure_stands_and_adjustments_lead_to_the_current_one(closed
     arrivals = {"late.json": [claim(6, price=6), claim(7), claim(8, **APRIL)], "other.json": [claim(2, price=21)]}
     run = closed.deliver(None, arrivals, {"r.json": [revert(101, 1), revert(102, 7)]})
     audit.resolve(settings, uuid(2), 2, "confirmed")
-    closed.deliver({"list.csv": f"npi,chain\n{NPI},renamed\n{UNKNOWN_NPI},new\n"})
+    relisted = {"list.csv": f"npi,chain\n{NPI},renamed\n{UNKNOWN_NPI},new\n"}
+    with pytest.raises(PublicationHeld, match="takes 1 claims of the closed month 2024-03 out of scope"):
+        closed.deliver(relisted)
+    closed.deliver(relisted, accept_anomalies=True)
     withdrawn = audit.withdraw(settings, "r.json", "test data")
 
     result = audit.adjustments(settings, "2024-03")
     assert listed(result) == [
         (3, 2, "conflicts", -20, "other.json"),
         (3, 6, "late_claims", 6, "late.json"),
+        (3, 7, "late_claims", 10, "late.json"),
         (3, 1, "reverts", -10, "r.json"),
+        (3, 7, "reverts", -10, "r.json"),
         (4, 2, "resolutions", 21, "other.json"),
         (5, 3, "scope", -30, "list.csv"),
         (5, 4, "scope", 40, "list.csv"),
         (6, 1, "withdrawals", 10, "r.json"),
         (6, 7, "withdrawals", 10, "r.json"),
     ]
-    assert (result["closed_value"], result["current_value"], result["count"]) == (60, 87, 8)
+    assert (result["closed_value"], result["current_value"], result["count"]) == (60, 87, 10)
     view = "SELECT closed_revision, closed_value, current_value, adjustment_value FROM analytics.closed_months"
     assert closed.rows(view, role="reader") == [(2, 60, 87, 27)]
     assert (closed.rows(view, revision=3), closed.rows(view, revision=1)) == ([(2, 60, 36, -24)], [])

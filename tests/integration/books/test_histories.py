@@ -16,7 +16,7 @@ from tests.support.seeds import seeds
 MONTHS = ("2024-01", "2024-02")
 DIMENSIONS = {
     "feed": lambda state, claim: claim.feed,
-    "chain": lambda state, claim: state.chains[claim.npi],
+    "chain": lambda state, claim: state.chain_of(claim),
     "pharmacy": lambda state, claim: claim.npi,
     "drug": lambda state, claim: claim.ndc,
 }
@@ -46,7 +46,7 @@ class KeepingBooks:
         if not (months := [month for month in MONTHS if month not in self.oracle.closed]):
             return None
         self.oracle.closed[month := self.chance.choice(months)] = len(self.states)
-        answer = audit.close(self.settings, month, "signed off")
+        answer = audit.close(self.settings, month, "signed off", accept_open_items=True)
         assert answer["non_reversed_value"] == self.states[-1].non_reversed_value(month)
         return answer
 
@@ -60,7 +60,7 @@ class KeepingBooks:
 
     def prefer(self):
         conflicts, choices = self.states[-1].conflicts, {}
-        for key in self.oracle.files.keys() - self.oracle.withdrawn:
+        for key in self.oracle.counted():
             own = defaultdict(set)
             for kind, identity, variant in self.oracle.files[key]:
                 if (kind, identity) in conflicts and not isinstance(variant, Invalid):
@@ -103,12 +103,15 @@ def possible_causes(history, revision, identity):
     before, after = history.states[revision - 1 : revision + 1]
     old = before.claims.get(identity)
     happened = {
-        "new_claims": not old,
         "late_claims": not old,
-        "reverts": (identity in before.reversed) != (identity in after.reversed),
+        "reverts": (old is not None and identity in before.reversed) != (identity in after.reversed),
+        "adjustments": any(
+            outcome == "adjustment" for it in (before, after) for outcome in it.netted.of_revert.values()
+        ),
+        "replacements": (old or after.claims[identity]).feed != "default",
         "conflicts": before.conflicts != after.conflicts,
         "withdrawals": move in ("replace", "correct", "reread"),
-        "scope": old and (old.npi in before.chains) != (old.npi in after.chains),
+        "scope": old and bool(before.chain_of(old)) != bool(after.chain_of(old)),
     }
     return {cause for cause, possible in happened.items() if possible}
 
@@ -123,7 +126,9 @@ def assert_adjustments(settings, history):
             found[key] = claims + row["claims"], value + Fraction(row["value"])
             assert row["cause"] in possible_causes(history, *key[:2])
             assert row["file"]
-        assert found == dict(expected_adjustments(states, month, closed_in))
+        # A claim that arrives reversed is listed twice, and adds up to nothing.
+        assert {key: it for key, it in found.items() if any(it)} == dict(expected_adjustments(states, month, closed_in))
+        assert result["causes"] == audit.diff(settings, closed_in, len(states) - 1, month)["causes"]
         ends = [states[revision].non_reversed_value(month) for revision in (closed_in, -1)]
         assert [result["closed_value"], result["current_value"]] == ends
         count += result["count"]

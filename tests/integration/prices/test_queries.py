@@ -101,6 +101,13 @@ def test_generic_savings_begin_when_the_generic_has_a_rate(ledger):
     assert [tuple(row.values()) for row in answer(ledger, "generic_savings")] == [(NDC, "A DRUG", 2, 20, 16, 4, 12)]
 
 
+def test_a_generic_that_costs_more_than_its_brand_is_no_saving(ledger):
+    brand = rate("2024-01-01", "2024-03-20", 4, generic_per_unit=5, generic_effective=date(2024, 1, 1))
+    ledger.deliver(PHARMACIES, numbered([{"timestamp": "2024-03-10"}]), nadac=price_list(brand))
+
+    assert answer(ledger, "generic_savings") == []
+
+
 def test_reversal_lag_foresees_what_a_steady_pattern_still_takes(ledger):
     days = [date(2024, 2, 1) + timedelta(day) for day in range(60)]
     claims = numbered({"timestamp": str(day)} for day in days for _ in range(10))

@@ -76,9 +76,19 @@ def test_an_old_revision_is_checked_as_it_was(ledger):
     assert old.folder != new.folder
 
 
+def test_a_bad_day_is_flagged_though_it_vanishes_in_the_whole_ledger(ledger):
+    ledger.deliver(PHARMACIES, claims(range(2000)))
+    ledger.deliver(claims=[*claims(range(2000, 2150)), *(claim(number, quantity=0) for number in range(3000, 3015))])
+
+    (summary,) = run_direct(ledger.settings).summaries
+
+    assert [flag.code for flag in summary.flags] == ["invalid_share"]
+    assert summary.flags[0].message.startswith("New in the feed default, invalid: 15 of 165")
+
+
 def test_a_lost_claim_fails_the_run(ledger):
     ledger.deliver(PHARMACIES, claims([1, 2]))
-    ledger.rows(f"DELETE FROM ledger.claims WHERE id = '{claim(1)['id']}'", role="owner")
+    ledger.rows(f"DELETE FROM ledger.records WHERE id = '{claim(1)['id']}'", role="owner")
 
     with pytest.raises(QaFailed, match="unaccounted") as raised:
         run_direct(ledger.settings)

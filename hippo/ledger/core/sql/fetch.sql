@@ -1,0 +1,185 @@
+-- PostgreSQL's side of the fetch. Most queries fill the DuckDB table of their name, which `tables.sql` describes.
+
+-- name: declare
+SET LOCAL default_statistics_target = 10;
+SET LOCAL work_mem = '32MB';
+SET LOCAL hash_mem_multiplier = 4;
+
+-- The IDs that the change touches, each with its key, and those of them that have records.
+CREATE TEMPORARY TABLE wanted (id uuid, key uuid) ON COMMIT DROP;
+CREATE TEMPORARY TABLE found (id uuid) ON COMMIT DROP;
+CREATE TEMPORARY TABLE wanted_blocks (of_file_id integer, block integer, steady boolean) ON COMMIT DROP;
+CREATE TEMPORARY TABLE resolved_rows ON COMMIT DROP AS TABLE records WITH NO DATA;
+CREATE INDEX ON resolved_rows (id);
+CREATE TEMPORARY TABLE relisted_claims (feed text, claim_date date, moved_id uuid) ON COMMIT DROP;
+
+-- The files that start or stop counting.
+CREATE TEMPORARY TABLE changed_files ON COMMIT DROP AS
+SELECT file_id, (SELECT min(from_revision) FROM admissions WHERE file_id = changed.file_id) = {revision} AS is_new
+FROM counted_files AS changed WHERE {revision} IN (from_revision, to_revision);
+ANALYZE changed_files;
+
+-- name: files
+SELECT
+    id, row_number() OVER (ORDER BY arrival, path COLLATE "C", sha256, first_revision), feed, rules, arrival, valid_records,
+    counted_before, counts_now, NOT admitted AND NOT withdrawn,
+    CASE WHEN counted_before <> counts_now AND first_revision < {revision} THEN
+        CASE WHEN admitted AND last_revision < {revision} THEN 'replacements' ELSE 'withdrawals' END
+    END
+FROM files
+JOIN (
+    SELECT
+        file_id AS id, min(from_revision) AS first_revision, max(from_revision) AS last_revision, min(path COLLATE "C") AS path,
+        bool_or(to_revision = open_end()) AS admitted, min(min(from_revision)) OVER (PARTITION BY sha256, kind, feed) AS arrival
+    FROM admissions JOIN files ON files.id = file_id
+    GROUP BY file_id, sha256, kind, feed
+) AS admission USING (id),
+LATERAL (
+    SELECT
+        id IN (SELECT file_id FROM counted_files WHERE from_revision < {revision} AND to_revision >= {revision}) AS counted_before,
+        id IN (SELECT file_id FROM counted_files WHERE to_revision = open_end()) AS counts_now,
+        sha256 IN (SELECT sha256 FROM withdrawals WHERE to_revision = open_end()) AS withdrawn
+) AS state
+WHERE kind IN ('claims', 'reverts')
+
+-- name: stored_totals
+SELECT file_id, amount, value FROM file_totals JOIN changed_files USING (file_id) WHERE NOT ignored
+
+-- name: latest_days
+-- Days still to come don't count, so one typo can't make every claim late.
+SELECT feed, max(claim_date)
+FROM (SELECT feed, claim_date FROM movements WHERE claim_date <= {today} GROUP BY feed, claim_date HAVING sum(claims) > 0) AS days
+GROUP BY feed
+
+-- name: closed_months
+SELECT month FROM closes WHERE to_revision = open_end()
+
+-- name: pharmacies
+SELECT npi, first_day, last_day FROM pharmacies WHERE to_revision = open_end()
+
+-- name: ledger
+SELECT EXISTS (SELECT FROM file_totals) OR EXISTS (SELECT FROM disputes) AS has_ids;
+
+-- name: want_others
+-- The IDs of invalid rows that come or go, of resolutions, and of the earlier files that leave or return.
+INSERT INTO wanted
+SELECT id, id FROM invalid_records WHERE file_id = ANY(ARRAY(SELECT file_id FROM changed_files)) AND id IS NOT NULL
+UNION
+SELECT id, id FROM resolutions WHERE {revision} IN (from_revision, to_revision);
+
+INSERT INTO wanted
+SELECT id, coalesce(match_key, claim_id, id) FROM records
+WHERE to_revision = open_end() AND EXISTS (SELECT FROM changed_files WHERE NOT is_new)
+  AND file_id >= (SELECT min(file_id) FROM changed_files WHERE NOT is_new)
+  AND file_id <= (SELECT max(file_id) FROM changed_files WHERE NOT is_new)
+  AND file_id IN (SELECT file_id FROM changed_files);
+
+CREATE TEMPORARY TABLE reopened_repeats ON COMMIT DROP AS
+SELECT of_file_id AS file_id, unnest(of_positions) AS position FROM repeats WHERE file_id = ANY(ARRAY(SELECT file_id FROM changed_files));
+ANALYZE reopened_repeats;
+
+INSERT INTO wanted
+SELECT id, coalesce(match_key, claim_id, id) FROM records
+WHERE to_revision = open_end() AND EXISTS (TABLE reopened_repeats)
+  AND file_id >= (SELECT min(file_id) FROM reopened_repeats) AND file_id <= (SELECT max(file_id) FROM reopened_repeats)
+  AND (file_id, position) IN (TABLE reopened_repeats);
+
+-- name: want_relisted
+-- The days on which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.
+-- This scans the claims.
+CREATE TEMPORARY TABLE relisted ON COMMIT DROP AS SELECT DISTINCT npi FROM pharmacies WHERE {revision} IN (from_revision, to_revision);
+ANALYZE relisted;
+
+INSERT INTO relisted_claims
+SELECT DISTINCT
+    feed, CASE WHEN listed AND outcome IN ('active', 'reversed') THEN claim_date END,
+    CASE WHEN listed <> (pharmacy.npi IS NOT NULL) THEN id END
+FROM records AS claim
+JOIN relisted USING (npi)
+LEFT JOIN pharmacies AS pharmacy
+    ON pharmacy.npi = claim.npi AND claim_date BETWEEN first_day AND last_day AND pharmacy.to_revision = open_end()
+WHERE claim.to_revision = open_end() AND EXISTS (TABLE relisted);
+
+INSERT INTO wanted SELECT moved_id, moved_id FROM relisted_claims WHERE moved_id IS NOT NULL;
+DROP TABLE relisted;
+
+-- name: find_records
+-- A look-up costs as much as scanning some 3,000 bytes of rows. The planner takes it for far more.
+ANALYZE wanted;
+SELECT
+    set_config('enable_hashjoin', many::text, true), set_config('enable_mergejoin', 'off', true),
+    set_config('enable_nestloop', (NOT many)::text, true), set_config('enable_memoize', 'off', true)
+FROM (SELECT count(*) * 3000 > pg_relation_size('records') AS many FROM wanted) AS size;
+
+-- First the wanted IDs that the ledger has. A stored record may have another key than the delivered rows of its ID, and a
+-- stored revert may name a claim that nothing else does.
+WITH known AS (
+    SELECT id, claim_id, nullif(coalesce(match_key, claim_id), wanted.key) AS other_key
+    FROM wanted JOIN records USING (id) WHERE to_revision = open_end()
+),
+more_keys AS (INSERT INTO wanted SELECT id, other_key FROM known WHERE other_key IS NOT NULL),
+named AS (INSERT INTO wanted SELECT claim_id, claim_id FROM known WHERE claim_id IS NOT NULL)
+INSERT INTO found SELECT id FROM known UNION ALL SELECT claim_id FROM known WHERE claim_id IS NOT NULL;
+
+-- Then the other IDs that share those keys.
+WITH related AS (
+    SELECT id, coalesce(match_key, claim_id) AS key FROM records
+    WHERE coalesce(match_key, claim_id) IS NOT NULL AND to_revision = open_end()
+      AND coalesce(match_key, claim_id) IN (SELECT key FROM wanted)
+    EXCEPT
+    SELECT id, key FROM wanted WHERE key <> id
+),
+more_ids AS (INSERT INTO wanted TABLE related)
+INSERT INTO found SELECT id FROM related;
+ANALYZE found;
+
+-- name: stored_records
+SELECT {record}, {state} FROM records WHERE to_revision = open_end() AND id IN (SELECT id FROM found)
+
+-- name: invalid
+SELECT kind, id, file_id, position, reason, fields FROM invalid_records
+WHERE id IN (SELECT id FROM wanted) AND file_id = ANY(ARRAY(SELECT file_id FROM counted_files WHERE to_revision >= {revision}))
+
+-- name: stored_disputes
+SELECT kind, id, feed, status FROM disputes WHERE to_revision = open_end() AND id IN (SELECT id FROM wanted)
+
+-- name: superseded_rows
+SELECT id, file_id, position, by_file_id, by_position, false FROM superseded_rows WHERE id IN (SELECT id FROM wanted)
+
+-- name: plan_freely
+SET LOCAL enable_hashjoin = on;
+SET LOCAL enable_mergejoin = on;
+SET LOCAL enable_nestloop = on;
+
+-- name: stored_repeats
+SELECT file_id, of_file_id, array_to_json(of_positions), array_to_json(positions)
+FROM wanted_blocks,
+LATERAL (
+    SELECT file_id, of_positions, positions FROM repeats WHERE (of_file_id, block) = (wanted_blocks.of_file_id, wanted_blocks.block) OFFSET 0
+) AS repeat
+WHERE file_id IN (SELECT file_id FROM changed_files)
+   OR (NOT steady AND file_id IN (SELECT file_id FROM counted_files WHERE to_revision = open_end()))
+
+-- name: resolved_ids
+SELECT id FROM resolutions WHERE to_revision >= {revision} AND id IN (SELECT id FROM wanted)
+
+-- name: decided
+-- A resolution names variants by their digests, which are of PostgreSQL's text for jsonb. So the delivered rows come here.
+SELECT
+    id, file_id, position, max(from_revision), bool_or(is_open AND digest = kept), bool_or(is_open AND digest = ANY(considered)),
+    bool_or({revision} IN (from_revision, to_revision))
+FROM (SELECT *, to_revision = open_end() AS is_open FROM resolutions WHERE to_revision >= {revision} AND id IN (SELECT id FROM wanted)) AS resolution,
+LATERAL (
+    SELECT file_id, position, digest(NULL, fields_of(to_jsonb(record))) FROM records AS record
+    WHERE (id, kind, to_revision) = (resolution.id, resolution.kind, open_end())
+    UNION ALL
+    SELECT file_id, position, digest(NULL, fields_of(to_jsonb(record))) FROM resolved_rows AS record
+    WHERE (id, kind) = (resolution.id, resolution.kind)
+    UNION ALL
+    SELECT file_id, position, digest(reason, fields) FROM invalid_records WHERE (id, kind) = (resolution.id, resolution.kind)
+) AS variant
+GROUP BY id, file_id, position
+
+-- name: finish
+-- A replay applies many revisions in one transaction.
+DROP TABLE wanted, found, wanted_blocks, resolved_rows, changed_files, reopened_repeats;

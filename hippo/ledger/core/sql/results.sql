@@ -1,0 +1,71 @@
+-- The compute step's results, in DuckDB, with the columns of the PostgreSQL tables that take them.
+
+-- name: ended_records
+SELECT id, file_id, position FROM ended ORDER BY id
+
+-- name: changed_disputes
+-- A dispute that has ended has no status.
+SELECT kind, id, new.feed, new.status FROM disputes AS new FULL JOIN stored_disputes AS old USING (kind, id)
+WHERE new.status IS DISTINCT FROM old.status
+ORDER BY id
+
+-- name: filled_in_lone_claims
+SELECT count(COLUMNS(*)), count(*) AS outcome, count(*) AS listed, count(*) AS late
+FROM (SELECT {record} FROM delivered WHERE kind = 'claims')
+
+-- name: filled_in_versions
+SELECT count(COLUMNS(*)) FROM (SELECT {record}, {state}, late FROM versions)
+
+-- name: records
+-- By month, so that a month's claims lie together; then by ID, the order in which the index fills fastest.
+SELECT {columns}, {revision}::INTEGER AS from_revision FROM {source} ORDER BY kind = 'reverts', month_of(claim_date), id
+
+-- name: repeats
+-- In parts of bounded size, since one row may come a million times.
+SELECT
+    file_id, of_file_id, block, [each.of_position FOR each IN part] AS of_positions, [each.position FOR each IN part] AS positions,
+    [each.line FOR each IN part] AS lines
+FROM (
+    SELECT * EXCLUDE (repeats), unnest([repeats[first:first + 4095] FOR first IN range(1, len(repeats) + 1, 4096)]) AS part
+    FROM (
+        SELECT
+            file_of(place) AS file_id, file_of(record) AS of_file_id, block_of(position_of(record)) AS block,
+            list_sort(list({{'position': position_of(place), 'of_position': position_of(record), 'line': line}})) AS repeats
+        FROM new_repeats
+        GROUP BY ALL
+    )
+)
+
+-- name: superseded_rows
+SELECT * EXCLUDE (is_new), {revision}::INTEGER AS revision FROM superseded_rows WHERE is_new
+
+-- name: file_totals
+FROM file_totals
+
+-- name: balances
+SELECT *, {revision}::INTEGER AS revision FROM balances
+
+-- name: movements
+SELECT *, {revision}::INTEGER AS revision FROM movements
+
+-- name: restatements
+SELECT *, {revision}::INTEGER AS revision FROM restatements
+
+-- name: unlisted_movements
+SELECT *, {revision}::INTEGER AS revision FROM unlisted_movements
+
+-- name: revert_movements
+SELECT *, {revision}::INTEGER AS revision FROM revert_movements
+
+-- name: checks
+SELECT
+    lone + (SELECT count(*) FROM versions WHERE NOT is_stored) + (SELECT count(*) FROM new_repeats) AS stored_rows,
+    (SELECT coalesce(sum(valid_records), 0) FROM files SEMI JOIN new_files USING (file_id)) AS staged_rows,
+    (SELECT count(*) FROM unbalanced) AS unbalanced, (SELECT count(*) FROM unexplained) AS unexplained,
+    lone + (SELECT count(*) FROM versions WHERE counts(outcome)) - (SELECT count(*) FROM ended WHERE counts(outcome)) AS more_claims,
+    (SELECT count(target) FROM versions) - (SELECT count(target) FROM ended) AS more_reverts, net_claims, net_value
+FROM (SELECT coalesce(sum(claims), 0) AS lone FROM lone_totals),
+    (SELECT coalesce(sum(claims - reversed_claims), 0) AS net_claims, coalesce(sum(gross_value - reversed_value), 0) AS net_value FROM daily WHERE in_scope)
+
+-- name: changes
+FROM changes

@@ -1,0 +1,53 @@
+"""Write the compute step's results: close the versions that ended, and copy in the new ones."""
+
+from pathlib import Path
+
+from psycopg import sql
+
+from hippo.db.columns import copy_from_engine
+from hippo.db.engine import Engine, EngineStatements
+from hippo.db.statements import Connection, Statements, identifiers
+from hippo.errors import IntegrityError
+from hippo.ledger.core.columns import LISTS
+
+SQL = Statements(__file__)
+RESULTS = EngineStatements(Path(__file__).with_name("results"), **LISTS)
+# Each takes the rows of the query of its name.
+_ONLY_ADDED_TO = (
+    "repeats",
+    "superseded_rows",
+    "file_totals",
+    "balances",
+    "movements",
+    "restatements",
+    "unlisted_movements",
+    "revert_movements",
+)
+
+
+def lone_claims(db: Connection, engine: Engine, revision: int) -> None:
+    _open_versions(db, engine, revision, "lone_claims")
+
+
+def the_rest(db: Connection, engine: Engine, revision: int) -> None:
+    SQL.run(db, "declare")
+    ended = copy_from_engine(db, "ended_records", engine, RESULTS.text("ended_records"))
+    copy_from_engine(db, "changed_disputes", engine, RESULTS.text("changed_disputes"))
+    if SQL.one(db, "close_versions", revision=revision)["closed"] != ended:
+        raise failed_assertion("each record has one current version")
+    _open_versions(db, engine, revision, "versions")
+    for table in _ONLY_ADDED_TO:
+        copy_from_engine(db, table, engine, RESULTS.text(table, revision=revision))
+    SQL.run(db, "mark_relisted_days", revision=revision)
+
+
+def _open_versions(db: Connection, engine: Engine, revision: int, source: str) -> None:
+    """Columns that are empty throughout are left out, since each costs time to sort, encode and parse."""
+    (filled,) = RESULTS.all(engine, f"filled_in_{source}")
+    if columns := [name for name, values in filled.items() if values]:
+        query = RESULTS.text("records", source=sql.Identifier(source), columns=identifiers(columns), revision=revision)
+        copy_from_engine(db, "records", engine, query)
+
+
+def failed_assertion(claim: str) -> IntegrityError:
+    return IntegrityError(f"Nothing was published, as an assertion failed: {claim}. Run `hippo verify`.")

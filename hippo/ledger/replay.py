@@ -1,0 +1,64 @@
+"""Apply a journal entry again, as `rebuild`, `verify` and an upgrade do."""
+
+import json
+from pathlib import Path
+from uuid import UUID
+
+from hippo.db.statements import Connection, Statements
+from hippo.errors import IntegrityError
+from hippo.ledger import journal, readings, stage
+from hippo.ledger.entry import Change, Entry, Resolution, Totals
+from hippo.settings import Settings
+from hippo.sources import id_key
+from hippo.sources.id_key import IdKey
+from hippo.storage import Store
+
+SQL = Statements(__file__)
+
+
+def restore(db: Connection, settings: Settings, entry_text: str) -> None:
+    """From the retained files. The revision must come out with the figures that it was published with."""
+    entry, store = journal.parse(entry_text), settings.retained_store()
+    id_key.require(store, entry.id_key)
+    with store.scratch() as staged:
+        stage.read_afresh(
+            db, settings, readings.never_admitted(db, readings.of_journal(db, entry.change.admitted)), staged
+        )
+        if apply_entry(db, store, entry, entry_text, staged) != entry.totals:
+            raise IntegrityError(
+                f"Revision {entry.revision} doesn't come out with the figures in its journal entry, so it was not "
+                "restored. Use the version of Hippo that published it."
+            )
+
+
+def apply_entry(db: Connection, store: Store, entry: Entry, entry_text: str, staged: Path) -> Totals:
+    from hippo.ledger.core import revision  # DuckDB and Arrow are slow to import
+
+    change = _with_keyed_ids(db, store, entry.change) if entry.format < 3 else entry.change
+    with revision.applied(db, store, entry.revision, change, entry.published_at, staged) as (effect, _):
+        revision.record(db, entry, entry_text, effect)
+    return effect.after
+
+
+def _with_keyed_ids(db: Connection, store: Store, change: Change) -> Change:
+    """Before format 3, a resolution in a feed named the unkeyed ID, and digests of fields that held unkeyed IDs."""
+    if not (change.resolutions and SQL.first(db, "any_feed")):
+        return change
+    key = IdKey.of(store)
+    ids = [key.keyed(resolution.id) for resolution in change.resolutions]
+    unkeyed = {
+        text: str(UUID(bytes=key.decrypt(UUID(text).bytes))) for text in SQL.column(db, "ids_in_fields", ids=ids)
+    }
+    digests = {row["old"]: row["new"] for row in SQL.all(db, "digests", ids=ids, unkeyed=json.dumps(unkeyed))}
+    translated = [
+        Resolution(
+            kind=old.kind,
+            id=keyed,
+            kept=old.kept and digests.get(old.kept, old.kept),
+            considered=[digests.get(digest, digest) for digest in old.considered],
+        )
+        if str(keyed) in unkeyed
+        else old
+        for old, keyed in zip(change.resolutions, ids, strict=True)
+    ]
+    return change.model_copy(update={"resolutions": translated})
