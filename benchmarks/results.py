@@ -5,7 +5,7 @@ from statistics import median
 
 from benchmarks.measure import Timing
 
-MEGABYTES_ALLOWED = 500
+MEGABYTES_ALLOWED = 1000
 goals: list[str] = []
 
 

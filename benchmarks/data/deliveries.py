@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Literal, Self
 
-Form = Literal["json", "hyphenated", "noisy", "array", "feed"]
+Form = Literal["json", "hyphenated", "noisy", "array", "feed", "versioned"]
 
 
 @dataclass(frozen=True)

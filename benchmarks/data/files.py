@@ -14,10 +14,12 @@ from benchmarks.data.deliveries import Delivery, Expected
 
 _HERE = Path(__file__).parent
 _RECORDS_AT_ONCE = 500_000
-_FEED_COLUMNS = (
-    "TRANSACTION_ID|STATUS|PHARMACY_NPI|RX_NUMBER|FILL_NUMBER|DATE_OF_SERVICE|NDC|QTY|PLAN_PAID|PATIENT_PAID|"
-    "DAYS_SUPPLY|GROUP_ID|ADJUDICATED_AT"
-)
+_FEED_COLUMNS = {
+    "feed": "TRANSACTION_ID|STATUS|PHARMACY_NPI|RX_NUMBER|FILL_NUMBER|DATE_OF_SERVICE|NDC|QTY|PLAN_PAID|PATIENT_PAID|"
+    "DAYS_SUPPLY|GROUP_ID|ADJUDICATED_AT",
+    "versioned": "TRANSACTION_ID|STATUS|CLAIM_NBR|SEQUENCE|PHARMACY_NPI|DATE_OF_SERVICE|NDC|QTY|PLAN_PAID|PATIENT_PAID|"
+    "DAYS_SUPPLY|GROUP_ID|PAID_ON",
+}
 
 
 def cached(delivery: Delivery, cache: Path) -> tuple[Path, Expected]:
@@ -42,7 +44,9 @@ def write(delivery: Delivery, folder: Path) -> Expected:
         )
         for script in ("events.sql", "ndc.sql", "lines.sql"):
             db.execute((_HERE / "sql" / script).read_text())
-        {"feed": _write_feed, "array": _write_arrays}.get(delivery.form, _write_json)(db, delivery, folder)
+        {"feed": _write_feed, "versioned": _write_feed, "array": _write_arrays}.get(delivery.form, _write_json)(
+            db, delivery, folder
+        )
         (totals,) = db.execute("SELECT expected FROM expected").fetchall()
     expected = Expected(**totals[0])
     (folder / "expected.json").write_text(json.dumps(asdict(expected)))
@@ -101,9 +105,11 @@ def _write_arrays(db: duckdb.DuckDBPyConnection, delivery: Delivery, folder: Pat
 
 
 def _write_feed(db: duckdb.DuckDBPyConnection, delivery: Delivery, folder: Path) -> None:
-    for kind, name, rows, text in _files(db, delivery, "feed_lines", "\n"):
-        _new_file(folder / kind / f"{name}.txt").write_text(f"HDR|{name}\n{_FEED_COLUMNS}\n{text}\nTRL|{rows}\n")
-    shutil.copy(_HERE / "feed.yaml", folder)
+    for kind, name, rows, text in _files(db, delivery, f"{delivery.form}_lines", "\n"):
+        _new_file(folder / kind / f"{name}.txt").write_text(
+            f"HDR|{name}\n{_FEED_COLUMNS[delivery.form]}\n{text}\nTRL|{rows}\n"
+        )
+    shutil.copy(_HERE / f"{delivery.form}.yaml", folder / "feed.yaml")
 
 
 def _files(

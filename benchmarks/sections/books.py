@@ -12,7 +12,7 @@ from benchmarks.workbench import LOAD_ONLY, Bench
 
 
 def books(bench: Bench) -> None:
-    """A day's dry run, a closed month's adjustments, and a held day's rejects."""
+    """A day's dry run, a month's reconciliation, a closed month's adjustments, and a held day's rejects."""
     large = ours(bench, NATIONAL).settle()
     month = f"{large.latest.end_day - timedelta(1):%Y-%m}"
     large.ledger.hippo("close", month, "--reason", "benchmark")
@@ -27,6 +27,10 @@ def books(bench: Bench) -> None:
     _hold_a_day(large)
     timings["rejects"] = _listed(large, "rejects")
     day = show("Publishing a day", published)
+    for basis in ("fill", "paid"):
+        options = ("--month", month, "--basis", basis, "--json")
+        reconciled = [large.ledger.hippo("reconcile", *options) for _ in range(bench.rounds)]
+        ratio(f"reconcile by {basis} date, times publishing a day", show("reconcile", reconciled) / day, at_most=1)
     for title, measured in timings.items():
         count = f", {measured[0].result['count']:,} rows" if "count" in measured[0].result else ""
         ratio(f"{title}, times publishing a day", show(title + count, measured) / day, at_most=1.2)

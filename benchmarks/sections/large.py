@@ -82,6 +82,9 @@ def _further_day(bench: Bench, shape: Shape) -> None:
         before = show("  the baseline", old.days("--direct"))
         ratio(f"{title} with its export, times the baseline", exported / before, at_most=1)
     on_large = show(f"{title}, without its export", large.days(*LOAD_ONLY))
+    if old:
+        before = show("  the baseline", old.days(*LOAD_ONLY))
+        ratio(f"{title} without it, times the baseline", on_large / before, at_most=1)
     with bench.ledger() as ledger:
         small = Growing(ledger, Delivery(shape, bench.claims // 50))
         on_small = show(f"  on {bench.claims // 50:,} claims", small.days(*LOAD_ONLY))

@@ -77,7 +77,7 @@ def dlt_paths(bench: Bench) -> None:
     ratio("dlt's next best path, times the one that is the peer", min(others) / used, at_least=1)
 
 
-def _against_usual(bench: Bench, title: str, form: Form, at_most: float) -> list[list[Timing]]:
+def against_usual(bench: Bench, title: str, form: Form, at_most: float) -> list[list[Timing]]:
     usual = Delivery(NATIONAL, bench.claims)
     timings = race(bench, {title: loading(replace(usual, form=form)), "The usual": loading(usual)})
     ratio(f"{title}, times the usual", show(title, timings[0]) / show("The usual", timings[1]), at_most=at_most)
@@ -86,13 +86,13 @@ def _against_usual(bench: Bench, title: str, form: Form, at_most: float) -> list
 
 def spellings(bench: Bench) -> None:
     """Hyphenated NDCs, and float noise in every record."""
-    _against_usual(bench, "Hyphenated NDCs", "hyphenated", 1.2)
-    _against_usual(bench, "Float noise in every record", "noisy", 1.2)
+    against_usual(bench, "Hyphenated NDCs", "hyphenated", 1.2)
+    against_usual(bench, "Float noise in every record", "noisy", 1.2)
 
 
 def feed(bench: Bench) -> None:
     """The same claims as a pipe-delimited feed with matched reversals."""
-    timings = _against_usual(bench, "A delimited feed with matched reversals", "feed", 1.3)
+    timings = against_usual(bench, "A delimited feed with matched reversals", "feed", 1.3)
     ours, usual = (max(one.peak_megabytes for one in rounds) for rounds in timings)
     ratio("The feed's peak memory, times the usual", ours / usual, at_most=1.1)
 

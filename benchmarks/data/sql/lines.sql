@@ -27,3 +27,16 @@ SELECT 'feed' AS kind, file, sent_second, n, concat_ws('|',
     dollars(cents - cents // 5), dollars(cents // 5), quantity, printf('G%04d', prescription % 400),
     moment(if(kind = 'reverts', reverted_second, second), '%m/%d/%Y %H:%M:%S')) AS line
 FROM sent JOIN pharmacies USING (pharmacy);
+
+-- The same claims with versions. One in 20 was first paid at twice its price, and a reversal is a claim's last version.
+CREATE VIEW versioned_lines AS
+SELECT 'feed' AS kind, file, sent_second, n, concat_ws('|',
+    printf('%010d%09d%d', seed, n, sequence), if(kind = 'reverts', 'R', 'P'), printf('C%010d%09d', seed, n), sequence,
+    npi, moment(second, '%Y%m%d'), ndc(drug, ''), quantity * 1000, dollars(paid - paid // 5), dollars(paid // 5),
+    quantity, printf('G%04d', prescription % 400), moment(if(kind = 'reverts', reverted_second, second), '%Y%m%d')) AS line
+FROM (
+    SELECT *, if(kind = 'reverts', 3, 2) AS sequence, cents AS paid FROM sent
+    UNION ALL
+    SELECT *, 1, 2 * cents FROM sent WHERE kind = 'claims' AND n % 20 = 7
+)
+JOIN pharmacies USING (pharmacy);
