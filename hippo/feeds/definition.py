@@ -40,6 +40,8 @@ def presets() -> dict[str, dict[str, Any]]:
 def with_preset(given: dict[str, Any]) -> dict[str, Any]:
     """A field that names its own source replaces the preset's. One that only gives options adds to it."""
     preset = presets().get(str(given.get("preset")))
+    if preset and "reversals" in given:  # they take the place of versions
+        preset = {key: value for key, value in preset.items() if key != "versions"}
     if not preset or not isinstance(own := given.get("fields") or {}, dict):
         return (preset or {}) | given
     fields = preset["fields"] | own

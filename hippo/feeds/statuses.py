@@ -40,8 +40,8 @@ class Statuses:
         self.coded = [name for name in suspects if _is_coded(self.columns[name])]
         self.uncoded = [name for name in undoing if name not in self.coded]  # such as the date of a reversal
         readings = [(self._status(name, it), why) for name in self.coded for it, why in self._readings(name)]
-        # One that explains every value is likelier.
-        self.readings = sorted(readings, key=lambda reading: None in self._kinds(reading[0]))
+        # One that explains every value is likelier, and a response says more than the request (B1, B2) that it answers.
+        self.readings = sorted(readings, key=lambda it: (None in self._kinds(it[0]), "B1" in it[0].get("paid", ())))
         self.kinds = self._kinds(self.readings[0][0]) if self.readings else self._by_sign()  # of each row
 
     def guess(self) -> Guess | None:
@@ -50,10 +50,19 @@ class Statuses:
         if not self.coded and not self.uncoded and self.amounts.has_names:
             return Guess("negative_price", "some prices are below zero") if "reversal" in self.kinds else None
         candidates = [self._candidate(status, why) for status, why in self.readings]
+        for name in self.uncoded:
+            status = {"column": name, "paid": [""]}
+            candidates.append(Candidate(status, f"{self._net(self._kinds(status))}; a row that has one is rejected"))
         if "reversal" in (by_sign := self._by_sign()):
             candidates.append(Candidate("negative_price", self._net(by_sign)))
         candidates.append(Candidate(None, f"{self._net(['paid'] * len(by_sign))}; every row is paid"))
         columns = " or ".join(self.coded + self.uncoded) or "any column"
+        if self.coded[1:]:
+            together = {"column": self.coded[:4], "paid": [UNDECIDED], "reversal": [], "ignore": []}
+            found = sorted({"/".join(row) for row in zip(*map(self.columns.__getitem__, self.coded[:4]), strict=True)})
+            candidates.insert(
+                -1, Candidate(together, f"if they count together, list {', '.join(found[:_MOST_VALUES])}")
+            )
         why = (
             f"ask the partner how {columns} marks rows that don't count. Paid less reversed, at the first price above:"
         )

@@ -25,11 +25,11 @@ def _name(name: str) -> str:
 
 
 class RequiredFields(Part):
-    npi: Annotated[Code, or_its_column(Code)]
-    ndc: Annotated[Code, or_its_column(Code)]
-    price: Annotated[Amount, or_its_column(Amount)]
-    quantity: Annotated[Amount, or_its_column(Amount)]
-    timestamp: Annotated[Moment, or_its_column(Moment)]
+    npi: Annotated[Code, or_its_column(Code)] = Field(description="The pharmacy.")
+    ndc: Annotated[Code, or_its_column(Code)] = Field(description="The drug.")
+    price: Annotated[Amount, or_its_column(Amount)] = Field(description="What the plan and the patient paid together.")
+    quantity: Annotated[Amount, or_its_column(Amount)] = Field(description="The units filled.")
+    timestamp: Annotated[Moment, or_its_column(Moment)] = Field(description="The day or time of the fill.")
 
     def __iter__(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
         """The fields that are mapped."""
@@ -54,7 +54,7 @@ class Feed(FeedLayout):
     name: Annotated[str, AfterValidator(_name)] = Field(description="Permanent, since it is part of each ID.")
     decimal: DecimalMark = Field(default=".", description="The decimal mark.")
     id: Key = Field(description="The columns that identify a row.")
-    fields: Fields
+    fields: Fields = Field(description="Where each field of a claim is.")
     keep: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,62}$")], AnyTyped] = Field(
         default={}, max_length=50, description="Further columns, by the name they get in analytics.claims.attributes."
     )
@@ -100,7 +100,7 @@ class Feed(FeedLayout):
         yield from self.fields
         yield from ((f"keep.{name}", value) for name, value in self.keep.items())
         if isinstance(self.status, Status):
-            yield "status", Value(column=self.status.column)
+            yield from (("status", Value(column=column)) for column in self.status.column)
         yield from (("claim_id", part) for part in self.reversals.claim_id or ())
         yield from (("match", part) for part in self.match)
         yield from (("order", part) for part in self.order)

@@ -26,7 +26,9 @@ Statuses = Annotated[list[Annotated[str, StringConstraints(strip_whitespace=True
 
 
 class Status(Part):
-    column: Heading
+    column: Annotated[list[Heading], Field(min_length=1, max_length=4), or_one(Heading)] = Field(
+        description="The column. With several, a row's status is their values joined by /, such as B1/P."
+    )
     paid: Statuses = Field(default=[], description="The values that mean a paid claim, in any case.")
     reversal: Statuses = Field(default=[], description="The values that mean a reversal.")
     adjustment: Statuses = Field(default=[], description="The values of rows whose signed amounts add to a claim.")

@@ -121,7 +121,7 @@ UNCERTAIN = {
     "an empty amount": (sample("PRICE,SALES_TAX", "A,70.00,"), "price", "70.00"),
     "flag": (sample("PRICE,REVERSAL_IND", "A,70.00,N", "B,9.00,N", "B,9.00,Y"), "status", "70.00"),
     "flag never set": (sample("PRICE,IsDeleted", "A,70.00,false"), "status", "70.00"),
-    "date of a reversal": (sample("PRICE,VOID_DATE", "A,60.00,", "B,10.00,2024-03-05"), "status", "70.00"),
+    "date of a reversal": (sample("PRICE,VOID_DATE", "A,70.00,", "B,10.00,2024-03-05"), "status", "70.00"),
     "R of unknown sign": (sample("PRICE,STATUS", "A,70.00,P", "B,9.00,P", "B,9.00,R"), "status", "70.00"),
     "a status by its values": (sample("PRICE,X9", "A,70.00,B1", "B,9.00,B1", "B,9.00,B3"), "status", "88.00"),
     "response and transaction": (
@@ -141,6 +141,7 @@ def test_a_draft_never_guesses_about_money(tmp_path, case):
     with pytest.raises(ConfigError, match=f"{key}: replace TODO"):
         parse(text)
     assert candidates(text, key)[0][1].startswith(total)
+    parse(choose(text, key))
 
 
 def test_each_candidate_for_the_price_gives_the_total_beside_it(tmp_path):

@@ -70,7 +70,7 @@ class Rows:
             known = Checked(self.mapped.status).refuse(
                 pc.invert(self.mapped.has_status(feed.status.paid)), "unknown_status"
             )
-            fields = {"status": self.mapped.as_field(Value(column=feed.status.column), known)} | fields
+            fields = {"status": self.mapped.status_field(known)} | fields
         optional = self._optional_fields()
         fields |= {name: self.mapped.field(name, value) for name, value in feed.fields if name not in optional}
         kept = {name: self.keys.kept(part) for name, part in sorted(feed.keep.items())}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from hippo.sources.columns import change, join, matches, may_hold, only, strings
+from hippo.sources.columns import change, join, matches, may_hold, only, strings, translated
 from hippo.sources.contract import Reading
 from hippo.sources.feed_netting import Typed
 from hippo.sources.feed_values import Amount, Code, Moment, Value
@@ -26,6 +26,7 @@ _ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"
 _SLASHED_DATE = r"\d\d?/\d\d?/\d{4}"
 # A value must give the same key under every contract, so this never follows the contract of its file.
 _SPELLINGS = Reading(utc_suffix=True, twelve_digit_ndc=True, codes_with_point=True, spaced_offset=True)
+_COUNTING_DOWN = bytes.maketrans(b"0123456789", b"9876543210")
 _SEQUENCE_WIDTH = 21  # of the largest numeric(20, 6)
 
 
@@ -74,7 +75,8 @@ class Keys:
 
     def _order_part(self, part: Typed) -> Field:
         if part.number:
-            return self.mapped.field("price", Amount(**_as_text(part).model_dump()))
+            number = Amount(**_as_text(part).model_dump())
+            return self.mapped.as_field(number, numbers.signed(self.mapped.exact(number)))
         return self.mapped.field("order", part)
 
     def _comparable(self, part: Typed, like: Typed) -> pa.Array:
@@ -138,10 +140,13 @@ def known_as(identity: Identity, reading: Reading, id_key: IdKey, given: Sequenc
 
 
 def sortable(ordered: pa.Array) -> pa.Array:
-    """Times, or numbers from zero up, as text that sorts the same way."""
+    """Times or numbers as text that sorts the same way."""
     if pa.types.is_timestamp(ordered.type):
         return ordered.cast(pa.timestamp("us")).cast(pa.string())
-    return pc.ascii_lpad(ordered.cast(pa.string()), _SEQUENCE_WIDTH, "0")
+    text = pc.ascii_lpad(pc.abs(ordered).cast(pa.string()), _SEQUENCE_WIDTH, "0")
+    if (negative := pc.less(ordered, 0)).true_count:  # a minus sorts before any digit
+        return pc.if_else(negative, join("-", translated(text, _COUNTING_DOWN)), text)
+    return text
 
 
 def _as_text(part: Typed) -> Value:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import matches, may_hold, strings, trim
+from hippo.sources.columns import join, matches, may_hold, strings, trim
 from hippo.sources.contract import CONTRACT, Reading
 from hippo.sources.feed import Feed
 from hippo.sources.feed_netting import Status
@@ -56,9 +56,9 @@ class Mapped:
     def as_field(self, value: Value, checked: Checked) -> Field:
         return Field(self.if_plain(value, checked), self._written(value))
 
-    def _written(self, value: Value) -> Callable[[pa.Array], list[str]]:
+    def _written(self, *mapped: Value) -> Callable[[pa.Array], list[str]]:
         def written(indices: pa.Array) -> list[str]:
-            parts = [written_cells(text, isinstance(value, Amount))(indices) for text in self.texts(value)]
+            parts = [written_cells(text, isinstance(it, Amount))(indices) for it in mapped for text in self.texts(it)]
             return list(map(", ".join, zip(*parts, strict=True)))
 
         return written
@@ -85,8 +85,18 @@ class Mapped:
 
     @cached_property
     def status(self) -> pa.Array:
+        return join(*(self._as_status(self.cells(column)) for column in self._status_columns), separator="/")
+
+    def status_field(self, checked: Checked) -> Field:
+        parts = [Value(column=column) for column in self._status_columns]
+        for part in parts:
+            checked = self.if_plain(part, checked)
+        return Field(checked, self._written(*parts))
+
+    @property
+    def _status_columns(self) -> list[str]:
         assert isinstance(self.feed.status, Status)
-        return self._as_status(self.cells(self.feed.status.column))
+        return self.feed.status.column
 
     def _as_status(self, text: pa.Array) -> pa.Array:
         return pc.utf8_upper(codes.without_zeros(text) if self.reading.codes_with_zeros else text)
