@@ -62,6 +62,12 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def with_processor(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and of this process's processor time, which a busy machine disturbs less."""
+    start = time.process_time()
+    return seconds(work), time.process_time() - start
+
+
 def build(folder: Path, checkpoint: str, size: Size, months: Sequence[str] = _MONTHS) -> Path:
     """The last month's file. Each month is a folder, which Trino can attach and DuckDB can read."""
     for month in months:
@@ -85,19 +91,20 @@ def command(folder: Path, checkpoint: str) -> list[object]:
     return [Path(sys.executable).with_name("hippo"), "qa", "run", "--direct", "--strict", *options]
 
 
-def race(checkpoint: str, plain_scan: Callable[[], object], check: Callable[[], object]) -> None:
+def race(checkpoint: str, plain_scan: Callable[[], object], check: Callable[[], object], embedded: bool) -> None:
     """Interleaved, so that a busy moment on the machine hits both alike. Each keeps its best time."""
-    rounds = [(seconds(plain_scan), seconds(check)) for _ in range(_REPEATS)]
-    floor, whole = map(min, zip(*rounds, strict=True))
-    print(f"| {checkpoint} | {floor:.2f} | {whole:.2f} | {whole / floor:.1f} |", flush=True)
+    rounds = [(*with_processor(plain_scan), *with_processor(check)) for _ in range(_REPEATS)]
+    floor, floor_processor, whole, processor = map(min, zip(*rounds, strict=True))
+    in_this_process = f" {processor / floor_processor:.1f} |" if embedded else ""
+    print(f"| {checkpoint} | {floor:.2f} | {whole:.2f} | {whole / floor:.1f} |{in_this_process}", flush=True)
 
 
 def on_duckdb(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
-    print(f"\nDuckDB, {size.rows:,} rows\n| Checkpoint | Plain scan, s | Checkpoint, s | Ratio |")
+    print(f"\nDuckDB, {size.rows:,} rows\n| Checkpoint | Plain scan, s | Checkpoint, s | Ratio | In processor time |")
     for checkpoint in checkpoints:
         file = build(folder, checkpoint, size)
         plain_scan = partial(scan_parquet, scan(file, "read_parquet(?)"), file)
-        race(checkpoint, plain_scan, with_history(scratch, checkpoint, parquet_dir=str(folder))[1])
+        race(checkpoint, plain_scan, with_history(scratch, checkpoint, parquet_dir=str(folder))[1], embedded=True)
 
 
 def on_trino(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) -> None:
@@ -109,7 +116,9 @@ def on_trino(folder: Path, scratch: Path, size: Size, checkpoints: list[str]) ->
             for table in (f"tmp_{checkpoint}_{month}" for month in _MONTHS):
                 trino.attach("cld_v1", table, folder / table)
             plain_scan = partial(trino.query, scan(file, f"tq_dev.cld_v1.{table}"))
-            race(checkpoint, plain_scan, with_history(scratch, checkpoint, schema_name="tq_dev.cld_")[1])
+            race(
+                checkpoint, plain_scan, with_history(scratch, checkpoint, schema_name="tq_dev.cld_")[1], embedded=False
+            )
 
 
 def shared_checks(settings: Settings, folder: Path) -> None:

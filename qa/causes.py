@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from qa.approvals import Acceptance
-from qa.flags import Flag, Place, Segment, Size
+from qa.flags import WHOLE_BUILD, Flag, Place, Segment, Size
 from qa.kinds import KINDS
-from qa.names import WHOLE_BUILD
 from qa.results import Result, Row
 from qa.wording import counted
 

@@ -220,6 +220,8 @@ def _wrong_names(config: Config) -> Iterator[str]:
             yield f"checkpoints.{name}.like: a built-in checkpoint keeps its checks"
         elif checkpoint.like not in (None, *CHECKPOINTS):
             yield f"checkpoints.{name}.like: name one of {', '.join(CHECKPOINTS)}, or leave it out"
+    if not config.required_checkpoints:
+        yield "checkpoints: at least one must be required"
     flags = set(KINDS)
     for rule in config.checks:
         if rule.name in flags:

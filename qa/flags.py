@@ -10,6 +10,8 @@ from qa.kinds import KINDS
 Severity = Literal["flag", "fail"]
 Place = dict[str, str | None]  # roles or columns, and their values
 
+WHOLE_BUILD = "the whole build"
+
 # A second check of the same fault, or a later stage's, measures it a little differently.
 _FACTOR_MARGIN, _SHARE_MARGIN = math.log(1.1), 1.25
 
@@ -51,7 +53,8 @@ class Segment(BaseModel):
     waived: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.finding}" if self.name else self.finding
+        name = self.name.capitalize() if self.name == WHOLE_BUILD else self.name
+        return f"{name}: {self.finding}" if name else self.finding
 
     def is_at(self, other: "Segment") -> bool:
         return self.place == other.place and (bool(self.place) or self.name == other.name)

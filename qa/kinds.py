@@ -3,7 +3,8 @@
 The specific flags come first: where two describe the same rows at one stage, the earlier one is the cause.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 
 class Kind(NamedTuple):
@@ -12,6 +13,14 @@ class Kind(NamedTuple):
     fails: bool = False  # fails the checkpoint, even without --strict
     change: bool = False  # keeps the build from being a baseline until it is accepted
     follows: tuple[str, ...] = ()  # the flags that it can be a symptom of
+
+    def rule(self, thresholds: Mapping[str, Any], pattern: str = "{value}") -> str:
+        """In words, with these values. `pattern` may also have a place for each threshold's `{name}`."""
+        shown = {
+            name: f"{float(value) * 100:g}%" if name.endswith(("_share", "_change", "_rise")) else f"{value:,}"
+            for name, value in thresholds.items()
+        }
+        return self.raised_when.format(**{name: pattern.format(name=name, value=shown[name]) for name in shown})
 
 
 _OWNS, _HAS = "'s ", " has "

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from qa.flags import Place, Segment
+from qa.flags import WHOLE_BUILD, Place, Segment
 from qa.results import Result, Row
 from qa.wording import label
 
 Pair = tuple[str | None, str | None]  # a payer's ID and a network's
 PAIR = ("payer_id", "network_id")
-WHOLE_BUILD = "the whole build"
 _TITLES = {"state": "state ", "provider_id": "provider "}
 
 

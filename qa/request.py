@@ -89,12 +89,12 @@ class QaRequest(BaseModel):
 
     @property
     def checkpoints(self) -> tuple[str, ...]:
-        return load_config().checkpoint_names if self.checkpoint == "all" else (self.checkpoint,)
+        return tuple(load_config().required_checkpoints) if self.checkpoint == "all" else (self.checkpoint,)
 
     @property
     def starts_build(self) -> bool:
         """Without a build ID, the first checkpoint starts a build and the others join one."""
-        return not self.build_id and CHECKPOINTS[0] in self.checkpoints
+        return not self.build_id and self.checkpoint in (CHECKPOINTS[0], "all")
 
     def table_name(self, checkpoint: str) -> str:
         return load_config().table_pattern(checkpoint).format(version=self.version, sub_version=self.sub_version)

@@ -1,5 +1,6 @@
 """The steps of a QA run. Each can be repeated: a retry overwrites its own report."""
 
+from itertools import chain, takewhile
 from typing import Any
 from uuid import uuid4
 
@@ -44,7 +45,7 @@ def run_checkpoint(settings: Settings, request: QaRequest, build: Build, checkpo
     result.previous = next((past.build for past in earlier if has_figures(past, checkpoint)), None)
     _record_baselines(result, baselines, request)
     result.header = _header(result, build) | result.header
-    _carry_acceptance(store, build, earlier)
+    _carry_acceptance(store, build, result, earlier)
     summary = publish(store, config, build, result, sample)
     # What this run is about to check again may be stale, so it says nothing yet.
     for pending in request.checkpoints:
@@ -66,9 +67,19 @@ def _record_baselines(result: Result, baselines: Baselines, request: QaRequest) 
         result.flags.append(no_baseline_flag(result))
 
 
-def _carry_acceptance(store: Store, build: Build, earlier: list[PastBuild]) -> None:
-    """Checking a version and month again, as a retried CI job does, keeps what was accepted in it."""
-    given = (past.acceptance for past in earlier if same_release(past.build, build))
+def _carry_acceptance(store: Store, build: Build, result: Result, earlier: list[PastBuild]) -> None:
+    """What was accepted holds when that version and month are checked again, as a retried CI job does.
+
+    It also holds next month, if other causes kept its build from becoming the baseline.
+    """
+
+    def had_the_same_baseline(past: PastBuild) -> bool:
+        own = past.results.get(result.checkpoint)
+        return bool(own and own.baseline == result.baseline and past.objection)
+
+    since_the_baseline = takewhile(lambda past: result.baseline not in (past.build, None), earlier)
+    again = [past for past in earlier if same_release(past.build, build)]
+    given = (past.acceptance for past in chain(again, filter(had_the_same_baseline, since_the_baseline)))
     if acceptance := next(filter(None, given), None):
         store.create(acceptance_key(build), acceptance.model_dump_json(indent=1).encode())
 

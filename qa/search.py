@@ -19,7 +19,7 @@ Roles = tuple[str, ...]
 _KINDS = ("state", "provider_type", "billing_code_type", "bill_type")
 # Among segments that explain the same rows, the first of these names them.
 _SINGLE: list[Roles] = [("payer_id",), PAIR, *((role,) for role in _KINDS)]
-_CROSSED: list[Roles] = [*(("payer_id", role) for role in _KINDS), ("state", "provider_type")]
+_CROSSED: list[Roles] = [*(("payer_id", role) for role in _KINDS), *(("state", role) for role in _KINDS[1:])]
 _FINE: list[Roles] = [("provider_id",), ("billing_code_type", "billing_code")]
 
 _STANDARD_ERRORS = 3  # thousands of segments are tested, so a share must be this far above its limit

@@ -42,7 +42,7 @@ def _fetch(table: Table, rule: Rule) -> list[Row]:
         raise QueryRefused(f"There is no column {absent}.{near_matches(absent.lower(), shape.types)}")
     context = {"table": table.reference, "by": [*map(shape.quoted, rule.by)], "limit": _MOST_SEGMENTS + 1}
     try:
-        found = table.fetch_guarded(render("user_figures" if rule.figures else "user_check", rule=rule, **context))
+        found = table.fetch_guarded(render("user_check", rule=rule, **context))
     except QueryRefused as refusal:
         if not rule.figures and "aggregat" in str(refusal).lower():
             raise QueryRefused("Name each aggregate under `figures`, and use that name in `fail_when`.") from None

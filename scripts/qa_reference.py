@@ -13,7 +13,7 @@ _OPENING = """# QA flags
 [configuration](qa-configuration.md#thresholds) and its default. [Checks](qa-checks.md) explains segments and samples. A
 flag that "fails" fails its checkpoint. A "change" must be accepted before its build can be a baseline.
 """
-_SHARES = ("_share", "_change", "_rise")
+_WITH_NAME = "{value} (`{name}`)"
 
 
 def reference() -> str:
@@ -28,12 +28,8 @@ def reference() -> str:
 
 
 def _table(title: str, kinds: Mapping[str, Kind], thresholds: Mapping[str, float]) -> str:
-    shown = {
-        name: f"{f'{float(value) * 100:g}%' if name.endswith(_SHARES) else f'{value:,}'} (`{name}`)"
-        for name, value in thresholds.items()
-    }
     sorts = {code: "fails" if kind.fails else "change" if kind.change else "" for code, kind in kinds.items()}
-    rows = (f"| `{code}` | {sorts[code]} | {kind.raised_when.format(**shown)} |\n" for code, kind in kinds.items())
+    rows = (f"| `{code}` | {sorts[code]} | {kind.rule(thresholds, _WITH_NAME)} |\n" for code, kind in kinds.items())
     return f"## {title}\n\n| Flag | Kind | Raised when |\n|---|---|---|\n{''.join(rows)}"
 
 

@@ -20,6 +20,7 @@ from qa.checks.spine import check_spine
 from qa.config import BRIT, RAW, SCORED, SPINE, Config
 from qa.flags import Flag, Segment
 from qa.history import Baselines
+from qa.kinds import KINDS
 from qa.request import QaRequest
 from qa.results import Result
 from qa.sample import Sample
@@ -86,6 +87,13 @@ def _side_by_side(on_the_table: list[Check[Scan]], scan: Scan, result: Result) -
     result.flags += compared.flags
     result.notes += compared.notes
     result.events += compared.events
+    thresholds = scan.config.thresholds.model_dump()
+    codes = (
+        "placeholder_rate",
+        "implausible_rate",
+        *(("keys_changed", "rate_shift", "drift") if scan.baseline else ()),
+    )
+    result.rules += [f"{code}: {KINDS[code].rule(thresholds).replace('`', '')}." for code in codes]
     result.unchanged, result.no_baseline = compared.unchanged, compared.no_baseline
 
 

@@ -9,9 +9,8 @@ import numpy as np
 from qa.checks.comparison import ask, flag_segments, segments_of, since_then
 from qa.checks.scan import Scan
 from qa.describe import Evidence, of_share
-from qa.flags import Segment, Size
+from qa.flags import WHOLE_BUILD, Segment, Size
 from qa.labels import SEGMENT_ROLES
-from qa.names import WHOLE_BUILD
 from qa.pairing import Pairing
 from qa.results import Result
 from qa.sample import NON_OUTLIER

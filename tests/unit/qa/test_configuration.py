@@ -138,7 +138,9 @@ def test_a_checkpoint_without_like_has_only_the_checks_that_fit_any_table(qa, co
 def test_a_build_needs_no_checkpoint_that_is_not_required(qa, configure):
     configure(checkpoints={name: {"required": False} for name in CHECKPOINTS[:-1]})
 
-    assert qa.check(FINAL, month(), baseline="none").summary.verdict == "release"
+    source = qa.load(f"tmp_{FINAL}_2026_01", month(), TYPES)
+
+    assert qa.run("all", baseline="none", **source).summary.verdict == "release"
 
 
 def test_a_stage_may_be_allowed_to_change_rates(qa, configure):

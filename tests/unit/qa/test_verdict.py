@@ -115,6 +115,17 @@ def test_causes_are_accepted_one_by_one_and_only_then_is_the_build_a_baseline(qa
     assert (following.baseline, following.summary.verdict) == ("b2", "release")
 
 
+def test_an_accepted_cause_stays_accepted_next_month_when_the_other_is_repaired(qa):
+    build(qa, 1, SOUND)
+    build(qa, 2, scaled(renegotiated := scaled(SOUND, 1.2, of_payer("7")), 100, of_payer("30")))
+    accept_build(qa.settings, "b2", "A new contract", ["Payer 7"])
+
+    repaired, again = build(qa, 3, renegotiated), build(qa, 4, scaled(renegotiated, 1.2, of_payer("7")))
+
+    assert (repaired.baseline, repaired.summary.headline) == ("b1", "Release: 1 cause accepted")
+    assert (again.baseline, again.summary.verdict) == ("b3", "hold")
+
+
 @pytest.mark.parametrize("build_id", [pytest.param("b2", marks=pytest.mark.slow), "a retried job"])
 def test_an_approval_covers_the_size_that_was_seen_when_the_month_is_checked_again(qa, build_id):
     build(qa, 1, SOUND)
