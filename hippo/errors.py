@@ -116,7 +116,9 @@ def own_error(error: BaseException) -> HippoError:
 
 
 def unexpected(error: BaseException) -> HippoError:
-    """A bug, named by its type and place. Its own text may quote a record."""
+    """A lack of memory, or else a bug, named by its type and place. Its own text may quote a record."""
+    if isinstance(error, MemoryError):
+        return TransientError("Hippo ran out of memory. Free some or raise its limit, then run the command again.")
     frames = reversed(traceback.extract_tb(error.__traceback__)[-6:])
     places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return HippoError(f"Unexpected {type(error).__name__} at {places}. This is a bug in Hippo; please report it.")

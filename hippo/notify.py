@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -16,7 +17,9 @@ from hippo.settings import Settings
 
 T = TypeVar("T")
 CLAIMS_RUN, QA_RUN = "Claims run", "QA run"
-_LONGEST_MESSAGE = 1500  # chat services cut a longer one, and the link with it
+_MOST_CHARACTERS = 1000  # with the title. PagerDuty refuses more than 1,024, and Apprise shortens nothing
+# These quote a URL, which is a credential.
+_LOGGERS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.poolmanager", "urllib3.util.retry")
 
 
 def run_title(name: str) -> str:
@@ -72,23 +75,39 @@ class Notifier:
             text.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}")
             for text in (f"Hippo: {alert.title}", self._body(alert, ledger))
         )
-        for number, (url, service) in enumerate(self._services(), start=1):
-            if (sent := mark(url)).set() and not service.notify(body, title, "warning", body_format="text"):
-                sent.clear()
-                print(f"Note: URL {number} of HIPPO_NOTIFY_URLS didn't take the notification.", file=sys.stderr)
+        with _unlogged():
+            for number, (url, service) in enumerate(self._services(), start=1):
+                if (sent := mark(url)).set() and not service.notify(body, title, "warning", body_format="text"):
+                    sent.clear()
+                    print(f"Note: URL {number} of HIPPO_NOTIFY_URLS didn't take the notification.", file=sys.stderr)
         if self.emit and mark("event").set():
             self.emit(alert, ledger, self.link)
 
     def _body(self, alert: Alert, ledger: str) -> str:
-        message = alert.message[:_LONGEST_MESSAGE] + ("..." if len(alert.message) > _LONGEST_MESSAGE else "")
-        return "\n".join(filter(None, [message, f"Ledger: {ledger}", self.link]))
+        ending = "\n".join(filter(None, [f"Ledger: {ledger}", self.link]))
+        room = max(_MOST_CHARACTERS - len(alert.title) - len(ending), 0)
+        message = alert.message[:room] + ("..." if len(alert.message) > room else "")
+        return "\n".join(filter(None, [message, ending]))
 
     def _services(self) -> Iterator[tuple[str, Any]]:
         if not self.settings.notify_urls:
             return
         from apprise import Apprise, AppriseAsset
 
-        logging.getLogger("apprise").disabled = True  # its log may quote a URL, which is a credential
         asset = AppriseAsset(app_id="Hippo", app_desc="Hippo", image_url_mask="", image_url_logo="")
         for url in self.settings.notify_urls.get_secret_value().split():
             yield url, Apprise(url.rstrip(","), asset=asset)
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    for name in _LOGGERS:
+        logging.getLogger(name).addFilter(drop)
+    try:
+        yield
+    finally:
+        for name in _LOGGERS:
+            logging.getLogger(name).removeFilter(drop)

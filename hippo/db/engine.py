@@ -9,7 +9,7 @@ import duckdb
 from psycopg import sql
 
 from hippo.db.statements import Row, Statements, listed
-from hippo.errors import HippoError, TransientError
+from hippo.errors import TransientError
 
 Engine = duckdb.DuckDBPyConnection
 
@@ -71,8 +71,8 @@ def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0) ->
     except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow's reader passes any error on as an OSError
         if not str(error).startswith("Out of Memory"):
             raise
-        problem = f"DuckDB needed more than its {memory // 10**6:,} MB of memory, or more room in {folder}."
-        raise HippoError(f"{problem} Check the disk, or offer fewer files in one run.") from None
+        problem = f"DuckDB ran out of its {memory // 10**6:,} MB of memory, or couldn't get them, or filled {folder}."
+        raise TransientError(f"{problem} Check the disk and any limit on memory, or load fewer files at once.") from None
 
 
 def _room(widest_first: list[Rows]) -> tuple[int, int]:

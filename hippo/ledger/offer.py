@@ -151,6 +151,8 @@ class Offer:
     def _snapshot_problem(self) -> str | None:
         paths = {file.id: file.path for file in self.snapshot}
         ids = list(paths)
+        if len(ids) < 2 and all(item.admitted for item in self._pharmacy_files):
+            return None  # it was checked when it was published
         if not self.run.request.pharmacy_files and (pair := SQL.first(self._db, "probable_versions", ids=ids)):
             return (
                 f"{paths[pair['other']]} shares NPIs with the published {paths[pair['published']]}, so one is probably "

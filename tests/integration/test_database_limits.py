@@ -14,6 +14,7 @@ from pydantic import SecretStr
 from hippo.db import idle, migrate
 from hippo.db.connection import transaction
 from hippo.errors import ConfigError, TransientError
+from tests.support.ledger import PHARMACIES, claim
 from tests.support.proxies import postgres_proxy
 from tests.support.stack import wait_until
 
@@ -103,3 +104,10 @@ def test_a_killed_client_loses_its_lock_on_a_server_with_stock_settings(settings
             wait_until(lambda: db.execute(held).rowcount, 60)
             client.kill()
         wait_until(lambda: not db.execute(held).rowcount, 15)
+
+
+def test_a_publication_does_not_wait_for_vacuum(ledger, settings):
+    ledger.deliver(PHARMACIES, [claim(1)])
+    with ThreadPoolExecutor() as pool, psycopg.connect(settings.migration_url.get_secret_value()) as vacuum:
+        vacuum.execute("LOCK TABLE ledger.records IN SHARE UPDATE EXCLUSIVE MODE")  # as VACUUM does
+        assert pool.submit(ledger.deliver, claims=[claim(2)]).result(timeout=120)["in_scope_claims"] == 2

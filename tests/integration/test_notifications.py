@@ -49,6 +49,24 @@ def test_a_dead_or_mistyped_url_fails_nothing_and_is_never_printed(hippo, hook, 
     assert "TOKEN" not in failed.stderr
 
 
+def test_no_log_holds_a_webhooks_token(hook, tmp_path, caplog):
+    caplog.set_level("DEBUG")
+    urls = f"{hook.url.rstrip('/')}/TOKEN json://127.0.0.1:{free_port()}/TOKEN"
+    Notifier(Settings(home=tmp_path, notify_urls=urls), CLAIMS_RUN).send([OVERDUE])
+
+    assert titles(hook) == ["Hippo: Feed acme is overdue"]
+    assert "TOKEN" not in caplog.text
+
+
+def test_a_long_failure_fits_a_pager_and_keeps_its_link(hook, tmp_path):
+    notifier = Notifier(Settings(home=tmp_path, notify_urls=hook.url), CLAIMS_RUN, link="https://example.com/runs/7")
+    notifier.send_failure(TransientError("A file is cut off. " * 500))
+
+    (sent,) = hook.messages
+    assert len(f"{sent['title']}\r\n{sent['message']}") <= 1024
+    assert sent["message"].endswith("https://example.com/runs/7")
+
+
 def test_workers_that_share_only_the_output_send_a_failure_once(hook, tmp_path):
     for worker in ("first", "second"):
         settings = Settings(home=tmp_path / worker, output_url=str(tmp_path), notify_urls=hook.url, ledger_name="prod")
