@@ -55,7 +55,7 @@ def test_order_and_batching_do_not_matter(new_settings, tmp_path, seed):
         assert_agrees(ledger, answer["revision"], oracle.state())
 
 
-@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("seed", seeds(8, quick=1))
 def test_order_and_batching_do_not_matter_to_feeds(new_settings, tmp_path, seed):
     chance, oracle = Random(seed), Oracle(chains=dict.fromkeys(NPIS, "saint"))
     feeds = [RandomFeed(definition, chance) for definition in FEEDS.values()]
@@ -90,6 +90,7 @@ def test_two_feeds_may_send_the_same_bytes(ledger):
         assert_agrees(ledger, answer["revision"], oracle.state())
 
 
+@pytest.mark.slow
 def test_the_sample(ledger, tmp_path):
     write_sample(tmp_path / "sample")
     oracle = Oracle()

@@ -118,6 +118,7 @@ def assert_carries_on_as_released(settings, every_view=True):
     assert audit.verify(settings)["problems"] == []
 
 
+@pytest.mark.slow
 def test_it_migrates_verifies_and_carries_on(old):
     written = exports(old)
     assert migrate(old) == ["schema 11"]
@@ -131,12 +132,14 @@ def test_it_migrates_verifies_and_carries_on(old):
     assert_carries_on_as_released(old)
 
 
+@pytest.mark.slow
 def test_it_rebuilds_from_the_retained_store_alone(store_only):
     assert audit.rebuild(store_only)["restored_revisions"] == LATEST
     assert_answers_as_released(store_only, BEFORE, {"other_paths"}, every_view=False)  # only runs know those
     assert_carries_on_as_released(store_only, every_view=False)
 
 
+@pytest.mark.slow
 def test_old_exports_verify_against_a_rebuilt_ledger_and_damage_is_still_seen(new_settings):
     settings = unpack(new_settings())
     audit.rebuild(settings)
@@ -147,6 +150,7 @@ def test_old_exports_verify_against_a_rebuilt_ledger_and_damage_is_still_seen(ne
     assert any("quality.json" in problem for problem in audit.verify(settings, 2)["problems"])
 
 
+@pytest.mark.slow
 def test_old_files_stay_under_contract_1_and_new_ones_get_the_current_one(old, new_settings):
     migrate(old)
     inputs = old.home / "input"
@@ -174,6 +178,7 @@ def test_old_files_stay_under_contract_1_and_new_ones_get_the_current_one(old, n
     assert audit.revisions(restored) == audit.revisions(old)
 
 
+@pytest.mark.slow
 def test_a_users_own_views_and_grants_survive(old):
     names = [name for name in answers.VIEWS if name.startswith("analytics.")]
     as_owner(old, "CREATE SCHEMA mine; GRANT SELECT ON analytics.claims TO pg_monitor")
@@ -189,6 +194,7 @@ def test_a_users_own_views_and_grants_survive(old):
     assert Ledger(old, None).rows("SELECT count(*) FROM analytics.claims", role="reader") == [(len(before[1]),)]
 
 
+@pytest.mark.slow
 def test_the_migrated_schema_equals_a_fresh_one(old, new_settings, test_cluster):
     def dump(settings):
         options = [

@@ -2,10 +2,8 @@
 
 import pytest
 
-_IN_CI = 3
 
-
-def seeds(count, first=0):
-    """`make test` runs the first, `make test-slow` the next two, and `make sweep` the others."""
-    marks = [(), *[pytest.mark.slow] * (_IN_CI - 1), *[pytest.mark.sweep] * (count - _IN_CI)]
+def seeds(count, first=0, quick=0, slow=1):
+    """`make test` runs the first `quick` seeds, `make test-slow` the next `slow`, and `make sweep` the others."""
+    marks = [*[()] * quick, *[pytest.mark.slow] * slow, *[pytest.mark.sweep] * (count - quick - slow)]
     return [pytest.param(seed, marks=mark) for seed, mark in enumerate(marks, first)]

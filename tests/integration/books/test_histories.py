@@ -104,7 +104,7 @@ def possible_causes(history, revision, identity):
     old = before.claims.get(identity)
     happened = {
         "late_claims": not old,
-        "reverts": (old is not None and identity in before.reversed) != (identity in after.reversed),
+        "reverts": identity in before.reversed or identity in after.reversed,  # a rebill may arrive reversed too
         "adjustments": any(
             outcome == "adjustment" for it in (before, after) for outcome in it.netted.of_revert.values()
         ),
