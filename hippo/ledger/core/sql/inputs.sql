@@ -102,8 +102,12 @@ WHERE to_revision = open_end() AND npi = ANY(ARRAY(
 ));
 
 INSERT INTO pharmacies (npi, chain, first_day, last_day, first_month, last_month, from_revision)
-SELECT *, {revision} FROM listed_pharmacies AS listed
-WHERE (npi, first_day) NOT IN (SELECT npi, first_day FROM pharmacies WHERE to_revision = open_end());
+SELECT *, {revision}
+FROM (
+    TABLE listed_pharmacies
+    EXCEPT
+    SELECT npi, chain, first_day, last_day, first_month, last_month FROM pharmacies WHERE to_revision = open_end()
+) AS new;
 
 DROP TABLE listed_pharmacies;
 SELECT EXISTS (SELECT FROM pharmacies WHERE to_revision = open_end()) AS any;
