@@ -142,7 +142,7 @@ views:
     columns:
       revision: {type: count, description: Counts from 1 without gaps.}
       published_at: {type: timestamp, description: When the revision was made.}
-      cause: {type: code, description: "run, withdraw, undo_withdraw, resolve, undo_resolve, close, undo_close or upgrade."}
+      cause: {type: code, description: "run, withdraw, undo_withdraw, resolve, undo_resolve, close, undo_close, purge or upgrade."}
       accepted_anomalies: {type: boolean, description: Whether the run was told to publish despite any hold.}
       fingerprint: {type: code, description: "The SHA-256 of the journal entry, which names the one before."}
       in_scope_claims: {type: count, description: Canonical claims at pharmacies in the snapshot.}

@@ -11,7 +11,7 @@ from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.errors import DataError, HippoError, safe_errors
 from hippo.exports.prune import disk_warnings, export_and_prune
-from hippo.ledger import refusal, runs, stage, summary
+from hippo.ledger import refusal, retention, runs, stage, summary
 from hippo.ledger.freeze import freeze
 from hippo.ledger.publish import publish
 from hippo.ledger.readings import Reading
@@ -56,7 +56,7 @@ def stage_batch(settings: Settings, run_key: str, file_ids: list[int]) -> int:
 
 def reconcile_validate_publish(settings: Settings, run_key: str) -> int | None:
     """Returns the revision, unless this is a dry run."""
-    with runs.step(settings, run_key, "reconcile_validate_publish"):
+    with runs.step(settings, run_key, "reconcile_validate_publish"), retention.cleaning_up(settings):
         return publish(settings, run_key)
 
 
@@ -118,8 +118,9 @@ def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str],
 
 def _unstaged(settings: Settings, run_key: str) -> list[Reading]:
     with transaction(settings) as db:
-        manifest = runs.manifest(db, runs.get(db, run_key))
-    return runs.distinct([item for item in manifest if not item.staged and not item.withdrawn])
+        run = runs.get(db, run_key)
+        manifest, refused = runs.manifest(db, run), runs.unreadable_files(db, run)  # whose bytes may be gone
+    return runs.distinct([item for item in manifest if not (item.staged or item.withdrawn or item.file.id in refused)])
 
 
 def _unstaged_for(settings: Settings, run_key: str, kind: Kind) -> list[Reading]:

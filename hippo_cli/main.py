@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 from hippo.errors import ConfigError, HippoError, safe_errors
-from hippo_cli import audit, books, db, feeds, ledger, qa, queries, stack
+from hippo_cli import audit, books, db, feeds, ledger, qa, queries, retention, stack
 from hippo_cli.output import outlive_readers, plain, print_json_error, stderr
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(ledger.app)
 app.add_typer(audit.app)
 app.add_typer(books.app)
+app.add_typer(retention.app)
 app.add_typer(feeds.app)
 app.add_typer(queries.app)
 app.add_typer(stack.app)

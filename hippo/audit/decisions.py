@@ -94,9 +94,13 @@ def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = Fa
     return {**decide_and_publish(settings, reason, decide), "file": meant}
 
 
-def decide_and_publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Decision:
+def require_reason(reason: str) -> None:
     if not reason.strip():
         raise ConfigError("Say why, with --reason TEXT. The reason is kept with the revision.")
+
+
+def decide_and_publish(settings: Settings, reason: str, decide: Callable[[Connection], Change | None]) -> Decision:
+    require_reason(reason)
     summary.existing_revision(settings, None)
     with file_errors(), revise.publishing(settings) as db:
         if change := decide(db):

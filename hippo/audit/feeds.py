@@ -8,10 +8,11 @@ from hippo.audit.history import explain, ids_in_feed
 from hippo.audit.results import Explanation, Feeds, FeedStatus
 from hippo.db.connection import transaction
 from hippo.errors import ConfigError
-from hippo.ledger import summary
+from hippo.ledger import revise, summary
 from hippo.ledger.feeds import standing
 from hippo.settings import Settings
 from hippo.sources.feed import DEFAULT_FEED
+from hippo.sources.id_key import IdKey
 
 
 def feeds(settings: Settings, revision: int | None = None) -> Feeds:
@@ -46,3 +47,15 @@ def explain_in_feed(settings: Settings, feed: str, values: Sequence[str]) -> Exp
             return found
     feed_status(settings, feed)  # the name may be what is wrong
     return explain(settings, ids[0] if ids else UUID(int=0))
+
+
+def pseudonym(settings: Settings, value: str) -> str:
+    """What a kept column with `pseudonym: true` holds for this value."""
+    from hippo.sources.validation.keys import pseudonym_of  # Arrow is slow to import
+
+    if not value.strip():
+        raise ConfigError("Give the value on standard input.")
+    summary.existing_revision(settings, None)
+    with transaction(settings) as db:
+        revise.require_id_key(db, store := settings.retained_store())
+    return pseudonym_of(IdKey.of(store), value.strip())

@@ -17,7 +17,7 @@ from hippo.ledger.entry import Entry, fingerprint
 from hippo.ledger.readings import Reading
 from hippo.model import CONTENT, names
 from hippo.settings import Settings
-from hippo.sources import id_key, retained
+from hippo.sources import id_key, remains, retained
 
 SQL = Statements(__file__)
 _ROWS_NAMED = 20
@@ -31,10 +31,11 @@ def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
         if changed := [row["revision"] for row in stored if fingerprint(row["entry"]) != row["fingerprint"]]:
             yield f"ledger.revisions: the entry of revision {changed[0]} doesn't match its fingerprint."
             return
+        purged = set(SQL.column(db, "purged")) & remains.hashes(settings.retained_store())
         _stand_in_front(db)
         try:
             for row in stored:
-                yield from _replay(db, settings, journal.parse(row["entry"]), row["entry"])
+                yield from _replay(db, settings, journal.parse(row["entry"]), row["entry"], purged)
         except IntegrityError as error:
             yield f"The history can't be replayed. {error}"
         else:
@@ -56,14 +57,15 @@ def _stand_in_front(db: Connection) -> None:
     SQL.run(db, "copy_file_ids")
 
 
-def _replay(db: Connection, settings: Settings, entry: Entry, text: str) -> Iterator[str]:
+def _replay(db: Connection, settings: Settings, entry: Entry, text: str, purged: set[str]) -> Iterator[str]:
     store = settings.retained_store()
     intact: list[Reading] = []
     id_key.require(store, entry.id_key)
     with store.scratch() as staged:
         for file in readings.never_admitted(db, readings.of_journal(db, entry.change.admitted)):
             try:
-                retained.check(store, file.sha256, file.path)
+                if file.sha256 not in purged:
+                    retained.check(store, file.sha256, file.path)
                 intact.append(file)
             except IntegrityError as error:
                 yield str(error)

@@ -254,6 +254,19 @@ class Decision(Figures):
     resolutions: NotRequired[int]  # that `prefer` made or undid
 
 
+class PurgedFile(NamedFile):
+    published: bool
+    retained_at: datetime | None
+
+
+class Purge(TypedDict):
+    dry_run: bool
+    revision: int | None  # None in a dry run, and where nothing was ever published
+    new_revision: bool
+    files: list[PurgedFile]
+    notes: list[str]
+
+
 class Verification(TypedDict):
     ok: bool
     revision: int

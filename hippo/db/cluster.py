@@ -53,6 +53,15 @@ class Cluster:
             self._ensure_database(name, owner=name)
         return self._url(name, name)
 
+    def overwrite_log(self) -> None:
+        """The write-ahead log's files are reused, not emptied. Ending one early fills the rest of it with zeros."""
+        with self._superuser() as connection:
+            connection.execute("SELECT pg_switch_wal()")
+            connection.execute("CHECKPOINT")
+            for _ in connection.execute("SELECT FROM pg_ls_waldir()").fetchall():
+                connection.execute("SELECT pg_logical_emit_message(false, 'hippo', ''), pg_switch_wal()")
+            connection.execute("CHECKPOINT")
+
     def ping(self) -> int:
         return pq.PGconn.ping(f"host={self._host} port=5432 user={SUPERUSER} connect_timeout=10".encode())
 

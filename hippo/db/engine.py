@@ -72,7 +72,9 @@ def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0) ->
         if not str(error).startswith("Out of Memory"):
             raise
         problem = f"DuckDB ran out of its {memory // 10**6:,} MB of memory, or couldn't get them, or filled {folder}."
-        raise TransientError(f"{problem} Check the disk and any limit on memory, or load fewer files at once.") from None
+        raise TransientError(
+            f"{problem} Check the disk and any limit on memory, or load fewer files at once."
+        ) from None
 
 
 def _room(widest_first: list[Rows]) -> tuple[int, int]:

@@ -12,7 +12,7 @@ CREATE TABLE ledger.migrations (
 );
 
 ------------------------------------------------------------------------------------------------------------------------
--- Evidence: what the files hold. It is append-only, and has no say until a revision admits its file.
+-- Evidence: what the files hold. It has no say until a revision admits its file. After that only a purge changes it.
 
 -- Some bytes, as read under one contract and mapping.
 CREATE TABLE evidence.files (
@@ -74,6 +74,8 @@ CREATE TABLE evidence.invalid_records (
 );
 CREATE INDEX ON evidence.invalid_records (file_id);
 CREATE INDEX ON evidence.invalid_records (id);
+-- Statistics would keep a sample of the content beyond a purge.
+ALTER TABLE evidence.invalid_records ALTER fields SET STATISTICS 0, ALTER partner_id SET STATISTICS 0;
 
 -- A valid row is stored once, in `ledger.records`. Here are the places where it came again: one row for each file and
 -- each block of the file that first had it. A month-to-date file is nearly all repeats, and each costs 12 bytes.
@@ -186,6 +188,12 @@ CREATE TABLE ledger.withdrawals (
     from_revision integer NOT NULL,
     to_revision integer NOT NULL DEFAULT ledger.open_end(),
     PRIMARY KEY (sha256, to_revision)
+);
+
+-- The published files whose bytes are destroyed.
+CREATE TABLE ledger.purges (
+    sha256 text COLLATE "C" PRIMARY KEY,
+    revision integer NOT NULL
 );
 
 CREATE TABLE ledger.resolutions (
@@ -427,6 +435,7 @@ CREATE TABLE ledger.run_files (
     path text COLLATE "C" NOT NULL,
     PRIMARY KEY (run_id, file_id, path)
 );
+CREATE INDEX ON ledger.run_files (file_id);
 
 -- Staging notes these and carries on, so that publication can name them all.
 CREATE TABLE ledger.unreadable_files (
@@ -521,6 +530,25 @@ BEGIN
 END $$;
 REVOKE ALL ON FUNCTION ledger.refresh_statistics() FROM PUBLIC;
 
+-- Forget what these files hold. The writer can delete no other records, and these only if no revision admitted them.
+CREATE FUNCTION evidence.unstage(ids integer[]) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    ids := ARRAY(SELECT unnest(ids) EXCEPT SELECT file_id FROM ledger.admissions);
+    UPDATE evidence.files SET valid_records = NULL, invalid_records = NULL, read_as = NULL, batches = NULL WHERE id = ANY(ids);
+    DELETE FROM evidence.file_counts WHERE file_id = ANY(ids);
+    DELETE FROM evidence.pharmacy_records WHERE file_id = ANY(ids);
+    DELETE FROM evidence.invalid_records WHERE file_id = ANY(ids);
+END $$;
+
+-- Into a new file, without the old versions of its rows, unless a transaction that can see them is still open.
+CREATE FUNCTION evidence.rewrite_invalid_records() RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    CLUSTER evidence.invalid_records USING invalid_records_file_id_idx;
+END $$;
+REVOKE ALL ON FUNCTION evidence.unstage, evidence.rewrite_invalid_records FROM PUBLIC;
+
 ------------------------------------------------------------------------------------------------------------------------
 -- Every row that has had an ID, valid or not.
 
@@ -529,8 +557,9 @@ CREATE FUNCTION ledger.utc_text(moment timestamptz) RETURNS text LANGUAGE sql ST
 RETURN (to_jsonb(moment AT TIME ZONE 'UTC') #>> '{}') || '+00:00';
 
 -- Names a variant in the journal. Null fields are left out of `fields`, so a new column moves no digest.
+-- A purge leaves an invalid record nothing but its digest.
 CREATE FUNCTION ledger.digest(reason text, fields jsonb) RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
-RETURN encode(sha256(convert_to(concat(reason, fields), 'UTF8')), 'hex');
+RETURN coalesce(fields ->> 'purged', encode(sha256(convert_to(concat(reason, fields), 'UTF8')), 'hex'));
 
 -- What tells the variants of an ID apart, from a row of `records` as JSON.
 CREATE FUNCTION ledger.fields_of(record jsonb) RETURNS jsonb LANGUAGE sql STABLE PARALLEL SAFE

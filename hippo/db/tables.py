@@ -22,6 +22,7 @@ DERIVED = (
     Derived("ledger.admissions", ("file_id",), ranged=True),
     Derived("ledger.counted_files", ("file_id",), ranged=True),
     Derived("ledger.withdrawals", ("sha256",), ranged=True),
+    Derived("ledger.purges", ("sha256",)),
     Derived("ledger.resolutions", ("id",), ranged=True),
     Derived("ledger.closes", ("month",), ranged=True),
     Derived("ledger.snapshots", ("revision", "file_id")),

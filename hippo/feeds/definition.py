@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, StringConstraints
 
 from hippo import contracts
+from hippo.periods import retention_period
 from hippo.sources.feed import Feed, RequiredFields
 
 _HOURS = {"hour": 1, "day": 24, "week": 7 * 24, "month": 31 * 24}
@@ -29,6 +30,9 @@ class FeedFile(Feed):
     preset: Literal["tuva", "cms-pde"] | None = Field(default=None, description="A public layout to start from.")
     expect_every: Annotated[timedelta, BeforeValidator(_period, str)] | None = Field(
         default=None, description="How long may pass without a new file, such as 1 day."
+    )
+    keep_files_for: Annotated[str, BeforeValidator(retention_period, str)] | None = Field(
+        default=None, description="Each run purges the feed's files that were retained longer ago, such as 7 years."
     )
 
 

@@ -30,6 +30,11 @@ _WHY_LAYOUT = {
     "trailer": "a file that doesn't end so will be refused",
 }
 _COMMENT_COLUMN = 58
+_PERSONAL = re.compile(
+    r"(member|mbr|patient|pat|person|subscriber|cardholder|bene)[\W_]*(id|no|nbr|num|name|key)|(?<![a-z])(ssn|dob|mbi|hicn)"
+    r"|birth|(first|last)[\W_]*name",
+    re.IGNORECASE,
+)
 
 
 def draft_feed(sample_path: Path, name: str | None = None, saved_as: Path | None = None) -> str:
@@ -51,11 +56,19 @@ def draft_feed(sample_path: Path, name: str | None = None, saved_as: Path | None
             f"# A draft. Check each line marked `guess`, and replace each {UNDECIDED}.",
             *_yaml(lines | mapping),
             "# keep: {plan: COLUMN}",
+            *_personal(sample),
             "# expect_every: 1 day",
+            "# keep_files_for: 7 years",
             *textwrap.wrap(columns, 118, initial_indent="# Columns: ", subsequent_indent="#   "),
             "",
         ]
     )
+
+
+def _personal(sample: SampleFile) -> Iterator[str]:
+    if columns := [column for column in sample.columns if _PERSONAL.search(column)]:
+        yield f"# These look personal: {', '.join(map(_flow, columns))}. To group by one without storing it:"
+        yield f"# keep: {{member: {{column: {_flow(columns[0])}, pseudonym: true}}}}"
 
 
 def _files(path: Path, sample: SampleFile, saved_as: Path | None) -> Guess:

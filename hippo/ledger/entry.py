@@ -14,7 +14,9 @@ from hippo.sources.rules import DEFAULT_FEED
 CONTRACT_1 = "contract-1"  # the rules of format 1, whose entries name none
 
 EventKind = Literal["claims", "reverts"]
-Cause = Literal["run", "withdraw", "undo_withdraw", "resolve", "undo_resolve", "close", "undo_close", "upgrade"]
+Cause = Literal[
+    "run", "withdraw", "undo_withdraw", "resolve", "undo_resolve", "close", "undo_close", "purge", "upgrade"
+]
 Fault = Literal["malformed", "held"]
 
 
@@ -66,6 +68,7 @@ class Change(BaseModel):
     accepted_anomalies: bool = False
     admitted: list[AdmittedFile] = []
     withdrawn: list[WithdrawnFile] = []
+    purged: list[WithdrawnFile] = []
     reinstated: list[str] = []  # hashes no longer withdrawn
     snapshot: list[str] = []  # hashes of the pharmacy files offered as the snapshot
     resolutions: list[Resolution] = []

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SQL = Statements(__file__)
 # Beside the entries, so that a backup has them. They are in none, since a run that changes them may make no revision.
 _FOLDER = "journal/feeds"
+_PATHS_NAMED = 20
 
 
 class _LatestRun(BaseModel):
@@ -43,6 +44,16 @@ def note_changes(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> It
             yield (
                 f"{feed.path} has changed. Published files of the feed {name} that stay under an earlier definition: "
                 f"{files:,}. To read them under this one, run with --reread."
+            )
+
+
+def note_purged(db: Connection, feeds: list["LocatedFeed"]) -> Iterator[str]:
+    for name in (feed.definition.name for feed in feeds):
+        if paths := SQL.column(db, "purged_files", feed=name):
+            more = f" and {len(paths) - _PATHS_NAMED:,} more" if paths[_PATHS_NAMED:] else ""
+            yield (
+                f"Purged files of the feed {name} can't be read again, and count as they were published: "
+                f"{', '.join(paths[:_PATHS_NAMED])}{more}."
             )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
-from hippo.ledger import feeds, journal, readings, revise, runs
+from hippo.ledger import feeds, journal, readings, retention, revise, runs
 from hippo.request import RunRequest
 from hippo.settings import Settings
 from hippo.sources.discover import Discovery, locate, symlink_error
@@ -33,12 +33,16 @@ def freeze(settings: Settings, run: runs.Run) -> None:
     run.request.check_source()
     reread = run.request.reread
     partners = _load_feeds(settings, run.request)
+    if not run.request.dry_run:
+        definitions = (partner.definition for partner in partners)
+        retention.purge_expired(settings, {it.name: it.keep_files_for for it in definitions if it.keep_files_for})
     with _discover(settings, run.request, partners, store) as found:
         files = sorted(found.files.values(), key=lambda file: (file.kind, file.path, file.feed))
         with transaction(settings) as db:
             seen = SQL.all(db, "seen", paths=[file.path for file in files])
+            unwanted = retention.unwanted(db)
         known = {(row["path"], row["version"]): row["sha256"] for row in seen}
-        hashes = retain(store, files, known)
+        hashes = retain(store, files, known, unwanted)
     rules = {DEFAULT_FEED: current_rules()} | {it.definition.name: current_rules(it.definition) for it in partners}
     own_rules = [rules[file.feed].with_control(file.control) for file in files]
     readings.retain_rules(store, [*rules.values(), *own_rules])
@@ -49,7 +53,9 @@ def freeze(settings: Settings, run: runs.Run) -> None:
     ]
     with transaction(settings) as db:
         gone = list(_no_longer_listed(db, store, partners, rows)) if reread else []
-        notes = found.notes + ([] if reread else list(feeds.note_changes(db, store, partners)))
+        notes = found.notes + list(
+            feeds.note_purged(db, partners) if reread else feeds.note_changes(db, store, partners)
+        )
         # Of two attempts at the same run, the first to get here fixes the manifest.
         if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped, notes=notes):
             feeds.remember(db, store, [] if run.request.dry_run else partners)

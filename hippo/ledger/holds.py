@@ -58,6 +58,8 @@ class Inspection:
                     "a row that is sent again would count twice. Run with --reread, which reads its published files "
                     "under the new definition."
                 )
+                if SQL.first(self.db, "purged_file", feed=feed):
+                    message += " Its purged files can't be read again, so withdraw those or keep the old definition."
                 yield Hold("changed_identity", message, self._paths_of(feed), {}, may_accept=False)
 
     def _scope_loss(self) -> Iterator[Hold]:

@@ -9,7 +9,7 @@ from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import IntegrityError
 from hippo.ledger.entry import CONTRACT_1, AdmittedFile
 from hippo.request import Kind
-from hippo.sources import retained
+from hippo.sources import remains, retained
 from hippo.sources.batch import File
 from hippo.sources.rules import Rules, contract_1
 from hippo.storage import Store
@@ -52,6 +52,11 @@ def for_journal(db: Connection, readings: list[Reading]) -> list[AdmittedFile]:
     ]
 
 
+def describe(db: Connection, ids: list[int]) -> dict[str, int]:
+    """The readings by their hash, kind and rules, which are the same in a rebuilt ledger."""
+    return {row["name"]: row["id"] for row in SQL.all(db, "describe", ids=ids)}
+
+
 def never_admitted(db: Connection, readings: list[Reading]) -> list[Reading]:
     """The records of the others are in the database already."""
     earlier = set(SQL.column(db, "once_admitted", ids=[each.id for each in readings]))
@@ -83,11 +88,13 @@ def with_rules(store: Store, readings: list[Reading]) -> list[File]:
 
 def require_retained(store: Store, admitted: Iterable[AdmittedFile]) -> None:
     """A journal entry is worth nothing in a store that lacks its files."""
-    held = {item.key for item in store.list(retained.FOLDER)} | {retained.key(CONTRACT_1)}
-    if lacking := [file.path for file in admitted if not {retained.key(file.sha256), retained.key(file.rules)} <= held]:
+    held = retained.hashes(store) | {CONTRACT_1}
+    lacking = [file for file in admitted if not {file.sha256, file.rules} <= held]
+    purged = remains.hashes(store) if lacking else set()
+    if paths := [file.path for file in lacking if not (file.sha256 in purged and file.rules in held)]:
         raise IntegrityError(
-            f"The retained store {store.url('')} lacks {len(lacking):,} of the ledger's files, {lacking[0]} among "
+            f"The retained store {store.url('')} lacks {len(paths):,} of the ledger's files, {paths[0]} among "
             "them. Every home and worker of a ledger needs the same HIPPO_RETAINED_URL. If this is the right store, "
             "restore its files from a backup.",
-            counts={"missing_files": len(lacking)},
+            counts={"missing_files": len(paths)},
         )

@@ -1,12 +1,10 @@
 """Apply a journal entry again, as `rebuild`, `verify` and an upgrade do."""
 
-import json
 from pathlib import Path
-from uuid import UUID
 
 from hippo.db.statements import Connection, Statements
 from hippo.errors import IntegrityError
-from hippo.ledger import journal, readings, stage
+from hippo.ledger import journal, readings, redaction, stage
 from hippo.ledger.entry import Change, Entry, Resolution, Totals
 from hippo.settings import Settings
 from hippo.sources import id_key
@@ -37,6 +35,8 @@ def apply_entry(db: Connection, store: Store, entry: Entry, entry_text: str, sta
     change = _with_keyed_ids(db, store, entry.change) if entry.format < 3 else entry.change
     with revision.applied(db, store, entry.revision, change, entry.published_at, staged) as (effect, _):
         revision.record(db, entry, entry_text, effect)
+    if change.purged:  # the bytes are still there if the purge was cut off
+        redaction.redact(db, store, [file.sha256 for file in change.purged])
     return effect.after
 
 
@@ -46,10 +46,7 @@ def _with_keyed_ids(db: Connection, store: Store, change: Change) -> Change:
         return change
     key = IdKey.of(store)
     ids = [key.keyed(resolution.id) for resolution in change.resolutions]
-    unkeyed = {
-        text: str(UUID(bytes=key.decrypt(UUID(text).bytes))) for text in SQL.column(db, "ids_in_fields", ids=ids)
-    }
-    digests = {row["old"]: row["new"] for row in SQL.all(db, "digests", ids=ids, unkeyed=json.dumps(unkeyed))}
+    in_feeds, digests = set(SQL.column(db, "known_ids", ids=ids)), redaction.keyed_digests(db, store, ids)
     translated = [
         Resolution(
             kind=old.kind,
@@ -57,7 +54,7 @@ def _with_keyed_ids(db: Connection, store: Store, change: Change) -> Change:
             kept=old.kept and digests.get(old.kept, old.kept),
             considered=[digests.get(digest, digest) for digest in old.considered],
         )
-        if str(keyed) in unkeyed
+        if keyed in in_feeds
         else old
         for old, keyed in zip(change.resolutions, ids, strict=True)
     ]

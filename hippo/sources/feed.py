@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, create_model, mod
 
 from hippo.model import OPTIONAL_FIELDS
 from hippo.sources.feed_layout import FeedLayout
-from hippo.sources.feed_netting import AnyTyped, Key, ReplaceFiles, Reversals, Status, Typed, Versions
+from hippo.sources.feed_netting import AnyKept, Key, ReplaceFiles, Reversals, Status, Typed, Versions
 from hippo.sources.feed_values import Amount, Code, DecimalMark, Moment, Part, Value, or_its_column
 
 DEFAULT_FEED = "default"
@@ -55,7 +55,7 @@ class Feed(FeedLayout):
     decimal: DecimalMark = Field(default=".", description="The decimal mark.")
     id: Key = Field(description="The columns that identify a row.")
     fields: Fields = Field(description="Where each field of a claim is.")
-    keep: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,62}$")], AnyTyped] = Field(
+    keep: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,62}$")], AnyKept] = Field(
         default={}, max_length=50, description="Further columns, by the name they get in analytics.claims.attributes."
     )
     status: Status | Literal["negative_price"] | None = Field(

@@ -20,6 +20,11 @@ class Typed(Moment):
         return self
 
 
+class Kept(Typed):
+    pseudonym: bool = Field(default=False, description="Store a keyed hash in place of the value.")
+
+
+AnyKept = Annotated[Kept, or_its_column(Kept)]
 AnyTyped = Annotated[Typed, or_its_column(Typed)]
 Key = Annotated[list[AnyTyped], Field(min_length=1), or_one(AnyTyped)]
 Statuses = Annotated[list[Annotated[str, StringConstraints(strip_whitespace=True)]], or_one(str)]

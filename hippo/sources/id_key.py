@@ -1,6 +1,7 @@
 """The ledger's secret, without which nobody can work out a partner's own ID from a claim's ID."""
 
 import hashlib
+import hmac
 import secrets
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,6 +39,10 @@ class IdKey:
 
     def keyed(self, unkeyed: UUID) -> UUID:
         return UUID(bytes=self.encrypt(unkeyed.bytes))
+
+    def pseudonym(self, value: str) -> str:
+        """Unlike an ID, it can't be turned back."""
+        return hmac.digest(self.secret, b"pseudonym " + value.encode(), "sha256")[:16].hex()
 
     @cached_property
     def _cipher(self) -> Any:

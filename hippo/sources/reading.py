@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from hippo.errors import SourceError
-from hippo.sources import nadac, refusals, retained
+from hippo.sources import nadac, refusals, remains, retained
 from hippo.sources.file import File, FileResult
 from hippo.sources.id_key import IdKey
 from hippo.sources.opening import cells_of, records_of
@@ -30,11 +31,13 @@ _INVALID_AT_ONCE = 2**13
 
 
 def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]:
-    tallies = {file.id: Tally(file) for file in files}
+    purged = remains.only_remains(store)
+    tallies = {file.id: Tally(file) for file in files if file.sha256 not in purged}
     with closing(Output(folder)) as output:
+        of_purged = [_copy_remains(store, file, output) for file in files if file.sha256 in purged]
         judging = _Judging(store, tallies, output)
-        for file in files:
-            tally = tallies[file.id]
+        for tally in tallies.values():
+            file = tally.file
             try:
                 with retained.open_content(store, file.sha256, file.path) as stream:
                     for cells in cells_of(store, file, stream):
@@ -49,7 +52,16 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
             tally.error = tally.error or refusals.refusal(tally, partial(records_of, store, tally.file))
         except SourceError as error:
             tally.error = str(error)
-    return [tally.result() for tally in tallies.values()]
+    return [tally.result() for tally in tallies.values()] + of_purged
+
+
+def _copy_remains(store: Store, file: File, output: Output) -> FileResult:
+    """A rebuilt ledger gives the file another ID."""
+    for name, path in remains.tables(store, file, output.folder):
+        with pq.ParquetFile(path) as table:
+            for batch in table.iter_batches():
+                output.write(name, batch.set_column(0, "file_id", pa.repeat(file.id, len(batch))))
+    return remains.result_of(store, file)
 
 
 class _Judging:

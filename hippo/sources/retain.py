@@ -1,6 +1,6 @@
 """Copy source files into the retained store, hashing while copying so that the hash names exactly the bytes kept."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -15,19 +15,18 @@ _GROUP_FILES = 250
 _THREADS = 8
 
 
-def retain(store: Store, files: list[SourceFile], known_hashes: Mapping[tuple[str, str | None], str]) -> list[str]:
-    """Each file's SHA-256. `known_hashes`, by (path, version), spares rereading a file that the store still holds."""
-    held = {item.key for item in store.list(retained.FOLDER)}
-    hashes = {
-        file: sha for file in files if retained.key(sha := known_hashes.get((file.path, file.version), "")) in held
-    }
+def retain(
+    store: Store, files: list[SourceFile], known_hashes: Mapping[tuple[str, str | None], str], unwanted: Set[str]
+) -> list[str]:
+    """Each file's SHA-256. `known_hashes`, by (path, version), spares rereading a file that needs no copy."""
+    settled = retained.hashes(store) | unwanted
+    hashes = {file: sha for file in files if (sha := known_hashes.get((file.path, file.version), "")) in settled}
 
     def copy_group(group: list[SourceFile]) -> None:
         with store.scratch() as scratch:
             copies = {file: scratch / str(number) for number, file in enumerate(group)}
             hashes.update({file: _copy(file, copy) for file, copy in copies.items()})
-            keys = {retained.key(hashes[file]): copy for file, copy in copies.items()}
-            store.move_in({key: copy for key, copy in keys.items() if key not in held})
+            store.move_in({retained.key(hashes[file]): copies[file] for file in group if hashes[file] not in settled})
 
     unread = [file for file in files if file not in hashes]
     with ThreadPoolExecutor(_THREADS) as threads:

@@ -16,6 +16,11 @@ def key(sha256: str) -> str:
     return f"{FOLDER}/{sha256}"
 
 
+def hashes(store: Store) -> set[str]:
+    names = (item.key.removeprefix(f"{FOLDER}/") for item in store.list(FOLDER))
+    return {name for name in names if "/" not in name}
+
+
 @contextmanager
 def open_content(store: Store, sha256: str, name: str) -> Iterator[io.BufferedReader]:
     """By the end of the block, the file's bytes have been checked against the hash."""

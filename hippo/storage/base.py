@@ -46,6 +46,10 @@ class Store(ABC):
     def delete(self, key: str) -> None:
         """Remove the key, if it exists."""
 
+    def destroy(self, key: str) -> None:
+        """Remove the key with every earlier version of it."""
+        self.delete(key)
+
     def rename(self, key: str, new_key: str) -> None:
         """Of a small file, if it exists."""
         if (content := self.read(key)) is not None:

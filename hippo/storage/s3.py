@@ -97,6 +97,21 @@ class S3Store(Store):
         with self._errors(key):
             self.client.delete_object(Bucket=self.bucket, Key=self.prefix + key)
 
+    def destroy(self, key: str) -> None:
+        """The current version goes last, so that a listing shows the key until nothing is left of it."""
+        name = self.prefix + key
+        try:
+            with self._errors(key):
+                pages = self.client.get_paginator("list_object_versions").paginate(Bucket=self.bucket, Prefix=name)
+                versions = [it for page in pages for it in page.get("Versions", []) + page.get("DeleteMarkers", [])]
+                for version in sorted((it for it in versions if it["Key"] == name), key=lambda it: it["IsLatest"]):
+                    self.client.delete_object(Bucket=self.bucket, Key=name, VersionId=version["VersionId"])
+        except ConfigError as error:
+            raise ConfigError(
+                f"Couldn't delete every version of {self.url(key)}. That takes s3:ListBucketVersions and "
+                f"s3:DeleteObjectVersion, and no Object Lock. {error}"
+            ) from None
+
     @contextmanager
     def _errors(self, key: str) -> Iterator[None]:
         try:

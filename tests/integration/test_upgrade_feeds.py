@@ -112,3 +112,11 @@ def test_a_migration_that_lacks_a_retained_file_changes_nothing(settings):
     with pytest.raises(IntegrityError, match=r"signed/2\.csv\) is missing"):
         migrate(settings)
     assert schema_version(settings) == 10
+
+
+@pytest.mark.slow
+def test_its_resolutions_outlive_a_purge(settings, new_settings):
+    migrate(unpacked(settings, with_database=True))
+    assert audit.purge(settings, "past their time", older_than="0 days")["new_revision"]
+    audit.rebuild(restored := new_settings(retained_url=str(settings.home / "retained")))
+    assert audit.revisions(restored) == audit.revisions(settings)

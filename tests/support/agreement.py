@@ -102,7 +102,7 @@ def assert_bridges(settings, states, start, end, month=None):
 
 
 def assert_lives_alike(history, new_settings):
-    """After each move; then from the past, by diffs, and once rebuilt."""
+    """After each move; then from the past, by diffs, and once rebuilt, in every second history from purged files."""
     ledger, settings, exports = history.ledger, history.settings, {}
     for answer in history.live():
         exports[answer["revision"]] = assert_agrees(ledger, answer["revision"], history.states[-1])
@@ -120,7 +120,9 @@ def assert_lives_alike(history, new_settings):
 
     shutil.rmtree(settings.home / "output")
     assert {revision: assert_agrees(ledger, revision, states[revision]) for revision in exports} == exports
-    assert audit.verify(settings)["ok"]
+    if history.seed % 2 == 0:
+        audit.purge(settings, "it must change no answer", older_than="0 days")
+    assert audit.verify(settings)["problems"] == []
 
     restored = Ledger(new_settings(retained_url=str(settings.home / "retained")), ledger.folder)
     audit.rebuild(restored.settings)

@@ -33,6 +33,9 @@ _KEPT = {
 
 
 class _Store(dict):
+    def list(self, folder):
+        return []
+
     def open(self, key):
         return io.BytesIO(self[key])
 

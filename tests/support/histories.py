@@ -46,7 +46,7 @@ class History:
     def __init__(self, ledger, seed):
         self.ledger, self.settings = ledger, ledger.settings
         share_secret(self.settings)
-        self.chance = Random(seed)
+        self.seed, self.chance = seed, Random(seed)
         self.world, self.oracle = RandomRecords(self.chance), Oracle()
         self.snapshots = [self.world.snapshot() for _ in range(3)]
         self.versions = {}  # the contents that each (folder, kind, name) has had

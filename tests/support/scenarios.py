@@ -18,6 +18,7 @@ from hippo.db import idle
 from hippo.errors import FilesQuarantined
 from hippo.request import KINDS, RunRequest
 from hippo.settings import Settings
+from hippo.sources import remains
 from tests.support.command import HIPPO, ROLES, run_here
 from tests.support.ledger import OTHER_NPI, PHARMACIES, UNKNOWN_NPI, claim, revert, uuid, write
 
@@ -61,7 +62,8 @@ def outcome(settings):
     figures = ("revision", "cause", "in_scope_claims", "non_reversed_value", "invalid_records", "conflicted_ids")
     revisions = [[row[name] for name in figures] for row in audit.revisions(settings)["revisions"]]
     march = audit.month_metrics(settings, "2024-03")["closed"]
-    return revisions, exports, march and (march["closed_revision"], march["closed_value"], march["current_value"])
+    closed = march and (march["closed_revision"], march["closed_value"], march["current_value"])
+    return revisions, exports, closed, remains.only_remains(settings.retained_store())
 
 
 def run_steps(settings, key, request):
@@ -214,6 +216,13 @@ def _prune(start, folder):
     return ["prune", "--keep=1"]
 
 
+def _purge(start, folder):
+    """With invalid records, and a resolution that names one."""
+    _publish_first(start, folder)
+    start.succeed("resolve", uuid(5), "--keep=2", "--reason=checked")
+    return ["purge", "--file=claims/a.json", "--reason=past its time", "--yes"]
+
+
 def _export(start, folder):
     """Over a damaged export, beside which someone keeps a file of their own."""
     _publish_first(start, folder)
@@ -249,6 +258,7 @@ SCENARIOS = {
     "prefer": _prefer,
     "close": _close,
     "prune": _prune,
+    "purge": _purge,
 }
 SWEEP_ONLY = {"dry_run", "prefer", "close", "prune"}
 

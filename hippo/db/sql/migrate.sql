@@ -27,16 +27,17 @@ GRANT CONNECT ON DATABASE {database} TO {reader};
 -- Part 2, once the schemas exist. `hippo db migrate` runs it for the roles in those URLs.
 
 -- name: grant_writer
--- The writer adds rows and closes revision ranges. It can't rewrite or delete a record.
+-- The writer adds rows and closes revision ranges. It can't rewrite or delete a valid record that was published.
 GRANT USAGE ON SCHEMA evidence, ledger, analytics, quality TO {writer};
 GRANT SELECT ON ALL TABLES IN SCHEMA evidence, ledger, analytics, quality TO {writer};
 GRANT INSERT ON ALL TABLES IN SCHEMA evidence, ledger TO {writer};
 GRANT USAGE ON SEQUENCE ledger.freeze_order TO {writer};
 GRANT UPDATE ON ledger.runs, ledger.feed_files, ledger.seen_sources TO {writer};
 GRANT UPDATE (valid_records, invalid_records, read_as, batches) ON evidence.files TO {writer};
+GRANT UPDATE (fields, partner_id) ON evidence.invalid_records TO {writer};
 GRANT UPDATE (to_revision) ON {ranged} TO {writer};
 GRANT DELETE ON ledger.market_middles, ledger.exported_pieces TO {writer};
-GRANT EXECUTE ON FUNCTION ledger.refresh_statistics() TO {writer};
+GRANT EXECUTE ON FUNCTION ledger.refresh_statistics, evidence.unstage, evidence.rewrite_invalid_records TO {writer};
 
 -- name: grant_reader
 -- The reader sees analytics and the two quality views that hold only counts.

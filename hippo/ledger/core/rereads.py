@@ -4,20 +4,31 @@ A new row that differs from an earlier one of its ID, read under other rules, is
 that both rules read. Failing that, its file is read under the earlier rules too, and the results are compared.
 """
 
+import json
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
+
+import pyarrow as pa
 
 from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.ledger import readings
 from hippo.ledger.core.columns import LISTS
 from hippo.ledger.readings import Reading
+from hippo.sources import remains
 from hippo.sources.batch import read_files
 from hippo.storage import Store
 
 SQL = EngineStatements(__file__, **LISTS)
 
 
-def link_same_rows(engine: Engine, store: Store, new_files: list[Reading], folder: Path) -> None:
+def link_same_rows(
+    engine: Engine,
+    store: Store,
+    new_files: list[Reading],
+    folder: Path,
+    describe: Callable[[list[int]], dict[str, int]],
+) -> None:
     """Add to the table `superseded_rows`. Revisions from before contract 3 had no such rule."""
     new = {file.id: file for file in readings.with_rules(store, new_files) if file.rules.contract.reading.netting}
     names = [row["rules"] for row in SQL.all(engine, "several_rules", files=list(new))]
@@ -38,4 +49,20 @@ def link_same_rows(engine: Engine, store: Store, new_files: list[Reading], folde
             if (path := target / f"{name}.parquet").exists():
                 open_parquet(engine, "reread", [str(path)])
                 SQL.run(engine, "compare_invalid" if name == "invalid" else "compare_valid", rules=rules)
+    if to_read:
+        _recall_links(engine, store, describe([row["file_id"] for row in SQL.all(engine, "files_in_doubt")]))
     SQL.run(engine, "link")
+
+
+def _recall_links(engine: Engine, store: Store, ids: dict[str, int]) -> None:
+    """A purged file can't be compared again, so a replay takes the links that were found while it could."""
+    stored = (store.read(remains.links_key(name.split()[0])) for name in ids)
+    places = [
+        {side: [ids[link[f"{side}_file"]], link[f"{side}_position"]] for side in ("one", "other")}
+        for links in filter(None, stored)
+        for link in json.loads(links)
+        if link["one_file"] in ids and link["other_file"] in ids
+    ]
+    if places:
+        engine.register("recalled", pa.Table.from_pylist(places))
+        SQL.run(engine, "recall")

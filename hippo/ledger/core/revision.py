@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal, localcontext
+from functools import partial
 from pathlib import Path
 
 from hippo.db.engine import Engine, open_engine
@@ -25,6 +26,7 @@ _BYTES_FOR_TABLES = 300 * 10**6  # the rest spills to disk
 _ONLY_CAUSE = {
     "withdraw": "withdrawals",
     "undo_withdraw": "withdrawals",
+    "purge": "withdrawals",
     "resolve": "resolutions",
     "undo_resolve": "resolutions",
     "upgrade": "upgrade",
@@ -61,7 +63,7 @@ def applied(
         Fetch(db, engine, revision).everything(given, occasion.today)
 
         compute.find_repeats(engine)
-        rereads.link_same_rows(engine, retained, new_files, staged)
+        rereads.link_same_rows(engine, retained, new_files, staged, partial(readings.describe, db))
         compute.find_lone_claims(engine, occasion)
         # PostgreSQL takes those on one core, while the others are netted on another.
         with ThreadPoolExecutor(1) as thread:

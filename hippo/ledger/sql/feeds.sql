@@ -33,3 +33,7 @@ FULL JOIN feed_files USING (feed),
 LATERAL (SELECT coalesce(last_delivery_at, first_run_at) + expect_every AS due_at) AS next_file
 WHERE files IS NOT NULL OR expect_every IS NOT NULL
 ORDER BY feed;
+
+-- name: purged_files
+SELECT path FROM admissions JOIN files ON files.id = file_id JOIN purges USING (sha256)
+WHERE feed = {feed} AND to_revision = open_end() ORDER BY path;

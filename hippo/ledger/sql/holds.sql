@@ -10,6 +10,10 @@ ORDER BY feed, path COLLATE "C";
 -- name: rules_of_feed
 SELECT DISTINCT rules FROM admissions JOIN files ON files.id = file_id WHERE feed = {feed} AND to_revision = open_end();
 
+-- name: purged_file
+SELECT sha256 FROM admissions JOIN files ON files.id = file_id JOIN purges USING (sha256)
+WHERE feed = {feed} AND to_revision = open_end() LIMIT 1;
+
 -- name: snapshot_paths
 SELECT path FROM snapshots JOIN admissions USING (file_id) WHERE revision = {revision} AND to_revision = open_end() ORDER BY path;
 

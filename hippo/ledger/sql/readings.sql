@@ -19,3 +19,6 @@ SELECT id, read_as FROM files WHERE id = ANY({ids}::integer[]);
 
 -- name: once_admitted
 SELECT file_id FROM admissions WHERE file_id = ANY({ids}::integer[]);
+
+-- name: describe
+SELECT id, concat_ws(' ', sha256, kind, rules) AS name FROM files WHERE id = ANY({ids}::integer[]);

@@ -15,7 +15,7 @@ LEFT JOIN LATERAL (
     SELECT id, rules FROM files AS reading
     WHERE (sha256, kind, feed) = (file.sha256, file.kind, file.feed)
       AND EXISTS (SELECT FROM admissions WHERE file_id = reading.id AND to_revision = open_end())
-      AND (id = file.id OR feed = 'default' OR NOT {reread})
+      AND (id = file.id OR feed = 'default' OR NOT {reread} OR sha256 IN (SELECT sha256 FROM purges))
     LIMIT 1
 ) AS standing ON true
 WHERE run_id = {run}

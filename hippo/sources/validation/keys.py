@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from hippo.sources.columns import change, join, matches, may_hold, only, strings, translated
+from hippo.sources.columns import change, each, join, matches, may_hold, only, strings, translated
 from hippo.sources.contract import Reading
-from hippo.sources.feed_netting import Typed
+from hippo.sources.feed_netting import Kept, Typed
 from hippo.sources.feed_values import Amount, Code, Moment, Value
 from hippo.sources.id_key import IdKey
 from hippo.sources.identity import Identity
@@ -64,13 +64,16 @@ class Keys:
             return fields, None
         return fields, join(*(sortable(field.checked.values) for field in fields.values()), separator=" ")
 
-    def kept(self, part: Typed) -> Field:
+    def kept(self, part: Kept) -> Field:
         """A kept column is stored in its type's usual spelling, and else as written."""
         field = self.mapped.field("keep", _as_text(part))
         if not self.identity.by_value:
             return field
         text = field.checked.values
         usual = _with_usual_fraction(pc.coalesce(self._typed(text.fill_null(""), part), text))
+        if part.pseudonym:
+            usual = _by_distinct_value(usual.fill_null(""), partial(_pseudonyms, self.id_key))
+            field = field._replace(written=lambda indices: [""] * len(indices))
         return field._replace(checked=field.checked._replace(values=only(text.is_valid(), usual)))
 
     def _order_part(self, part: Typed) -> Field:
@@ -137,6 +140,15 @@ def known_as(identity: Identity, reading: Reading, id_key: IdKey, given: Sequenc
     fields = [keys.id(feed.id, purpose) for purpose in ("claims", "reverts", "adjustments")]
     fields += [keys.match_key(feed.match or feed.id)] if identity.id_takes_order else []
     return [UUID(bytes=value) for field in fields if (value := field.checked.values[0].as_py())]
+
+
+def pseudonym_of(id_key: IdKey, value: str) -> str:
+    return str(_pseudonyms(id_key, strings([value.encode(errors="replace").decode()]))[0].as_py())
+
+
+def _pseudonyms(id_key: IdKey, text: pa.Array) -> pa.Array:
+    """An empty cell stays empty. As in an ID, the leading zeros of a number don't count."""
+    return each(lambda value: value and id_key.pseudonym(value))(_without_zeros(text))
 
 
 def sortable(ordered: pa.Array) -> pa.Array:

@@ -13,6 +13,10 @@ WITH withdrawn AS (
 UPDATE admissions SET to_revision = {revision}
 WHERE to_revision = open_end() AND file_id IN (SELECT id FROM files JOIN withdrawn USING (sha256));
 
+INSERT INTO purges (sha256, revision)
+SELECT sha256, {revision} FROM jsonb_to_recordset({change}::jsonb -> 'purged') AS file (sha256 text)
+WHERE EXISTS (SELECT FROM files JOIN admissions ON file_id = id WHERE files.sha256 = file.sha256);
+
 CREATE TEMPORARY TABLE admitted ON COMMIT DROP AS
 SELECT reading.*, file.path
 FROM jsonb_to_recordset({change}::jsonb -> 'admitted') AS file (kind text, sha256 text, rules text, path text),

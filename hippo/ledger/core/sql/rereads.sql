@@ -55,6 +55,14 @@ FROM reread AS new, invalid AS old
 WHERE rules = {rules} AND place(new.file_id, new.position) = new_place AND place(old.file_id, old.position) = old_place
   AND new.reason = old.reason AND json_contains(new.fields, old.fields) AND json_contains(old.fields, new.fields);
 
+-- name: files_in_doubt
+SELECT DISTINCT file_of(unnest([new_place, old_place])) AS file_id FROM doubts WHERE NOT same;
+
+-- name: recall
+UPDATE doubts SET same = true
+FROM (SELECT place(one[1], one[2]) AS one_place, place(other[1], other[2]) AS other_place FROM recalled)
+WHERE least(new_place, old_place) = least(one_place, other_place) AND greatest(new_place, old_place) = greatest(one_place, other_place);
+
 -- name: link
 -- The newer reading of a row stands if it is valid, and otherwise the older one.
 INSERT INTO superseded_rows

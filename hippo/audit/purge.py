@@ -1,0 +1,133 @@
+"""Destroy partners' files, and keep the books."""
+
+import re
+from collections.abc import Callable
+from typing import cast
+
+from hippo.audit.decisions import decide_and_publish, require_reason
+from hippo.audit.results import Purge, PurgedFile
+from hippo.db.connection import transaction
+from hippo.db.migrate import ensure_schema
+from hippo.db.scrub import scrub_invalid_records
+from hippo.db.statements import Connection, Row, Statements
+from hippo.errors import ConfigError, SourceError, file_errors
+from hippo.ledger import purging, retention, revise
+from hippo.ledger.entry import Change
+from hippo.ledger.paths import hash_of, matching_paths
+from hippo.periods import retention_period
+from hippo.settings import Settings
+from hippo.sources import retained
+from hippo.sources.discover import locate
+from hippo.storage import Store
+
+SQL = Statements(__file__)
+_SHORTEST_VALUE = 4  # a shorter one is in nearly every file
+_RULES_START = b'{"contract":'
+
+
+def purge(
+    settings: Settings,
+    reason: str,
+    file: str | None = None,
+    feed: str | None = None,
+    older_than: str | None = None,
+    containing: str | None = None,
+    dry_run: bool = False,
+    confirm: Callable[[Purge], object] | None = None,
+) -> Purge:
+    """Purge the files that meet all the conditions given. `confirm` sees them first, and raises to stop."""
+    require_reason(reason)
+    if file is feed is older_than is containing is None:
+        raise ConfigError("Say which files, with --file, --feed, --older-than or --containing.")
+    ensure_schema(settings)
+    with file_errors():
+        files, notes = _choose(settings, file, feed, older_than, containing)
+    listed = [cast(PurgedFile, {name: row[name] for name in PurgedFile.__annotations__}) for row in files]
+    result = Purge(dry_run=dry_run, revision=None, new_revision=False, files=listed, notes=notes)
+    if dry_run:
+        return result
+    if files and confirm:
+        confirm(result)
+    chosen = {row["sha256"]: row for row in files}
+
+    def decide(db: Connection) -> Change | None:
+        # Read again under the lock: a run may have published one of them, or another purge taken it.
+        current = {row["sha256"]: row for row in purging.unpurged(db)}
+        purged = set(SQL.column(db, "purged"))
+        left = [current.get(sha256, row) for sha256, row in chosen.items() if sha256 not in purged]
+        new = [row for row in left if row["published"] or not row["withdrawn"]]
+        return purging.prepare(db, settings.retained_store(), new) if new else None
+
+    with transaction(settings) as db:
+        has_revisions = revise.latest_revision(db) > 0
+    if has_revisions:
+        decision = decide_and_publish(settings, reason, decide)
+        result.update({"revision": decision["revision"], "new_revision": decision["new_revision"]})
+    retention.destroy_due(settings, chosen)
+    if not files:  # an earlier purge may have been cut off at its last step
+        scrub_invalid_records(settings)
+    return result
+
+
+def _choose(
+    settings: Settings, file: str | None, feed: str | None, older_than: str | None, containing: str | None
+) -> tuple[list[Row], list[str]]:
+    try:
+        age = None if older_than is None else retention_period(older_than)
+    except ValueError as error:
+        raise ConfigError(f"For --older-than, {error}.") from None
+    store = settings.retained_store()
+    held = retained.hashes(store)
+    with transaction(settings) as db:
+        if feed is not None and feed not in (feeds := SQL.column(db, "feeds")):
+            raise ConfigError(f"The ledger has no feed {feed}. Its feeds: {', '.join(feeds) or 'none'}.")
+        files, known = purging.unpurged(db, feed, age), SQL.all(db, "known_paths")
+        unknown = held - set(SQL.column(db, "known_hashes"))
+    if feed is age is None:
+        files += [_stray(store, sha256) for sha256 in sorted(unknown) if not _is_rules(store, sha256)]
+    if file is not None:
+        named = _named(settings, file, known, unknown)
+        files = [row for row in files if row["sha256"] in named]
+    # A refused file is gone already. Named on its own, it is still withdrawn.
+    files = [row for row in files if row["published"] or row["sha256"] in held or (file and not row["withdrawn"])]
+    return (files, []) if containing is None else _search(store, files, containing.strip())
+
+
+def _named(settings: Settings, given: str, known: list[Row], unknown: set[str]) -> set[str]:
+    """Every version that the path has had."""
+    paths = matching_paths(settings, given, {row["path"] for row in known})
+    if paths[1:]:
+        raise ConfigError(f"{given} matches {len(paths)} files, such as {paths[0]} and {paths[1]}. Give a full path.")
+    hashes = {row["sha256"] for row in known} | unknown
+    found = {row["sha256"] for row in known if row["path"] in paths}
+    if not found and re.fullmatch("[0-9a-f]{8,64}", given.lower()):
+        found = {sha256 for sha256 in hashes if sha256.startswith(given.lower())}
+    if not (found := found or hashes & {hash_of(settings, locate(settings, given))}):
+        raise ConfigError(f"No retained file has the path or hash {given}. `hippo explain ID` shows a record's files.")
+    return found
+
+
+def _search(store: Store, files: list[Row], value: str) -> tuple[list[Row], list[str]]:
+    from hippo.sources.search import holds  # Arrow is slow to import
+
+    if len(value) < _SHORTEST_VALUE or "\n" in value:
+        raise ConfigError(f"--containing reads one line of at least {_SHORTEST_VALUE} characters from standard input.")
+    found, notes = [], []
+    for row in files:
+        try:
+            with retained.open_content(store, row["sha256"], row["path"]) as stream:
+                found += [row] * holds(stream, row["path"], value)
+        except SourceError:
+            notes.append(f"{row['path']} can't be unpacked, so it was not searched. Purge it with --file if in doubt.")
+    return found, notes
+
+
+def _stray(store: Store, sha256: str) -> Row:
+    """A file that only a lost database knew of, or a run that failed before it recorded its files."""
+    path = store.url(retained.key(sha256))
+    return {"sha256": sha256, "path": path, "published": False, "withdrawn": False, "retained_at": None}
+
+
+def _is_rules(store: Store, sha256: str) -> bool:
+    with store.open(retained.key(sha256)) as stream:
+        return stream.read(len(_RULES_START)) == _RULES_START

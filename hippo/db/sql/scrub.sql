@@ -1,0 +1,2 @@
+-- name: rewrite_table
+SELECT evidence.rewrite_invalid_records();
