@@ -43,6 +43,7 @@ def hippo(
 def main() -> None:
     # Arrow imports NumPy, whose algebra we never use. It would start a thread for each core, and reserve 40 MB for it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")  # Arrow would take 1 GiB of any `ulimit -v` at once
     outlive_readers()
     as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:])
     try:

@@ -95,11 +95,11 @@ def _preview(db: Connection, offer: Offer, attempt: Attempt) -> None:
     """Keep the summary that the run would give, and nothing else."""
     _record(db, offer, attempt)
     foretold = summary.of_run(db, offer.run.key)
+    foretold.rejects = summary.rejects(db, runs.distinct([item for item in offer.manifest if item.is_new]))
     SQL.run(db, "take_back")
     foretold.dry_run, foretold.alerts = True, []
     foretold.holds = [hold.described() | {"message": hold.message} for hold in attempt.holds]
     foretold.malformed = [file for file in offer.set_aside if file.cause == "malformed"]
-    foretold.rejects = summary.rejects(db, runs.distinct([item for item in offer.manifest if item.is_new]))
     if attempt.refusal:
         foretold.notes.append("The run would fail. These figures leave out malformed files, and count held ones.")
     runs.record_preview(db, offer.run, foretold.model_dump_json(), attempt.refusal)

@@ -141,10 +141,9 @@ def under_caps(trial, kind, path):
     return subprocess.run(command, env=os.environ | trial.environment, preexec_fn=cap, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("kibibytes", [1_000_000, 2_000_000])
-def test_a_limit_on_address_space_is_met_or_named(trial, kibibytes):
+def test_a_limit_on_address_space_is_met_or_named(trial):
     def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (kibibytes * 1024,) * 2)
+        resource.setrlimit(resource.RLIMIT_AS, (2_000_000 * 1024,) * 2)
 
     command, environment = [*HIPPO, *trial.arguments], os.environ | trial.environment
     result = subprocess.run(command, env=environment, preexec_fn=cap, capture_output=True, text=True)

@@ -26,7 +26,9 @@ ORDER BY 1, 2;
 -- name: rejects
 SELECT path, kind, code AS reason, field, records
 FROM unnest({ids}::integer[], {paths}::text[]) AS file (file_id, path) JOIN file_counts USING (file_id)
-WHERE invalid
+WHERE invalid AND file_id NOT IN (  -- a file that is replaced as it comes
+    SELECT file_id FROM admissions WHERE to_revision = open_end() EXCEPT SELECT file_id FROM counted_files WHERE to_revision = open_end()
+)
 ORDER BY path COLLATE "C", records DESC, kind, code, field;
 
 -- name: findings
