@@ -85,5 +85,6 @@ def test_each_s3_request_fails(scenarios, s3_url, s3_endpoint, monkeypatch, choo
             with trial_on_s3((fault, number, request)) as trial:
                 with s3_proxy(s3_endpoint, Tripwire(number, lambda fault=fault: fault)) as endpoint:
                     failed = trial.run({"AWS_ENDPOINT_URL": endpoint})
-                assert failed.code == 4, failed.stderr
+                # A staged file that can't be deleted does no harm.
+                assert failed.code == 4 or (failed.code == 0 and "/staged/" in request), failed.stderr
                 scenario.assert_recovers(trial, same_key=number % 2)

@@ -80,9 +80,11 @@ def _staged(folder: Path, name: str) -> list[str]:
 
 def _net(engine: Engine, id_key: IdKey | None) -> None:
     """Fill the table `netted`, a key at a time."""
-    reader = OUTCOMES.run(engine.cursor(), "rows_to_net")
+    batches = engine.cursor().sql(OUTCOMES.text("rows_to_net")).to_arrow_reader(_ROWS_AT_ONCE)
+    # Through Arrow, since DuckDB's own rows take ten times as long.
+    all_rows = (zip(*(column.to_pylist() for column in batch.columns), strict=True) for batch in batches)
     done: list[netting.Row] = []
-    for _, group in groupby(chain.from_iterable(iter(lambda: reader.fetchmany(_ROWS_AT_ONCE), [])), itemgetter(0)):
+    for _, group in groupby(chain.from_iterable(all_rows), itemgetter(0)):
         found = list(group)
         rules = found[0][1]
         if rules and id_key and len(found) > 2:

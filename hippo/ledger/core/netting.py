@@ -6,6 +6,7 @@ The result depends only on the set of rows. `docs/netting.md` gives the same rul
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import groupby
 from operator import attrgetter
 
@@ -15,8 +16,8 @@ class Row:
     place: int  # names the record
     action: str | None  # reversal, adjustment or negative; None for a paid row
     order: int  # rows of equal order have the same number
-    amount: int | None  # in millionths; negative for a reversal. A claim's follows its adjustments
-    values: int = 0  # the same for two paid rows that differ only in their ID and order
+    amount: Decimal | None  # negative for a reversal. A claim's follows its adjustments
+    values: str | None = None  # the same for two paid rows that differ only in their ID and order
     preferred: bool = False  # whether an operator chose it, after its rivals had come
     outcome: str = "active"
     other: "Row | None" = None  # the claim of a revert, or the version that replaced a claim
@@ -119,7 +120,7 @@ class _OpenClaims:
     """The claims of a key that are open, by amount and then earliest first. Hippo never guesses between amounts."""
 
     def __init__(self) -> None:
-        self._by_amount: defaultdict[int | None, dict[Row, None]] = defaultdict(dict)
+        self._by_amount: defaultdict[Decimal | None, dict[Row, None]] = defaultdict(dict)
 
     @property
     def rows(self) -> list[Row]:
@@ -156,7 +157,7 @@ class _OpenClaims:
         _adjust(claim := self._take(next(iter(self._by_amount))), row)
         self.add(claim)
 
-    def _take(self, amount: int | None) -> Row:
+    def _take(self, amount: Decimal | None) -> Row:
         claims = self._by_amount[amount]
         del claims[claim := next(iter(claims))]
         if not claims:
@@ -173,7 +174,7 @@ def _by_order(rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
         yield paid, reverts
 
 
-def _turn(row: Row) -> tuple[int, int]:
+def _turn(row: Row) -> tuple[int, Decimal | int]:
     """At equal order: adjustments from the largest rise, then negative rows from the largest, then reversals."""
     if row.action == "reversal":
         return 2, not row.amount
@@ -194,7 +195,7 @@ def _winner(paid: list[Row]) -> Row | None:
     return winner
 
 
-def _size(reversal: Row) -> int | None:
+def _size(reversal: Row) -> Decimal | None:
     return None if reversal.amount is None else -reversal.amount
 
 

@@ -69,15 +69,15 @@ SELECT
     dense_rank() OVER (ORDER BY key) AS key_number, netting, if(netting IS NULL, NULL, to_net.id::BLOB),
     to_net.place, action,
     dense_rank() OVER (ORDER BY key, sequence NULLS FIRST, moment NULLS FIRST) AS turn,
-    (price::DECIMAL(30, 6) * 1000000)::HUGEINT,
-    CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') THEN md5_number(row({claim_values})::VARCHAR) END,
+    price,
+    CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') THEN md5(row({claim_values})::VARCHAR) END,
     coalesce(kept AND revision > max(arrival) FILTER (WHERE kind = 'claims') OVER (PARTITION BY key), false)
 FROM (
     SELECT *, CASE WHEN sequence IS NULL THEN coalesce(ordered_at, if(kind = 'reverts', timestamp, NULL)) END AS moment FROM to_net
 ) AS to_net
 JOIN (SELECT file_id, arrival FROM files) USING (file_id)
 LEFT JOIN (SELECT file_id, position, revision, kept FROM decided) USING (file_id, position)
-ORDER BY turn, to_net.id;
+ORDER BY turn, to_net.id
 
 -- name: outcomes
 CREATE VIEW netted_rows AS FROM candidates JOIN netted USING (place);
