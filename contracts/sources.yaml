@@ -6,7 +6,12 @@ version: 3
 # A source without `suffixes` takes those of every format in hippo/sources/formats.py.
 sources:
   pharmacies:
-    aliases: {id: npi, effective_date: effective_from}
+    aliases: {
+      id: npi,
+      effective from: effective_from, effective-from: effective_from, effectivefrom: effective_from,
+      effective_date: effective_from, effective date: effective_from, effective-date: effective_from, effectivedate: effective_from,
+      effective to: effective_to, effective-to: effective_to, effectiveto: effective_to,
+    }
     fields:
       npi: npi
       chain: text

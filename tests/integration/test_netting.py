@@ -218,6 +218,16 @@ class TestDates:
         with pytest.raises(SourceError, match=problem):
             ledger.deliver("npi,chain,effective_from,effective_to\n" + "".join(f"{NPI},c,{row}\n" for row in rows))
 
+    @pytest.mark.parametrize(
+        "listed",
+        [
+            {"a.csv": f"NPI,Chain,Effective To\n{NPI},c,2024-02-29\n"},
+            {"a.json": [{"npi": NPI, "chain": "c", "effectiveTo": "2024-02-29"}]},
+        ],
+    )
+    def test_the_dates_count_however_their_heading_is_spelled(self, ledger, listed):
+        assert ledger.deliver(listed, [claim(1)])["out_of_scope_claims"] == 1
+
 
 class TestHolds:
     @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ def _reverse(claim: Row, row: Row) -> None:
 
 
 def _adjust(claim: Row, row: Row) -> None:
-    if (price := (claim.amount or 0) + (row.amount or 0)) < 0:
+    if (price := (claim.amount or Decimal(0)) + (row.amount or 0)) < 0:
         row.outcome = "no_claim"
     else:
         claim.amount, row.outcome, row.other = price, "adjustment", claim
