@@ -122,6 +122,7 @@ def test_an_archive_gives_what_its_folders_give(ledger, new_settings, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_run_on_s3_gives_the_bytes_of_a_local_one(ledger, new_settings, s3_url, copied):
     ledger.deliver(PHARMACIES, [claim(1), claim(2)], [revert(9, 1)], into="data", export=True)
     bucket = open_store(s3_url)

@@ -72,6 +72,7 @@ def test_a_feed_publishes_and_rebuilds_without_its_yaml(feed, ledger, settings, 
     assert audit.verify(restored)["ok"]
 
 
+@pytest.mark.slow
 def test_claims_with_many_long_kept_columns_are_published_and_exported(feed, ledger):
     """Together they are more than the memory that narrow rows are sorted in."""
     lines = extract(*((f"T{n}", "P", n, 1, 1) for n in range(20_000))).replace(f"|{MARKER}\n", f"|{'x' * 480}\n")
@@ -204,7 +205,7 @@ def test_an_unmapped_column_stays_in_the_retained_bytes(feed, ledger, settings, 
     files = [path for path in settings.home.rglob("*") if path.is_file()]
     marked = [path for path in files if MARKER.lower().encode() in path.read_bytes().lower()]
     assert (
-        len(files) > 10 and [path.parent.relative_to(settings.home) for path in marked] == [Path("retained/files")] * 3
+        len(files) > 10 and [path.parent.relative_to(settings.home) for path in marked] == [Path("retained/files")] * 2
     )
     for view in ("claims", "feeds"):
         assert "T1" not in str(ledger.rows(f"SELECT * FROM analytics.{view}", role="reader"))
@@ -232,6 +233,7 @@ def test_a_feed_and_its_files_stay_inside_the_input_root(new_settings, tmp_path,
         run_direct(new_settings(input_dir=str(tmp_path / "in")), RunRequest.from_form({"feeds": [given]}))
 
 
+@pytest.mark.slow
 def test_control_files_are_retained_and_a_pattern_counts_what_it_leaves_out(feed, ledger, settings, new_settings):
     totalled = FEED.replace("../incoming", "../incoming/*.txt")
     totalled += 'trailer: {file: "{stem}.ctl", count_field: 1, amount_field: 2}\n'

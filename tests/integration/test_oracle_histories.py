@@ -13,27 +13,29 @@ from tests.support.ledger import Ledger, write
 from tests.support.oracle import Oracle
 from tests.support.random_feeds import FEEDS, RandomFeed
 from tests.support.random_records import NPIS, RandomRecords
-from tests.support.seeds import seeds
+from tests.support.seeds import most_moves, seeds
 
 
 @pytest.mark.parametrize("seed", seeds(24))
-def test_a_random_history(ledger, new_settings, seed):
-    assert_lives_alike(History(ledger, seed), new_settings)
+def test_a_random_history(ledger, new_settings, seed, request):
+    assert_lives_alike(History(ledger, seed), new_settings, most_moves(request))
 
 
 @pytest.mark.parametrize("seed", seeds(12))
-def test_a_random_history_of_feeds(ledger, new_settings, seed):
-    assert_lives_alike(FeedHistory(ledger, seed), new_settings)
+def test_a_random_history_of_feeds(ledger, new_settings, seed, request):
+    assert_lives_alike(FeedHistory(ledger, seed), new_settings, most_moves(request))
 
 
 @pytest.mark.parametrize("seed", seeds(12))
-def test_a_random_history_of_matched_reversals(ledger, new_settings, seed):
-    assert_lives_alike(FeedHistory(ledger, seed, ["matched", "matched-too"]), new_settings)
+def test_a_random_history_of_matched_reversals(ledger, new_settings, seed, request):
+    assert_lives_alike(FeedHistory(ledger, seed, ["matched", "matched-too"]), new_settings, most_moves(request))
 
 
 @pytest.mark.parametrize("seed", seeds(12))
-def test_a_random_history_of_versions_and_replaced_files(ledger, new_settings, seed):
-    assert_lives_alike(FeedHistory(ledger, seed, ["versioned", "restated", "signed"]), new_settings)
+def test_a_random_history_of_versions_and_replaced_files(ledger, new_settings, seed, request):
+    assert_lives_alike(
+        FeedHistory(ledger, seed, ["versioned", "restated", "signed"]), new_settings, most_moves(request)
+    )
 
 
 @pytest.mark.parametrize("seed", seeds(8))
@@ -55,7 +57,7 @@ def test_order_and_batching_do_not_matter(new_settings, tmp_path, seed):
         assert_agrees(ledger, answer["revision"], oracle.state())
 
 
-@pytest.mark.parametrize("seed", seeds(8, quick=1))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_order_and_batching_do_not_matter_to_feeds(new_settings, tmp_path, seed):
     chance, oracle = Random(seed), Oracle(chains=dict.fromkeys(NPIS, "saint"))
     feeds = [RandomFeed(definition, chance) for definition in FEEDS.values()]

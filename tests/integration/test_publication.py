@@ -56,6 +56,7 @@ def test_conflicts_spread_over_small_files_are_held_and_change_nothing(ledger):
     assert ledger.rows("SELECT count(*) FROM disputes") == [(0,)]
 
 
+@pytest.mark.slow
 def test_the_sample_and_other_data_mix_only_with_consent(ledger, settings):
     pipeline.run_direct(settings, RunRequest(sample=True, export=False))
     with pytest.raises(PublicationHeld, match="13 files of the synthetic sample with 1 others"):

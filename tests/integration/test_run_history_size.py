@@ -1,5 +1,7 @@
 """A daily run over a folder that keeps every old file stores what is new, and not the whole folder again."""
 
+import pytest
+
 from tests.support.ledger import PHARMACIES, Ledger, claim
 
 TABLES = """
@@ -26,6 +28,7 @@ def growth_over_three_days(ledger, old_files):
     return stored_bytes(ledger) - before
 
 
+@pytest.mark.slow
 def test_a_run_stores_no_more_for_the_old_files_beside_its_new_one(new_settings, tmp_path):
     few, many = (growth_over_three_days(Ledger(new_settings(), tmp_path / f"{n:03}"), n) for n in (3, 400))
     assert many < 1.25 * few

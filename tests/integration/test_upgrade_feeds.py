@@ -98,6 +98,7 @@ def test_only_migrate_converts_and_it_says_what_moved(new_settings, hippo, setti
     assert audit.revisions(restored) == audit.revisions(settings)
 
 
+@pytest.mark.slow
 def test_it_rebuilds_from_the_retained_store_alone(settings):
     rebuilt = audit.rebuild(unpacked(settings, with_database=False))
     assert (rebuilt["restored_revisions"], rebuilt["revision"]) == (LATEST, LATEST + 1)
@@ -106,6 +107,7 @@ def test_it_rebuilds_from_the_retained_store_alone(settings):
     assert audit.rebuild(settings)["revision"] == LATEST + 1
 
 
+@pytest.mark.slow
 def test_a_migration_that_lacks_a_retained_file_changes_nothing(settings):
     files = unpacked(settings, with_database=True).home / "retained/files"
     next(path for path in files.iterdir() if b"N3," in path.read_bytes()).unlink()

@@ -25,6 +25,7 @@ def journal(settings):
     return sorted((settings.home / "retained/journal").glob("0*.json"))
 
 
+@pytest.mark.slow
 def test_an_untouched_ledger_verifies_at_every_revision(history, settings):
     assert [audit.verify(settings, revision)["ok"] for revision in (1, 2, 3, None)] == [True] * 4
 

@@ -101,13 +101,15 @@ def assert_bridges(settings, states, start, end, month=None):
     return {cause["cause"] for cause in bridge["causes"] if cause["claims"] or cause["value"]}
 
 
-def assert_lives_alike(history, new_settings):
-    """After each move; then from the past, by diffs, and once rebuilt, in every second history from purged files."""
+def assert_lives_alike(history, new_settings, most_moves):
+    """After each move. For a whole history also from the past, by diffs, and once rebuilt, purged or not."""
     ledger, settings, exports = history.ledger, history.settings, {}
-    for answer in history.live():
+    for answer in history.live(most_moves):
         exports[answer["revision"]] = assert_agrees(ledger, answer["revision"], history.states[-1])
     states = history.states
     assert_open_items_are_listed(settings, ledger.folder / "open.csv")
+    if most_moves:
+        return
 
     only_cause = {"resolve": "resolutions", "withdraw": "withdrawals", "change_snapshot": "scope"}
     for start, end in pairwise(range(len(states))):

@@ -59,8 +59,8 @@ class History:
         ending = [self.contradict_resolution, self.undo_withdraw, self.deliver, self.undo_resolve]
         return [self.deliver, self.deliver, *moves, *ending]
 
-    def live(self):
-        for move in self.plan():
+    def live(self, most_moves=None):
+        for move in self.plan()[:most_moves]:
             before = {name: copy(part) for name, part in vars(self.oracle).items()}
             if (answer := move()) is None:
                 continue

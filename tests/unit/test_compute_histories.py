@@ -29,7 +29,7 @@ def move(chance, feed, oracle):
         oracle.admit_folder(feed.definition, {name: feed.file() for name in names})
 
 
-@pytest.mark.parametrize("seed", seeds(25, quick=1))
+@pytest.mark.parametrize("seed", seeds(25))
 def test_the_compute_step_agrees_with_the_oracle(tmp_path, seed):
     chance, computing, kinds = Random(seed), Computing(tmp_path), list(FEEDS.values())
     feeds = [RandomFeed(replace(kinds[n % len(kinds)], name=f"feed-{n}"), chance) for n in range(HISTORIES)]

@@ -125,6 +125,7 @@ def test_the_commands(closed, settings, hippo, tmp_path):
     assert "no folder" in hippo("diff", 2, 3, "--csv", tmp_path / "no/a.csv", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_a_moved_month_and_a_quarantine_are_each_told_once_and_a_dry_run_never(closed, monkeypatch):
     def fail(*arguments, **options):
         raise TransientError("The disk is full.")

@@ -11,7 +11,7 @@ from tests.support.agreement import assert_agrees
 from tests.support.histories import FeedHistory, History, pharmacy_file, sha256
 from tests.support.ledger import Ledger
 from tests.support.oracle import Invalid
-from tests.support.seeds import seeds
+from tests.support.seeds import most_moves, seeds
 
 MONTHS = ("2024-01", "2024-02")
 DIMENSIONS = {
@@ -152,13 +152,13 @@ def assert_parts(settings, states, start, end, month, by):
 
 @pytest.mark.parametrize("kind", [Books, FeedBooks])
 @pytest.mark.parametrize("seed", seeds(7, first=100))
-def test_a_random_history_of_the_books(settings, new_settings, tmp_path, kind, seed):
+def test_a_random_history_of_the_books(settings, new_settings, tmp_path, kind, seed, request):
     history, adjustments = kind(Previewing(settings, tmp_path / "input"), seed), 0
-    for _ in history.live():
+    for _ in history.live(most_moves(request)):
         adjustments += assert_adjustments(settings, history)
     assert adjustments
     assert_agrees(history.ledger, len(history.states) - 1, history.states[-1])
-    for by in [*DIMENSIONS] * 2:
+    for by in [*DIMENSIONS] * (1 if most_moves(request) else 2):
         pair = history.chance.sample(range(len(history.states)), 2)
         assert_parts(settings, history.states, *pair, history.chance.choice([None, *MONTHS]), by)
 

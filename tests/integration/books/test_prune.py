@@ -18,6 +18,7 @@ def exported(settings):
 
 
 @pytest.mark.parametrize("on_s3", [False, True])
+@pytest.mark.slow
 def test_prune_spares_the_newest_and_closes_and_any_export_comes_back(new_settings, tmp_path, request, on_s3):
     settings = new_settings(output_url=request.getfixturevalue("s3_url") if on_s3 else None)
     ledger = Ledger(settings, tmp_path / "input")
@@ -56,6 +57,7 @@ def test_a_prune_that_was_cut_off_leaves_no_manifest_and_the_next_finishes_it(le
     assert [path.name for path in (settings.home / "output").iterdir()] == ["2"]
 
 
+@pytest.mark.slow
 def test_another_ledgers_exports_are_left(ledger, settings, new_settings, hippo):
     other = Ledger(new_settings(), ledger.folder / "other")
     other.deliver(PHARMACIES, [claim(9)], export=True)
@@ -67,6 +69,7 @@ def test_another_ledgers_exports_are_left(ledger, settings, new_settings, hippo)
     assert exported(settings) == [1]
 
 
+@pytest.mark.slow
 def test_the_setting_prunes_after_each_export_but_never_that_export(new_settings, tmp_path):
     ledger = Ledger(settings := new_settings(keep_exports=2), tmp_path / "input")
     for number in range(4):

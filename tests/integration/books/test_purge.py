@@ -142,6 +142,7 @@ def test_the_command_lists_and_asks_first_and_the_bytes_stay_gone(ledger, settin
 
 
 @pytest.mark.parametrize("purged", [["1.csv"], ["2.csv"], ["1.csv", "2.csv"]])
+@pytest.mark.slow
 def test_a_row_that_two_definitions_read_is_still_one_row(ledger, settings, purged):
     acme, rows = Partner(ledger), ["T1 P 10 copay=1", "T2 P 20 copay=2 ndc=2323401"]
     acme.send("1.csv", *rows)
@@ -152,6 +153,7 @@ def test_a_row_that_two_definitions_read_is_still_one_row(ledger, settings, purg
     assert audit.verify(settings)["problems"] == []
 
 
+@pytest.mark.slow
 def test_a_feeds_files_go_on_schedule_and_a_reread_names_them(ledger, settings):
     acme = Partner(ledger, "keep_files_for: 7 years\n")
     acme.send("old.csv", "T1 P 10")
@@ -203,6 +205,7 @@ def test_a_file_stays_for_a_run_that_has_yet_to_read_it(ledger, settings):
     assert pipeline.reconcile_validate_publish(settings, "right") == 2
 
 
+@pytest.mark.slow
 def test_a_purged_file_that_was_never_published_is_skipped_until_its_withdrawal_is_undone(ledger, settings):
     content = json.dumps([claim(1)])
     ledger.deliver(PHARMACIES)

@@ -25,6 +25,7 @@ def set_aside(result):
     return {file["path"].rpartition("/")[2]: file["cause"] for file in result["quarantined"]}
 
 
+@pytest.mark.slow
 def test_two_cut_off_files_and_a_held_feed_among_fifty_sound_files(ledger, settings, new_settings, hippo):
     def extract(price):
         return "TXN,NPI,NDC,PAID,QTY,DOS\n" + "".join(f"T{n},{NPI},{NDC},{price},1,2024-03-01\n" for n in range(20))
@@ -180,6 +181,7 @@ def test_a_dry_run_neither_outranks_an_earlier_snapshot_nor_makes_a_path_ambiguo
     assert audit.withdraw(settings, "a.json", "wrong")["in_scope_claims"] == 0
 
 
+@pytest.mark.slow
 def test_replace_takes_a_file_of_another_name_and_can_be_repeated(ledger, new_settings):
     ledger.deliver(PHARMACIES, {"day=1/a.json": [claim(1), claim(2)]}, into="in")
     for new_revision in (True, False):

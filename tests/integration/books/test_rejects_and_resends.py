@@ -67,6 +67,7 @@ def test_a_held_file_is_listed_for_as_long_as_it_waits(ledger, settings, remedy)
 
 
 @pytest.mark.parametrize("name", ["march.json", "resend.json"])
+@pytest.mark.slow
 def test_500_conflicts_of_a_repriced_resend_end_in_one_revision(ledger, settings, new_settings, hippo, name):
     ledger.deliver(PHARMACIES, {"march.json": [claim(n) for n in range(600)]}, into="in")
     resend = {name: [claim(n, price=12 if n < 500 else 10) for n in range(600)]}
@@ -83,6 +84,7 @@ def test_500_conflicts_of_a_repriced_resend_end_in_one_revision(ledger, settings
     assert audit.rebuild(restored)["non_reversed_value"] == 7000
 
 
+@pytest.mark.slow
 def test_preferring_skips_what_the_file_leaves_open_and_its_undo_spares_other_resolutions(ledger, settings):
     ledger.deliver(PHARMACIES, [claim(n) for n in range(1, 6)], [revert(9, 1)])
     new = [claim(1, price=11), claim(2, price=11), claim(2, price=12), claim(3, price=-1), claim(4, price=11)]

@@ -93,6 +93,7 @@ def test_a_replaced_file_takes_its_rates_with_it(ledger):
     assert ledger.rows("SELECT nadac_per_unit FROM analytics.claim_margins") == [(2,)]
 
 
+@pytest.mark.slow
 def test_an_export_has_margins_only_with_nadac_and_computes_just_the_months_that_changed(ledger, monkeypatch):
     monkeypatch.setattr("hippo.exports.pieces.FEWEST_CLAIMS", 1)
     claims = [claim(month, timestamp=f"2024-0{month}-02") for month in (1, 2, 3, 4)]
@@ -123,6 +124,7 @@ def test_an_export_has_margins_only_with_nadac_and_computes_just_the_months_that
     assert json.loads(ledger.exported(3)["manifest.json"])["files"]["nadac_margins.parquet"]["rows"] == 4
 
 
+@pytest.mark.slow
 def test_a_ledger_with_the_sample_of_0_2_0_takes_the_price_list_without_a_hold(ledger, tmp_path):
     write_sample(tmp_path)
     folders = {"pharmacy_dirs": "pharmacies", "claim_dirs": "claims", "revert_dirs": "reverts"}

@@ -178,6 +178,7 @@ def cms_rates():
 
 
 @needs_cms_files
+@pytest.mark.slow
 def test_cms_files_load_in_either_order_with_their_damaged_rows_reported(new_settings, tmp_path):
     april, week = cms_rates()
     assert (len(april), len(week)) == (32_996, 30_220)

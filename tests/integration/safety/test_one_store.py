@@ -49,6 +49,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 def test_a_second_home_is_refused_before_it_changes_anything(three_revisions, tmp_path, new_settings):
     first, second = three_revisions, at_home(three_revisions, tmp_path / "second")
     before = audit.revisions(first.settings)
@@ -65,6 +66,7 @@ def test_a_second_home_is_refused_before_it_changes_anything(three_revisions, tm
     assert_rebuilds(new_settings, first.settings)
 
 
+@pytest.mark.slow
 def test_a_second_bucket_is_refused_too(ledger, tmp_path, new_settings, s3_url):
     first, second = (at_home(ledger, tmp_path / name, retained_url=f"{s3_url}/{name}") for name in ("one", "two"))
     first.deliver(PHARMACIES, [claim(1)])
@@ -76,6 +78,7 @@ def test_a_second_bucket_is_refused_too(ledger, tmp_path, new_settings, s3_url):
     assert_rebuilds(new_settings, first.settings)
 
 
+@pytest.mark.slow
 def test_a_moved_store_works_and_the_copy_left_behind_does_not(three_revisions, tmp_path, new_settings):
     left, moved = three_revisions, at_home(three_revisions, tmp_path / "moved")
     shutil.copytree(left.settings.home / "retained", moved.settings.home / "retained")
@@ -119,6 +122,7 @@ LOSSES = {
 }
 
 
+@pytest.mark.slow
 def test_verify_reports_a_lost_entry_and_repairs_it_only_when_asked(three_revisions, new_settings):
     settings = three_revisions.settings
     whole = {path: path.read_bytes() for path in entries(settings)}
@@ -140,6 +144,7 @@ def test_verify_reports_a_lost_entry_and_repairs_it_only_when_asked(three_revisi
     assert_rebuilds(new_settings, settings)
 
 
+@pytest.mark.slow
 def test_the_command_names_the_repair(three_revisions, hippo):
     entries(three_revisions.settings)[1].unlink()
     failed = hippo("verify", expect=3)

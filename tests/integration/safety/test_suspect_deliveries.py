@@ -38,6 +38,7 @@ def replacement_is_held(ledger, folder, old, new, kind="claims"):
     return is_held(ledger, **{kind: new}, into=folder, replace=[str(path)])
 
 
+@pytest.mark.slow
 def test_a_replacement_is_held_when_it_drops_over_10_records_and_a_fifth(ledger):
     held = {(100, 0): True, (100, 79): True, (100, 80): False, (40, 29): True, (40, 30): False, (11, 0): True}
     found = {}
@@ -57,6 +58,7 @@ def test_a_replacement_of_reverts_is_held_too(ledger):
     assert replacement_is_held(ledger, "reverts", reverts(50), reverts(5), kind="reverts")
 
 
+@pytest.mark.slow
 def test_a_file_is_held_when_at_least_10_and_over_half_of_its_records_are_invalid(ledger):
     ledger.deliver(PHARMACIES)
     held = {(90, 0): True, (10, 0): True, (9, 0): False, (10, 9): True, (10, 10): False, (51, 50): True}
@@ -77,6 +79,7 @@ AGAIN = {
 }
 
 
+@pytest.mark.slow
 def test_a_small_file_sent_again_cannot_quietly_retract_its_records(ledger):
     ledger.deliver(PHARMACIES, claims(90), reverts(20))
     for how, delivery in AGAIN.items():
