@@ -75,7 +75,7 @@ def usual(test_cluster, tmp_path_factory):
 
 
 def test_the_usual_outcome_is_right(usual):
-    revisions, exports, _ = usual
+    revisions, exports, _, _ = usual
     assert [(cause, claims, str(value)) for _, cause, claims, value, *_ in revisions] == [
         ("run", 8, "50.250000"),
         ("run", 8, "57.750000"),
