@@ -3,7 +3,6 @@
 Repeating a decision that already stands changes nothing, so it is safe to retry after a lost connection.
 """
 
-import re
 from collections.abc import Callable
 
 from hippo.audit.conflicts import open_conflicts
@@ -14,14 +13,13 @@ from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, file_errors
 from hippo.ledger import closes, feeds, revise, summary
 from hippo.ledger.entry import AdmittedFile, Cause, Change, EventKind, Resolution, WithdrawnFile
-from hippo.ledger.paths import hash_of, matching_paths
+from hippo.ledger.paths import HASH_PREFIX, hash_of, matching_paths
 from hippo.notify import CLAIMS_RUN, Notifier
 from hippo.settings import Settings
 from hippo.sources.discover import locate, printable
 
 SQL = Statements(__file__)
 _CHOICES_NAMED = 10
-_HASH_PREFIX = re.compile("[0-9a-f]{8,64}")
 
 
 def resolve(
@@ -130,7 +128,7 @@ def _find_published(db: Connection, settings: Settings, given: str, undo: bool) 
     known = SQL.all(db, "published_files", undo=undo)
     paths = matching_paths(settings, given, {row["path"] for row in known})
     rows = [next(row for row in known if row["path"] == path) for path in paths]
-    if not rows and _HASH_PREFIX.fullmatch(given.lower()):
+    if not rows and HASH_PREFIX.fullmatch(given.lower()):
         rows = [row for row in known if row["sha256"].startswith(given.lower())]
     if not rows:
         raise ConfigError(
@@ -151,7 +149,7 @@ def _find_file(db: Connection, settings: Settings, given: str, undo: bool) -> Wi
         rows = [row for row in known if row["sha256"] == sha256]
         if not rows:
             return WithdrawnFile(sha256=sha256, path=printable(location))
-    if not rows and _HASH_PREFIX.fullmatch(given.lower()):
+    if not rows and HASH_PREFIX.fullmatch(given.lower()):
         rows = [row for row in known if row["sha256"].startswith(given.lower())]
         if not rows and len(given) == 64:
             return WithdrawnFile(sha256=given.lower(), path=given.lower())

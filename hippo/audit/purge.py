@@ -1,6 +1,5 @@
 """Destroy partners' files, and keep the books."""
 
-import re
 from collections.abc import Callable
 from typing import cast
 
@@ -13,7 +12,7 @@ from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, SourceError, file_errors
 from hippo.ledger import purging, retention, revise
 from hippo.ledger.entry import Change
-from hippo.ledger.paths import hash_of, matching_paths
+from hippo.ledger.paths import HASH_PREFIX, hash_of, matching_paths
 from hippo.periods import retention_period
 from hippo.settings import Settings
 from hippo.sources import retained
@@ -53,7 +52,7 @@ def purge(
     def decide(db: Connection) -> Change | None:
         # Read again under the lock: a run may have published one of them, or another purge taken it.
         current = {row["sha256"]: row for row in purging.unpurged(db)}
-        purged = set(SQL.column(db, "purged"))
+        purged = purging.purged_hashes(db)
         left = [current.get(sha256, row) for sha256, row in chosen.items() if sha256 not in purged]
         new = [row for row in left if row["published"] or not row["withdrawn"]]
         return purging.prepare(db, settings.retained_store(), new) if new else None
@@ -100,7 +99,7 @@ def _named(settings: Settings, given: str, known: list[Row], unknown: set[str]) 
         raise ConfigError(f"{given} matches {len(paths)} files, such as {paths[0]} and {paths[1]}. Give a full path.")
     hashes = {row["sha256"] for row in known} | unknown
     found = {row["sha256"] for row in known if row["path"] in paths}
-    if not found and re.fullmatch("[0-9a-f]{8,64}", given.lower()):
+    if not found and HASH_PREFIX.fullmatch(given.lower()):
         found = {sha256 for sha256 in hashes if sha256.startswith(given.lower())}
     if not (found := found or hashes & {hash_of(settings, locate(settings, given))}):
         raise ConfigError(f"No retained file has the path or hash {given}. `hippo explain ID` shows a record's files.")
@@ -116,7 +115,8 @@ def _search(store: Store, files: list[Row], value: str) -> tuple[list[Row], list
     for row in files:
         try:
             with retained.open_content(store, row["sha256"], row["path"]) as stream:
-                found += [row] * holds(stream, row["path"], value)
+                if holds(stream, row["path"], value):
+                    found.append(row)
         except SourceError:
             notes.append(f"{row['path']} can't be unpacked, so it was not searched. Purge it with --file if in doubt.")
     return found, notes

@@ -12,7 +12,7 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements, identifiers
 from hippo.db.tables import DERIVED, Derived
 from hippo.errors import IntegrityError
-from hippo.ledger import journal, readings, replay, stage
+from hippo.ledger import journal, purging, readings, replay, stage
 from hippo.ledger.entry import Entry, fingerprint
 from hippo.ledger.readings import Reading
 from hippo.model import CONTENT, names
@@ -31,7 +31,7 @@ def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
         if changed := [row["revision"] for row in stored if fingerprint(row["entry"]) != row["fingerprint"]]:
             yield f"ledger.revisions: the entry of revision {changed[0]} doesn't match its fingerprint."
             return
-        purged = set(SQL.column(db, "purged")) & remains.hashes(settings.retained_store())
+        purged = purging.purged_hashes(db) & remains.hashes(settings.retained_store())
         _stand_in_front(db)
         try:
             for row in stored:

@@ -1,6 +1,7 @@
 """Match a path that an operator typed to the paths that the ledger knows."""
 
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,8 @@ from hippo.errors import ConfigError
 from hippo.settings import Settings
 from hippo.sources.discover import locate
 from hippo.storage import open_store, sha256_of
+
+HASH_PREFIX = re.compile("[0-9a-f]{8,64}")
 
 
 def matching_paths(settings: Settings, given: str, known: Collection[str]) -> list[str]:

@@ -15,6 +15,10 @@ from hippo.storage import Store
 SQL = Statements(__file__)
 
 
+def purged_hashes(db: Connection) -> set[str]:
+    return set(SQL.column(db, "purged"))
+
+
 def unpurged(db: Connection, feed: str | None = None, older_than: str | None = None) -> list[Row]:
     """Each file's hash and path, whether it was ever published, and when it was first retained."""
     return SQL.all(db, "unpurged", feed=feed, age=older_than)
@@ -38,9 +42,8 @@ def _keep_remains(db: Connection, store: Store, records: int, reading: Reading) 
     (file,) = readings.with_rules(store, [reading])
     with store.scratch() as folder:
         (result,) = read_files(store, [file], folder)
-        if result.error or records != sum(
-            it.records for it in result.counts if it.invalid or it.code == "valid_records"
-        ):
+        read = sum(count.records for count in result.counts if count.invalid or count.code == "valid_records")
+        if result.error or read != records:
             raise IntegrityError(
                 f"{file.path} no longer reads as it was published, so nothing was purged. Run `hippo verify`."
             )

@@ -1,9 +1,6 @@
 -- name: feeds
 SELECT DISTINCT feed FROM files ORDER BY feed;
 
--- name: purged
-SELECT sha256 FROM purges;
-
 -- name: known_hashes
 SELECT sha256 FROM files UNION SELECT rules FROM files;
 

@@ -1,9 +1,6 @@
 -- name: entries
 SELECT revision, fingerprint, entry FROM ledger.revisions WHERE revision <= {revision} ORDER BY revision;
 
--- name: purged
-SELECT sha256 FROM ledger.purges;
-
 -- name: shadow
 CREATE TABLE {replayed} (LIKE {stored} INCLUDING ALL) ON COMMIT DROP;
 

@@ -1,3 +1,6 @@
+-- name: purged
+SELECT sha256 FROM purges;
+
 -- name: unpurged
 WITH sightings AS (
     SELECT file_id, path COLLATE "C", published_at AS seen_at, true AS published FROM admissions JOIN revisions ON revision = from_revision
