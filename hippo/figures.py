@@ -9,16 +9,16 @@ _FIGURES = {
     "reversed_claims": "  reversed",
     "non_reversed_claims": "  not reversed",
     "out_of_scope_claims": "Out-of-scope claims",
-    "canonical_reverts": "Canonical reverts",
+    "canonical_reverts": "Reversals",
     "gross_value": "Gross value",
-    "non_reversed_value": "Non-reversed value",
+    "non_reversed_value": "Net value",
     "reversal_rate": "Reversal rate",
-    "invalid_records": "Invalid records",
-    "conflicted_ids": "Conflicted IDs",
+    "invalid_records": "Rejected records",
+    "conflicted_ids": "IDs in conflict",
 }
 ROWS_SHOWN = 50
 _ROWS_PREVIEWED = 12
-_NOT_BILLED = {"repeated": "repeated", "replaced": "replaced", "ignored": "ignored by status"}
+_NOT_BILLED = {"repeated": "duplicates", "replaced": "replaced", "ignored": "ignored by status"}
 _OPEN_ITEMS = {
     "rejected": "rejected",
     "conflicted": "in conflict",
@@ -27,26 +27,26 @@ _OPEN_ITEMS = {
     "reversal_difference": "reversal differences",
 }
 _CHANGES = [
-    ("Files admitted", "admitted_files", None),
+    ("Files published", "admitted_files", None),
     ("Files withdrawn", "withdrawn_files", None),
     ("Files replaced", "replaced_files", None),
     ("Claims added", "new_claims", "new_value"),
     ("Claims replaced", "replaced_claims", "replaced_value"),
     ("Claims adjusted", "adjusted_claims", "adjustment_value"),
-    ("Claims retracted", "retracted_claims", "retracted_value"),
+    ("Claims removed", "retracted_claims", "retracted_value"),
     ("Claims taken out of scope", "claims_leaving_scope", "value_leaving_scope"),
-    ("Reverts added", "new_reverts", None),
-    ("Reverts retracted", "retracted_reverts", None),
+    ("Reversals added", "new_reverts", None),
+    ("Reversals removed", "retracted_reverts", None),
     ("Records rejected", "rejected_records", None),
     ("Claims dated after today", "future_claims", None),
 ]
-
+_CAUSE_LABELS = {"reverts": "reversals", "scope": "pharmacy list"}
 
 Table = tuple[str, list[str], Sequence[Sequence[str]]]  # title, columns and rows
 
 
 def number(value: int | str | Decimal, signed: bool = False) -> str:
-    """Every digit that matters: money shows cents, and more only where there is more."""
+    """Money shows two decimals, or more if they aren't zero. Nothing is rounded."""
     sign = "+" if signed and Decimal(value) else ""
     if isinstance(value, int):
         return f"{value:{sign},}"
@@ -57,6 +57,10 @@ def number(value: int | str | Decimal, signed: bool = False) -> str:
 def size_text(size: int) -> str:
     scale, unit = next((pair for pair in ((10**9, "GB"), (10**6, "MB")) if size >= pair[0]), (10**3, "kB"))
     return f"{size / scale:,.1f} {unit}"
+
+
+def cause_label(cause: str) -> str:
+    return _CAUSE_LABELS.get(cause, cause.replace("_", " "))
 
 
 def heading(result: Mapping[str, Any]) -> str:
@@ -75,7 +79,7 @@ def figure_rows(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def change_rows(changes: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    """Label, count and value of what changed. Retractions and rejected records always show."""
+    """Label, count and value of what changed. Removed claims and rejected records show even at zero."""
     return [
         (label, number(changes[count]), number(changes[value]) if value else "")
         for label, count, value in _CHANGES
@@ -104,7 +108,7 @@ def reconciliation_rows(terms: Mapping[str, Any]) -> list[tuple[str, str, str]]:
 
 
 def more_tables(result: Mapping[str, Any]) -> list[Table]:
-    """Beside the figures and the changes: the reconciliation, and what only a dry run shows."""
+    """The tables that follow the figures and the changes: the reconciliation, and a dry run's preview."""
     tables: list[Table] = []
     if terms := result.get("reconciliation"):
         title = f"Reconciliation of {result['month']}" if "month" in result else "Reconciliation of the new files"
@@ -118,8 +122,8 @@ def more_tables(result: Mapping[str, Any]) -> list[Table]:
     largest = sorted(result["rejects"], key=lambda row: -row["records"])
     rejects = [(row["path"], row["reason"], row["field"], number(row["records"])) for row in largest]
     previews = [
-        ("Non-reversed claims in scope", ["Month", "Feed", "Claims", "Value"], moves, ROWS_SHOWN),
-        ("Rejects", ["File", "Reason", "Field", "Records"], rejects, _ROWS_PREVIEWED),
+        ("Change in net value", ["Month", "Feed", "Claims", "Value"], moves, ROWS_SHOWN),
+        ("Rejected records", ["File", "Reason", "Field", "Records"], rejects, _ROWS_PREVIEWED),
     ]
     return tables + [
         (title + f", the first {most} of {len(rows):,}" * (len(rows) > most), columns, rows[:most])
@@ -129,7 +133,7 @@ def more_tables(result: Mapping[str, Any]) -> list[Table]:
 
 
 def text_lines(result: Mapping[str, Any]) -> list[str]:
-    """For a log."""
+    """A run's summary as plain lines, for a log."""
     rows = [(*row, "") for row in figure_rows(result)] + change_rows(result["changes"])
     return [
         heading(result),

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from hippo.errors import ConfigError, IntegrityError
-from hippo.figures import ROWS_SHOWN, number
+from hippo.figures import ROWS_SHOWN, cause_label, number
 from hippo_cli.figures import print_figures
 from hippo_cli.ledger import RevisionOption
 from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream, print_table, show, stderr, stdout
@@ -153,7 +153,7 @@ def rebuild(as_json: JsonOption = False) -> None:
 
 def cause_rows(causes: list[Result]) -> list[tuple[str, str, str]]:
     return [
-        (f"  {row['cause'].replace('_', ' ')}", number(row["claims"], signed=True), number(row["value"], signed=True))
+        (f"  {cause_label(row['cause'])}", number(row["claims"], signed=True), number(row["value"], signed=True))
         for row in causes
     ]
 
@@ -194,7 +194,7 @@ def _print_revisions(result: Result) -> None:
         (r["revision"], _when(r), r["actor"], _why(r), number(r["in_scope_claims"]), number(r["non_reversed_value"]))
         for r in result["revisions"]
     )
-    print_table("Revisions", ["", "UTC", "Actor", "Cause", "In scope", "Non-reversed value"], rows, numeric=2)
+    print_table("Revisions", ["", "UTC", "Actor", "Cause", "In-scope claims", "Net value"], rows, numeric=2)
 
 
 def _print_explanation(result: Result) -> None:
@@ -232,7 +232,7 @@ def _print_bridge(result: Result) -> None:
         (f"Revision {result[f'{side}_revision']}", number(result[f"{side}_claims"]), number(result[f"{side}_value"]))
         for side in ("from", "to")
     )
-    title = f"Non-reversed claims in scope, {result['month'] or 'all months'}"
+    title = f"Net claims and value, {result['month'] or 'all months'}"
     print_table(title, ["", "Claims", "Value"], [start, *cause_rows(result["causes"]), end], numeric=2)
     if parts := result.get("parts"):
         columns = [result["by"].capitalize(), "Cause", "Claims", "Value", start[0], end[0]]

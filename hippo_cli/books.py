@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hippo.errors import NotReconciled
-from hippo.figures import ROWS_SHOWN, number, reconciliation_rows, size_text
+from hippo.figures import ROWS_SHOWN, cause_label, number, reconciliation_rows, size_text
 from hippo.model import MONEY
 from hippo_cli.audit import CsvOption, ReasonOption, Result, UndoOption, amount_text, cause_rows, print_rest
 from hippo_cli.figures import print_figures, print_undated
@@ -164,13 +164,13 @@ def _print_adjustments(result: Result) -> None:
             ("current", f"Now, at revision {result['revision']}"),
         )
     )
-    title = f"Non-reversed claims in scope, {result['month']}"
+    title = f"Net claims and value, {result['month']}"
     print_table(title, ["", "Claims", "Value"], [closed, *cause_rows(result["causes"]), current], numeric=2)
     sources: dict[tuple[int, str], list[Result]] = {}
     for row in result["adjustments"]:
         sources.setdefault((row["revision"], row["file"]), []).append(row)
     for (revision, file), found in sources.items():
-        rows = ((row["id"], row["feed"], row["cause"].replace("_", " "), number(row["value"], True)) for row in found)
+        rows = ((row["id"], row["feed"], cause_label(row["cause"]), number(row["value"], True)) for row in found)
         print_table(f"Revision {revision}, {file}", ["Claim", "Feed", "Cause", "Value"], rows, numeric=1)
     stdout.print(f"Adjustments: {result['count']:,}.")
     print_rest(result, result["count"])

@@ -75,7 +75,7 @@ def _print_feeds(result: Mapping[str, Any]) -> None:
     figures = ("files", "in_scope_claims", "reversed_claims", "invalid_records", "non_reversed_value")
     print_table(
         f"Feeds at revision {result['revision']}",
-        ["Feed", "Last delivery (UTC)", "Files", "Claims", "Reversed", "Invalid", "Non-reversed value"],
+        ["Feed", "Last delivery (UTC)", "Files", "Claims", "Reversed", "Rejected", "Net value"],
         ((feed["feed"], delivery(feed), *(number(feed[name]) for name in figures)) for feed in result["feeds"]),
         numeric=len(figures),
     )

@@ -46,7 +46,7 @@ def test_a_correction_from_start_to_end(run, hippo, tmp_path):
     write(tmp_path / "claims/a.json", [claim(1, price=1234.5)])
     conflicted = run()
 
-    assert "Claims retracted 1 10.00" in " ".join(conflicted.stdout.split())
+    assert "Claims removed 1 10.00" in " ".join(conflicted.stdout.split())
     assert "--replace" in conflicted.stderr
     assert {"  1, worth 10.00: price 10.000000", "  2, worth 1,234.50: price 1234.500000"} <= set(
         hippo("conflicts").stdout.splitlines()
