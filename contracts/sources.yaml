@@ -69,6 +69,7 @@ reading:
   spaced_offset: true          # 2024-02-03 09:18:26 -0600
   python_time_zones: true      # applied from the database that a feed file is checked against
   partition_folders: true      # a folder such as FILLED=2025-03-01 stands for a column
+  zoned_days: true             # a feed's Parquet timestamp with a zone gives the day in that zone, not in UTC
 
 # Files and folders that are passed over and counted. Any other file must be readable.
 skipped_names: [

@@ -17,7 +17,7 @@ Row = dict[str, Any]
 class Column(BaseModel):
     name: str
     title: str
-    # A row's keys name its segment. Figures of `rows` and `distinct` are compared with the baseline.
+    # `key` columns name a row's segment. `change` and `ratio` occur only in results that 0.3.0 stored.
     kind: Literal["key", "text", "rows", "distinct", "number", "decimal", "share", "change", "ratio"]
     shown: bool = True
 
@@ -34,10 +34,6 @@ class Section(BaseModel):
     shown: bool = True
     # A row may stand for one fill, so the rows go into the report's files and never to an orchestrator.
     private: bool = False
-
-    @property
-    def keys(self) -> list[str]:
-        return [column.name for column in self.columns if column.kind == "key"]
 
 
 class Build(BaseModel):

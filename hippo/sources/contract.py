@@ -49,6 +49,7 @@ class Reading(BaseModel):
     spaced_offset: bool = False
     python_time_zones: bool = False
     partition_folders: bool = False
+    zoned_days: bool = False
     netting: bool = False
 
 

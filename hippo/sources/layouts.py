@@ -3,7 +3,7 @@
 from hippo.sources import nadac
 from hippo.sources.feed import Feed
 from hippo.sources.feed_layout import span_of
-from hippo.sources.feed_values import Amount
+from hippo.sources.feed_values import Amount, Moment
 from hippo.sources.file import File
 from hippo.sources.readers.layout import Layout
 from hippo.sources.validation.values import is_number
@@ -49,6 +49,7 @@ def required_in_json(file: File) -> set[str]:
 def _feed_layout(feed: Feed) -> Layout:
     aliases = {column.lower(): others for column, others in feed.aliases.items()}
     totalled = getattr(feed.fields, feed.trailer.amount_of if feed.trailer else "price")
+    times = [value for value in (*(it for _, it in feed.fields), *feed.order) if isinstance(value, Moment)]
     return Layout(
         {column: [heading, *aliases.get(column, ())] for column, heading in feed.headings.items()},
         optional=frozenset(map(str.lower, feed.optional_columns)),
@@ -56,6 +57,7 @@ def _feed_layout(feed: Feed) -> Layout:
         spans=list(map(span_of, feed.columns.values())) if isinstance(feed.columns, dict) else (),
         amounts=frozenset(column.lower() for it in _amounts(feed) for column in it.columns),
         whole_amounts=frozenset(name.lower() for it in _amounts(feed) if it.implied_decimals for name in it.columns),
+        times=frozenset(column.lower() for it in times for column in it.columns),
         decimal_commas=feed.decimal_commas,
         total_has_comma=(totalled.decimal or feed.decimal) == ",",
         is_feed=True,

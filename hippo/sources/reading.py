@@ -31,12 +31,10 @@ _INVALID_AT_ONCE = 2**13
 
 
 def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]:
-    purged = remains.only_remains(store)
-    tallies = {file.id: Tally(file) for file in files if file.sha256 not in purged}
+    tallies, of_purged = {file.id: Tally(file) for file in files}, []
     with closing(Output(folder)) as output:
-        of_purged = [_copy_remains(store, file, output) for file in files if file.sha256 in purged]
         judging = _Judging(store, tallies, output)
-        for tally in tallies.values():
+        for tally in list(tallies.values()):
             file = tally.file
             try:
                 with retained.open_content(store, file.sha256, file.path) as stream:
@@ -46,6 +44,11 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
                             break
             except SourceError as error:
                 tally.error = str(error)
+            except retained.Missing:
+                if not remains.exist(store, file.sha256):
+                    raise
+                del tallies[file.id]
+                of_purged.append(_copy_remains(store, file, output))
         judging.flush()
     for tally in tallies.values():
         try:

@@ -22,10 +22,8 @@ def hashes(store: Store) -> set[str]:
     return {item.key.split("/")[-3] for item in store.list(FOLDER) if item.key.endswith(_COUNTS)}
 
 
-def only_remains(store: Store) -> set[str]:
-    """The hashes of the files whose bytes are gone."""
-    found = hashes(store)
-    return found and found - retained.hashes(store)
+def exist(store: Store, sha256: str) -> bool:
+    return any(item.key.endswith(_COUNTS) for item in store.list(f"{FOLDER}/{sha256}"))
 
 
 def keep(store: Store, file: File, folder: Path, counts: list[Count]) -> None:

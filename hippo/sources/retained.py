@@ -12,6 +12,10 @@ from hippo.storage import Store
 FOLDER = "files"
 
 
+class Missing(IntegrityError):
+    """The store doesn't have the file, which may have been purged."""
+
+
 def key(sha256: str) -> str:
     return f"{FOLDER}/{sha256}"
 
@@ -49,8 +53,8 @@ class _Hashing(io.RawIOBase):
 
 @contextmanager
 def _open_checked(store: Store, sha256: str, name: str) -> Iterator[_Hashing]:
-    def damaged(how: str) -> IntegrityError:
-        return IntegrityError(
+    def damaged(how: str) -> str:
+        return (
             f"The retained file {store.url(key(sha256))} ({name}) {how}. "
             "Restore it from a backup, or delete it and run the original file again."
         )
@@ -59,7 +63,7 @@ def _open_checked(store: Store, sha256: str, name: str) -> Iterator[_Hashing]:
         while raw.read(2**16):
             pass
         if raw.digest.hexdigest() != sha256:
-            raise damaged("has changed") from None
+            raise IntegrityError(damaged("has changed")) from None
 
     try:
         with store.open(key(sha256)) as stream:
@@ -73,4 +77,4 @@ def _open_checked(store: Store, sha256: str, name: str) -> Iterator[_Hashing]:
     except KeyError as error:
         if error.args != (key(sha256),):
             raise
-        raise damaged("is missing") from None
+        raise Missing(damaged("is missing")) from None

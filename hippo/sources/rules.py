@@ -40,9 +40,7 @@ class Rules:
     @cached_property
     def without_control(self) -> "Rules":
         """What the files of one feed have in common."""
-        if self.control is None:
-            return self
-        return _rules({key: value for key, value in json.loads(self.text).items() if key != "control"})
+        return self.with_control(None)
 
     @cached_property
     def sha256(self) -> str:

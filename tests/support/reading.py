@@ -45,9 +45,6 @@ class _Memory(dict):
     def read(self, key):
         return SECRET
 
-    def list(self, folder):
-        return []
-
 
 def read_many(contents, kind="claims", name="file.json", rules=None):
     """A list is written as a JSON array."""

@@ -18,7 +18,7 @@ from hippo.db import idle
 from hippo.errors import FilesQuarantined
 from hippo.request import KINDS, RunRequest
 from hippo.settings import Settings
-from hippo.sources import remains
+from hippo.sources import remains, retained
 from tests.support.command import HIPPO, ROLES, run_here
 from tests.support.ledger import OTHER_NPI, PHARMACIES, UNKNOWN_NPI, claim, revert, uuid, write
 
@@ -63,7 +63,8 @@ def outcome(settings):
     revisions = [[row[name] for name in figures] for row in audit.revisions(settings)["revisions"]]
     march = audit.month_metrics(settings, "2024-03")["closed"]
     closed = march and (march["closed_revision"], march["closed_value"], march["current_value"])
-    return revisions, exports, closed, remains.only_remains(settings.retained_store())
+    store = settings.retained_store()
+    return revisions, exports, closed, remains.hashes(store) - retained.hashes(store)
 
 
 def run_steps(settings, key, request):

@@ -3,7 +3,7 @@
 import json
 import random
 import zoneinfo
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
 import pyarrow as pa
@@ -135,6 +135,25 @@ def test_an_offset_may_follow_a_space():
     content = text(DAY=["2024-03-01 10:00:00 -0600", "2024-03-01 10:00:00.0000000 -06:00", "2024-03-01 16:00 Z"])
     assert set(read(content, name="a", rules=rules()).values("timestamp")) == {("2024-03-01 16:00:00+00:00",)}
     assert reasons(content, under=contract_2(rules())) == ["invalid_timestamp"] * 3
+
+
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+@pytest.mark.parametrize(("zone", "first"), [("America/Chicago", "01-31"), ("-06:00", "01-31"), ("UTC", "02-01")])
+def test_a_parquet_time_gives_the_day_in_its_own_zone(zone, first, unit):
+    moments = [datetime(2026, 2, 1, 1, 30, tzinfo=UTC), datetime(2026, 7, 1, 18, tzinfo=UTC), None]
+    content = parquet(by_column(table()) | {"DAY": pa.array(moments, pa.timestamp(unit, zone))})
+    assert read(content, name="a", rules=rules()).values("timestamp", "claim_date") == [
+        ("2026-02-01 01:30:00+00:00", f"2026-{first}"),
+        ("2026-07-01 18:00:00+00:00", "2026-07-01"),
+        ("missing_field", "timestamp"),
+    ]
+    assert read(content, name="a", rules=contract_2(rules())).values("claim_date")[0] == ("2026-02-01",)
+
+
+def test_a_packed_time_with_an_offset_gives_the_day_as_written():
+    packed = rules(timestamp='{column: DAY, format: "%Y%m%d%H%M%z"}')
+    found = read(text(DAY=["202601311930-0600"] * 3), name="a", rules=packed)
+    assert set(found.values("timestamp", "claim_date")) == {("2026-02-01 01:30:00+00:00", "2026-01-31")}
 
 
 def test_any_zone_that_a_feed_file_may_name_can_be_applied(tmp_path):

@@ -24,9 +24,8 @@ class NoHeader(SourceError):
 
 @dataclass(frozen=True)
 class Layout:
-    columns: Mapping[
-        str, Sequence[str]
-    ]  # each column's accepted headings, the preferred one first. If none, all are wanted
+    # Each column's accepted headings, the preferred one first. If it is empty, every column is wanted.
+    columns: Mapping[str, Sequence[str]]
     optional: frozenset[str] = frozenset()  # columns that are empty where the table lacks them
     fold: Callable[[str], str] = str.lower  # headings match if this makes them equal
     # A list that people keep by hand: its rows may be short, and their positions are the sheet's row numbers.
@@ -44,6 +43,7 @@ class Layout:
     total_has_comma: bool = False  # the trailer's total is written with a decimal comma
     amounts: frozenset[str] = frozenset()
     whole_amounts: frozenset[str] = frozenset()  # those whose decimals are implied
+    times: frozenset[str] = frozenset()  # columns from which a feed takes a day
     is_feed: bool = False  # messages can then name a feed file's keys
     decimal_commas: frozenset[str] = frozenset()  # columns whose typed numbers are to be written with a comma
     remedy: str = ""  # for a missing column

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import islice
 from typing import IO, Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,6 +26,8 @@ _ALLOWANCE = 2**20  # a small file may compress as well as it likes
 _BATCH_ROWS = 2**13
 _BATCH_COLUMN_BYTES = 2**20
 _EXACT_FLOATS = {32: 2**24, 64: 10**15}
+_QUARTER_HOUR = 900  # seconds. An offset changes only at a multiple of it
+_LAST_QUARTER_HOUR = 2**23  # in the year 2209, so beyond any valid time
 
 
 def read_parquet(stream: IO[bytes], name: str, layout: Layout, contract: Contract) -> Iterator[Cells]:
@@ -87,6 +91,8 @@ def _longest(text: pa.Array, where: str) -> int:
 
 
 def _cells(values: pa.Array, where: str, column: str, layout: Layout, contract: Contract) -> pa.Array:
+    if contract.reading.zoned_days and column in layout.times and getattr(values.type, "tz", None) not in (None, "UTC"):
+        return _local_times(values, where)
     text = _as_text(values, where, column in layout.decimal_commas)
     if not contract.reading.refuse_ambiguous_files or not layout.columns or not pa.types.is_floating(values.type):
         return text
@@ -116,6 +122,22 @@ def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Ar
     if decimal_comma and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
         text = pc.replace_substring(text, ".", ",")
     return trim(text).fill_null("")
+
+
+def _local_times(values: pa.Array, where: str) -> pa.Array:
+    """As 2026-01-31 19:30:00-06:00, which is in January. Arrow's own cast needs the system's time zone database."""
+    name, utc = values.type.tz, values.cast(pa.timestamp(values.type.unit))
+    try:
+        zone = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise SourceError(f"{where}: its time zone is unknown. Ask for a file with a date in this column.") from None
+    seconds = utc.cast(pa.timestamp("s"), safe=False).cast(pa.int64())
+    quarters = pc.divide(seconds, _QUARTER_HOUR).fill_null(0).dictionary_encode()
+    starts = (min(max(it, 0), _LAST_QUARTER_HOUR) * _QUARTER_HOUR for it in quarters.dictionary.to_pylist())
+    local = [datetime.fromtimestamp(start, zone) for start in starts]
+    offsets = pa.array([it.utcoffset() for it in local], pa.duration("s")).take(quarters.indices)
+    suffixes = strings([it.isoformat()[-6:] for it in local]).take(quarters.indices)
+    return join(pc.add(utc, offsets).cast(pa.string()), suffixes).fill_null("")
 
 
 def _check_digits(values: pa.Array, where: str, has_cents: bool) -> None:

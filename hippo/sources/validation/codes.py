@@ -12,6 +12,7 @@ from hippo.sources.feed import WHOLE_WITH_POINT
 from hippo.sources.validation.checked import Checked, invalid_where_null
 
 LONGEST_TEXT = 500
+DIGITS = {"npi": 10, "ndc": 11}
 _UUID = "-".join(f"[0-9a-fA-F]{{{length}}}" for length in (8, 4, 4, 4, 12))
 _NIL = "00000000-0000-0000-0000-000000000000"
 _HYPHENATED_NDC = r"\d{4}-\d{4}-\d\d|\d{5}-\d{3}-\d\d|\d{5}-\d{4}-\d\d?|0\d{5}-\d{4}-\d\d"

@@ -160,7 +160,7 @@ class Rows:
     def _day_of(self, moment: Moment, read: Field | None) -> pa.Array:
         """Where the moments are read already and were not shifted to UTC, their days are those that were written."""
         (text,) = self.mapped.texts(moment)
-        if read and not (moment.timezone or times.may_have_offset(text)):
+        if read and not (moment.timezone or "%z" in (moment.format or "") or times.may_have_offset(text)):
             return times.days_in_utc(read.checked.values)
         return self._date(moment).checked.values
 

@@ -21,7 +21,6 @@ from hippo.sources.validation.mapped import Mapped
 from hippo.sources.validation.records import Batch, Field
 
 _SEPARATOR = "\x1f"
-_DIGITS = {"npi": 10, "ndc": 11}
 _ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"
 _SLASHED_DATE = r"\d\d?/\d\d?/\d{4}"
 # A value must give the same key under every contract, so this never follows the contract of its file.
@@ -100,7 +99,7 @@ class Keys:
         if type_name == "number":
             return _by_distinct_value(text, partial(self._number, value=value))
         if isinstance(value, Code):
-            padded = codes.padded(text, _DIGITS[type_name]) if value.pad else text
+            padded = codes.padded(text, codes.DIGITS[type_name]) if value.pad else text
             return values.check_cells(type_name, padded, _SPELLINGS).values
         return pa.nulls(len(text), pa.string())
 

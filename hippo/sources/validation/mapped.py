@@ -18,7 +18,6 @@ from hippo.sources.validation.records import Batch, Field, written_cells
 
 NULL_WORDS = r"(?i:\(?null\)?|nan|none|<?na>?|nat)|\\N"  # as databases and data frames write an empty cell
 _ROUNDED_CODE = r"\d\.\d+E\d+"  # as Java writes a float
-_DIGITS = {"npi": 10, "ndc": 11}
 _NO_VALUE = r"^[\[{\x01]|\x00"  # in JSON: nested, NOT_AN_OBJECT, or with a REPEAT
 
 
@@ -43,7 +42,8 @@ class Mapped:
         (text,) = self.texts(value)
         if isinstance(value, Code):
             text = codes.without_zeros(text) if self.reading.codes_with_zeros else text
-            checked = values.check_cells(name, codes.padded(text, _DIGITS[name]) if value.pad else text, self.reading)
+            text = codes.padded(text, codes.DIGITS[name]) if value.pad else text
+            checked = values.check_cells(name, text, self.reading)
         elif isinstance(value, Moment):
             checked = values.once_each(
                 text, partial(values.check_times, reading=self.reading, format=value.format, zone=value.timezone)
