@@ -70,7 +70,7 @@ thresholds:
   no_rate_share: 0.80
   non_outlier_share: 0.10
   placeholder_share: 0.001
-  fewest_rates: 30  # a segment with fewer sampled rows or rates isn't judged alone
+  fewest_rates: 30  # a segment with fewer sampled rows or rates isn't checked on its own
   # A shift: this share of a segment's rates moved the same way, by more than this. Half is the median.
   rate_shift_share: 0.50
   rate_shift_change: 0.15

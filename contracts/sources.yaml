@@ -71,7 +71,7 @@ reading:
   partition_folders: true      # a folder such as FILLED=2025-03-01 stands for a column
   zoned_days: true             # a feed's Parquet timestamp with a zone gives the day in that zone, not in UTC
 
-# Files and folders that are passed over and counted. Any other file must be readable.
+# Files and folders that are skipped and counted. Any other file must be readable.
 skipped_names: [
   ".*", "*.md", "*.crc", "*.tmp", "*.part", "*.filepart",
   # Hidden on Windows and macOS

@@ -45,7 +45,8 @@ def init(
         return
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(draft, encoding="utf-8")
-    stderr.print(plain(f"Wrote {output}. Check its guesses, then run `hippo run --feed {output}`."))
+    preview = f"hippo run --feed {output} --dry-run"
+    stderr.print(plain(f"Wrote {output}. Check its guesses, replace each TODO, then try `{preview}`."))
 
 
 @feed_app.command()

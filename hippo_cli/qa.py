@@ -33,7 +33,7 @@ def run(
         str | None,
         Option(help="Month suffix of the table names. Default: the only one in --parquet-dir, or else 2026_01."),
     ] = None,
-    schema_name: Annotated[str | None, Option(help="Schema prefix, which the version completes.")] = None,
+    schema_name: Annotated[str | None, Option(help="The schema's name without the version at its end.")] = None,
     parquet_dir: Annotated[str | None, Option(help="Read Parquet files in this folder, with DuckDB.")] = None,
     db_conn_name: Annotated[str | None, Option(help="Trino or PostgreSQL connection. Default: trino_default.")] = None,
     provider_type: Annotated[list[str] | None, Option(help="A provider type that was built. Repeatable.")] = None,
@@ -102,7 +102,7 @@ def demo(json: JsonOption = False) -> None:
 
 @app.command()
 def verdict(build: Annotated[str, Argument(help=_BUILD)], json: JsonOption = False) -> None:
-    """Say whether to release a build. Exit 0 for release, and 3 for hold or incomplete."""
+    """Say whether to release a build. Exit 0 for release, and 3 for do not release or incomplete."""
     from qa.config import report_store
     from qa.history import find_named
 
@@ -127,7 +127,7 @@ def history(
     elif builds:
         print_table(
             f"Builds in {store.url('')}",
-            ["Folder", "Month", "Build ID", "Verdict", "Done"],
+            ["Folder", "Month", "Build ID", "Verdict", "Checkpoints"],
             [
                 [
                     build["folder"],
@@ -166,7 +166,7 @@ def diff(
     new: Annotated[str, Argument(help=_BUILD)],
     checkpoint: Annotated[str, Option(help=f"{_CHECKPOINTS}.")] = "int_combined",
     parquet_dir: Annotated[str | None, Option(help="Where both tables are now, if they have moved.")] = None,
-    db_conn_name: Annotated[str | None, Option(help="The same, for a connection.")] = None,
+    db_conn_name: Annotated[str | None, Option(help="Their connection, if they have moved.")] = None,
     json: JsonOption = False,
 ) -> None:
     """Join two builds' tables on roid, and show the rows added, removed and changed."""
@@ -183,8 +183,10 @@ def _one_location(parquet_dir: str | None, db_conn_name: str | None) -> None:
 
 
 def _with_remarks(build: dict[str, Any]) -> str:
+    from qa.verdict import VERDICT_LABELS
+
     remarks = ["accepted"] * bool(build["accepted"]) + ["not a baseline"] * (not build["can_be_baseline"])
-    return ", ".join([build["verdict"], *remarks])
+    return ", ".join([VERDICT_LABELS[build["verdict"]], *remarks])
 
 
 def _call(flow: str, step: str, direct: bool, **parameters: Any) -> "Outcome":

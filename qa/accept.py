@@ -1,4 +1,4 @@
-"""`hippo qa accept`: someone says that a build's causes are right."""
+"""`hippo qa accept`: record that the changes in a build are intended."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -46,8 +46,8 @@ def _named_cause(past: PastBuild, name: str) -> Cause:
     if len(found) == 1:
         return found[0]
     listing = "".join(f"\n  {number}. {cause.what}" for number, cause in enumerate(causes, 1))
-    advice = f"Pass the number of one:{listing}" if causes else "It has none."
-    raise ConfigError(f"--cause {name!r} names {len(found)} causes of this build, so nothing was accepted. {advice}")
+    advice = f"Pass the number of one:{listing}" if causes else "The build has no causes."
+    raise ConfigError(f"--cause {name!r} matches {len(found)} causes of this build, so nothing was accepted. {advice}")
 
 
 def _names(cause: Cause) -> set[str]:

@@ -34,8 +34,8 @@ def find_build(store: Store, request: QaRequest, new_id: str) -> Build:
     return _start(store, f"{index}/{_digest(build_id)}", Build(build_id=build_id, folder="", **parameters))
 
 
-def set_aside(store: Store, build: Build) -> Build:
-    """A folder for runs that find the build's tables gone. Its own keeps the figures, which later builds need."""
+def with_spare_folder(store: Store, build: Build) -> Build:
+    """For a run that finds the build's tables gone. It must not overwrite the figures that later builds need."""
     return _start(store, f".builds/gone/{build.folder}", build)
 
 

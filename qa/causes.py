@@ -14,7 +14,7 @@ _MOST_LISTED = 12  # of one flag's segments; more are one cause
 _SYMPTOM_ROWS = 2.5  # a symptom may count this many times its cause's rows, as both can be estimates
 _ORDER = {code: place for place, code in enumerate(KINDS)}
 # These say that something wasn't checked, not that it is wrong.
-_GAPS = ("missing_table", "broken_check")
+_UNCHECKED = ("missing_table", "broken_check")
 
 
 class Finding(NamedTuple):
@@ -46,9 +46,9 @@ class Cause:
         return self.first.accepted if all(finding.accepted for finding in self.findings) else None
 
     @property
-    def is_gap(self) -> bool:
+    def is_unchecked(self) -> bool:
         """A run that isn't strict raises no flag for a missing baseline, but its build is incomplete."""
-        return self.first.flag.code in _GAPS or self.first.flag not in self.first.result.flags
+        return self.first.flag.code in _UNCHECKED or self.first.flag not in self.first.result.flags
 
     @property
     def extent(self) -> str:
@@ -103,13 +103,13 @@ def find_causes(results: Mapping[str, Result], acceptance: Acceptance | None, wa
             first.others = [cause.first.segment for cause in others]
             first.findings += [finding for cause in others for finding in cause.findings]
     # A cause without a count of rows concerns the whole table.
-    return sorted(causes, key=lambda cause: (cause.is_gap, -(cause.rows or float("inf"))))
+    return sorted(causes, key=lambda cause: (cause.is_unchecked, -(cause.rows or float("inf"))))
 
 
 def _cause(finding: Finding, results: Mapping[str, Result]) -> Cause:
     result, flag, segment, _ = finding
     kind = KINDS.get(flag.code)
-    what = f"{segment.name}{kind.joint if kind else ': '}{segment.finding}" if segment.name else segment.finding
+    what = f"{segment.name}{kind.connector if kind else ': '}{segment.finding}" if segment.name else segment.finding
     what = what.replace(WHOLE_BUILD, WHOLE_BUILD.capitalize(), 1) if segment.name == WHOLE_BUILD else what
     cause = Cause([finding], what if kind else f"{what} ({flag.code})", result.checkpoint, segment.rows)
     earlier = list(results.values())[: list(results).index(result.checkpoint)]

@@ -95,7 +95,7 @@ class ClaimsThresholds(_Part):
 
 class Checkpoint(_Part):
     table: str | None = Field(default=None, pattern=r"^([A-Za-z0-9_-]|\{sub_version\}|\{version\}){1,100}$")
-    like: str | None = None  # which of the five lends its checks
+    like: str | None = None  # the built-in checkpoint whose checks it gets
     description: str = ""
     same_rows: bool = True  # whether the table should have the rows of the stage before it
     same_rates: bool = True  # and that stage's rates
@@ -199,7 +199,7 @@ def load_config() -> Config:
         problems = [f"columns.{role}: no such role" for role in config.columns if role not in defaults["columns"]]
         problems += _wrong_names(config)
     if problems:
-        raise ConfigError(f"HIPPO_QA_CONFIG ({path}): {'; '.join(problems)}. It has the shape of contracts/qa.yaml.")
+        raise ConfigError(f"HIPPO_QA_CONFIG ({path}): {'; '.join(problems)}. See contracts/qa.yaml for the keys.")
     return config
 
 

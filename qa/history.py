@@ -66,8 +66,8 @@ class PastBuild:
         return self.store.url(self.page_key)
 
     @property
-    def objection(self) -> str | None:
-        """Why it is no baseline. A waiver releases a change, but only an acceptance says that it is right."""
+    def why_no_baseline(self) -> str | None:
+        """None if it can be one. A waiver releases a change, but only an acceptance says that the change is right."""
         if self.status == "failed":
             return "failed"
         findings = (each for result in self.results.values() for each in findings_of(result, self.acceptance))
@@ -82,7 +82,7 @@ class PastBuild:
             "headline": self.verdict.headline,
             "status": self.status,
             "accepted": accepted and accepted.model_dump(include={"reason", "actor", "at"}),
-            "can_be_baseline": not self.objection,
+            "can_be_baseline": not self.why_no_baseline,
             "checkpoints": {name: result.status for name, result in self.results.items()},
             "path": self.store.url(self.build.folder),
             "page_path": self.page_path,
@@ -97,7 +97,7 @@ class Baselines:
     trend: list[Result] = field(default_factory=list)  # the same, but never past an accepted build
     store: Store | None = None
     month: str = ""  # of the build that is being checked
-    accepted_shifts: list[Place] = field(default_factory=list)  # where those builds' rates moved rightly
+    accepted_shifts: list[Place] = field(default_factory=list)  # the segments whose rate shifts were accepted
     why_none: str = ""
 
     @property
@@ -171,30 +171,32 @@ def find_baselines(
         baseline = _named_baseline(store, build, named)
         if not has_figures(baseline, checkpoint):
             return Baselines(why_none=f"the baseline {named} has no figures for {checkpoint}")
-        return _with_those_behind(baseline, build, checkpoint)
+        return _with_earlier_baselines(baseline, build, checkpoint)
     for place, other in enumerate(past for past in earlier if not same_release(past.build, build)):
-        objection = other.objection if has_figures(other, checkpoint) else f"has no figures for {checkpoint}"
-        if not objection:
-            return _with_those_behind(other, build, checkpoint)
+        why_no_baseline = (
+            other.why_no_baseline if has_figures(other, checkpoint) else f"has no figures for {checkpoint}"
+        )
+        if not why_no_baseline:
+            return _with_earlier_baselines(other, build, checkpoint)
         if place == 0:
-            why_none = f"no earlier build can serve, and the latest, {other.build.build_id}, {objection}"
+            why_none = f"no earlier build can be one, and the latest, {other.build.build_id}, {why_no_baseline}"
     return Baselines(why_none=why_none)
 
 
 def find_named(store: Store, name: str) -> PastBuild:
-    """A build by its folder, or by an ID that only one build with figures bears."""
-    bearers = list(_bearers(past_builds(store), name))
-    if len(bearers) > 1:
-        bearers = [past for past in bearers if any(result.row_count for result in past.results.values())] or bearers
-    if not bearers:
+    """A build by its folder, or by an ID that only one build with figures has."""
+    named = list(_with_name(past_builds(store), name))
+    if len(named) > 1:
+        named = [past for past in named if any(result.row_count for result in past.results.values())] or named
+    if not named:
         raise ConfigError(f"No build has the ID or folder {name!r}. `hippo qa history` lists them.")
-    if len(bearers) > 1:
-        folders = ", ".join(f"{past.build.folder} ({past.build.sub_version})" for past in bearers[:10])
-        raise ConfigError(f"{len(bearers)} builds have the ID {name!r}. Pass the folder of one: {folders}.")
-    return bearers[0]
+    if len(named) > 1:
+        folders = ", ".join(f"{past.build.folder} ({past.build.sub_version})" for past in named[:10])
+        raise ConfigError(f"{len(named)} builds have the ID {name!r}. Pass the folder of one: {folders}.")
+    return named[0]
 
 
-def _with_those_behind(baseline: PastBuild, build: Build, checkpoint: str) -> Baselines:
+def _with_earlier_baselines(baseline: PastBuild, build: Build, checkpoint: str) -> Baselines:
     chain = [baseline]
     while len(chain) < _FURTHEST_BACK:
         recorded = chain[-1].results[checkpoint].baseline
@@ -205,7 +207,7 @@ def _with_those_behind(baseline: PastBuild, build: Build, checkpoint: str) -> Ba
         chain.append(further)
     results = [past.results[checkpoint] for past in chain]
     # A named baseline may have a change of its own, which naming it accepts.
-    last = next((place for place, past in enumerate(chain) if past.acceptance or past.objection), len(chain))
+    last = next((place for place, past in enumerate(chain) if past.acceptance or past.why_no_baseline), len(chain))
     approvals = (each for past in chain if past.acceptance for each in past.acceptance.approvals)
     shifts = [each.seen.place for each in approvals if each.code == "rate_shift"]
     return Baselines(results, results[: last + 1], baseline.store, build.sub_version, shifts)
@@ -213,18 +215,18 @@ def _with_those_behind(baseline: PastBuild, build: Build, checkpoint: str) -> Ba
 
 def _named_baseline(store: Store, build: Build, name: str) -> PastBuild:
     """Of several builds with one ID, prefer those that didn't fail, then those like this one, then the latest."""
-    bearers = [
+    named = [
         past
-        for past in _bearers(past_builds(store), name)
+        for past in _with_name(past_builds(store), name)
         if past.build.folder != build.folder
         and (past.build.schema_name == build.schema_name or not is_synthetic(past.build.schema_name))
     ]
-    if not bearers:
-        raise ConfigError(f"No other build, demos aside, has the ID {name!r}. `hippo qa history` lists the baselines.")
-    return min(bearers, key=lambda past: (past.status == "failed", _lineage(past.build) != _lineage(build)))
+    if not named:
+        raise ConfigError(f"No other build has the ID {name!r} (demos don't count). `hippo qa history` lists them.")
+    return min(named, key=lambda past: (past.status == "failed", _lineage(past.build) != _lineage(build)))
 
 
-def _bearers(builds: Iterable[PastBuild], name: str) -> Iterator[PastBuild]:
+def _with_name(builds: Iterable[PastBuild], name: str) -> Iterator[PastBuild]:
     return (past for past in builds if name in (past.build.build_id, past.build.folder))
 
 

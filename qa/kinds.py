@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 class Kind(NamedTuple):
     raised_when: str  # names in braces are thresholds
-    joint: str = ": "  # between a segment's name and its finding, in a sentence
+    connector: str = ": "  # between a segment's name and its finding, in a sentence
     fails: bool = False  # fails the checkpoint, even without --strict
     change: bool = False  # keeps the build from being a baseline until it is accepted
     follows: tuple[str, ...] = ()  # the flags that it can be a symptom of
@@ -38,7 +38,9 @@ OF_A_BUILD = {
     "broken_check": Kind("One of your own checks couldn't run", fails=True),
     "no_baseline": Kind("With `--strict`, no earlier build can be compared with", change=True),
     "stale_copy": Kind("The table has the same rows and rates as an earlier month's baseline", change=True),
-    "schema_changed": Kind("A column was added, removed or retyped. A text's length doesn't count", change=True),
+    "schema_changed": Kind(
+        "A column was added, removed or retyped. A change to a text type's length is ignored", change=True
+    ),
     "duplicate_key": Kind("A `roid` occurs twice", _HAS),
     "null_id": Kind("A `roid`, provider ID or billing code is null or empty", _HAS),
     "short_code": Kind("A code of digits is shorter than `code_lengths` says, as when it lost leading zeros", _HAS),
@@ -104,8 +106,8 @@ OF_A_BUILD = {
 }
 OF_THE_LEDGER = {
     "unaccounted": Kind(
-        "Records in aren't canonical + repeated + in conflict + invalid, or `analytics.claims` doesn't add up to the "
-        "published figures",
+        "The records received don't equal those counted, duplicated, in conflict and invalid, or `analytics.claims` "
+        "doesn't add up to the published figures",
         fails=True,
     ),
     "export_mismatch": Kind(
@@ -115,8 +117,8 @@ OF_THE_LEDGER = {
     ),
     "invalid_share": Kind("Over {invalid_share} of records are invalid"),
     "conflict_share": Kind("Over {conflict_share} of IDs are in conflict"),
-    "orphan_share": Kind("Over {orphan_share} of reverts have no claim"),
-    "out_of_scope_share": Kind("Over {out_of_scope_share} of claims are out of scope"),
+    "orphan_share": Kind("Over {orphan_share} of reversals have no claim"),
+    "out_of_scope_share": Kind("Over {out_of_scope_share} of claims are from pharmacies that aren't listed"),
     "reversal_rate_rise": Kind(
         "A pharmacy's reversal rate in its latest month is over {reversal_rate_rise} above that of its earlier months. "
         "Both sides need {reversal_min_claims} claims"

@@ -11,9 +11,9 @@ from qa.sample import KEY, Sample
 
 
 class Pairing:
-    def __init__(self, old: Sample, new: Sample, then: str) -> None:
+    def __init__(self, old: Sample, new: Sample, old_name: str) -> None:
         self.old_sample, self.new_sample = old, new
-        self.then = then  # what messages call the older side: January, or a stage
+        self.old_name = old_name  # what messages call the older side: January, or a stage
         partners = pc.index_in(new.table[KEY], value_set=old.table[KEY].combine_chunks()).fill_null(-1).to_numpy()
         in_old, in_new = old.overlap(new), new.overlap(old)
         lost = (in_old > 0) & (not old.only_rates)

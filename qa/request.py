@@ -39,7 +39,7 @@ class QaRequest(BaseModel):
     sub_version: str = Field(default="2026_01", description="Month suffix of the table names.")
     schema_name: str = Field(
         default="tq_dev.internal_dev_csong_cld_",
-        description="Schema prefix, which the version completes. Empty for none.",
+        description="The schema's name without the version at its end. Empty if it is only the version.",
     )
     db_conn_name: str = Field(default="trino_default", description="Name of a Trino or PostgreSQL connection.")
     provider_types: list[str] = Field(default=PROVIDER_TYPES, description="The provider types that were built.")
@@ -70,7 +70,9 @@ class QaRequest(BaseModel):
         if request.checkpoint not in (*(known := load_config().checkpoint_names), "all"):
             raise ConfigError(f"Unknown checkpoint. Pass one of {', '.join(known)}, or all.")
         if request.version == PLACEHOLDER_VERSION:
-            raise ConfigError(f"{PLACEHOLDER_VERSION} is a placeholder. Pass --version, such as v2_4.")
+            raise ConfigError(
+                f"{PLACEHOLDER_VERSION} is a placeholder, so nothing was checked. Pass --version, such as v2_4."
+            )
         for name, (pattern, rule) in _PATTERNS.items():
             if not re.fullmatch(pattern, getattr(request, name)):
                 raise ConfigError(f"{name} must be {rule}.")

@@ -61,7 +61,7 @@ class Result(BaseModel):
     row_count: int | None = None
     flags: list[Flag] = []
     notes: list[str] = []
-    events: list[str] = []  # those of the notes that tell of an honest change, such as a new payer
+    events: list[str] = []  # those of the notes that describe an ordinary change, such as a new payer
     rules: list[str] = []
     coverage: dict[str, int | None] = {}
     sections: list[Section] = []

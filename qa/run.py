@@ -40,7 +40,7 @@ def run_checkpoint(settings: Settings, request: QaRequest, build: Build, checkpo
     if any(flag.code == "missing_table" for flag in result.flags) and has_figures(PastBuild(store, build), checkpoint):
         result.notes.append(f"The figures from when the table existed are still in {build.folder}.")
         withdraw_attempt(store, build, checkpoint)
-        build = builds.set_aside(store, build)
+        build = builds.with_spare_folder(store, build)
     result.build = build
     result.previous = next((past.build for past in earlier if has_figures(past, checkpoint)), None)
     _record_baselines(result, baselines, request)
@@ -75,7 +75,7 @@ def _carry_acceptance(store: Store, build: Build, result: Result, earlier: list[
 
     def had_the_same_baseline(past: PastBuild) -> bool:
         own = past.results.get(result.checkpoint)
-        return bool(own and own.baseline == result.baseline and past.objection)
+        return bool(own and own.baseline == result.baseline and past.why_no_baseline)
 
     since_the_baseline = takewhile(lambda past: result.baseline not in (past.build, None), earlier)
     again = [past for past in earlier if same_release(past.build, build)]

@@ -37,7 +37,7 @@ class Question:
     among: np.ndarray
     limit: np.ndarray | float = 0  # the share of `among` that may be hits
     offsets: np.ndarray | float = 0  # each cancels a hit, as a row that came does one that left
-    fewest: int = 0  # of `among`, to judge a sample. 0 says that the counts are exact
+    fewest: int = 0  # of `among` that a sample needs. 0 says that the counts are exact
     rows: np.ndarray | float = 0  # unless the hits stand for more rows than this, `small_limit` applies
     small_limit: float = 0
     # Whether one provider or code can be at fault alone. Otherwise its change is a renegotiation or a closure.

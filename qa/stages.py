@@ -86,7 +86,7 @@ def _compare_rows(config: Config, result: Result, earlier: list[Result], pairing
 
 def _lost_rows(config: Config, pairing: Pairing, names: Names) -> list[Segment]:
     question = Question(pairing.gone, pairing.gone | pairing.matched, 0, pairing.added, config.thresholds.fewest_rates)
-    words = f"lost {{share}} of its rows after {pairing.then}"
+    words = f"lost {{share}} of its rows after {pairing.old_name}"
     evidence = [of_share(found, words, "rows") for found in search(pairing.labels, question, pairing.weights)]
     return as_segments(evidence, pairing.labels, pairing.weights, names)
 
@@ -115,10 +115,13 @@ def _compare_rates(config: Config, result: Result, pairing: Pairing, names: Name
         for hits in (changed, ~(new > 0)):
             question = Question(had & hits, had, float(limits.stage_change_share), 0, limits.fewest_rates, gross=True)
             evidence += [
-                of_ratios(found, ratios, column, f"those at {pairing.then}")
+                of_ratios(found, ratios, column, f"those at {pairing.old_name}")
                 if hits is changed
                 else of_share(
-                    found, f"rates are gone in {{share}} of the rows that had one at {pairing.then}", "rates", column
+                    found,
+                    f"rates are gone in {{share}} of the rows that had one at {pairing.old_name}",
+                    "rates",
+                    column,
                 )
                 for found in search(pairing.labels, question, pairing.weights)
             ]

@@ -1,4 +1,4 @@
-"""One answer for a build: release it, hold it, or it is incomplete."""
+"""One answer for a build: release it, do not release it, or its checks are incomplete."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from qa.results import Result, Row
 from qa.wording import counted
 
 Answer = Literal["release", "hold", "incomplete"]
+VERDICT_LABELS = {"release": "release", "hold": "do not release", "incomplete": "incomplete"}
 
 
 @dataclass
@@ -20,6 +21,10 @@ class Verdict:
     causes: list[Cause]
     missing: list[str]  # the checkpoints without a result
     notes: list[str]
+
+    @property
+    def label(self) -> str:
+        return VERDICT_LABELS[self.answer]
 
     def flat(self) -> Row:
         return {
@@ -40,9 +45,9 @@ def decide(results: Mapping[str, Result], acceptance: Acceptance | None, unfinis
     causes = find_causes(results, acceptance)
     notes = list(dict.fromkeys(event for result in results.values() for event in result.events))
     unaccepted = [cause for cause in causes if not cause.accepted]
-    if faults := [cause for cause in unaccepted if not cause.is_gap]:
+    if faults := [cause for cause in unaccepted if not cause.is_unchecked]:
         more = f" (and {counted(len(faults) - 1, 'more cause')})" if faults[1:] else ""
-        return Verdict("hold", f"Hold: {faults[0].what}{more}", causes, missing, notes)
+        return Verdict("hold", f"Do not release: {faults[0].what}{more}", causes, missing, notes)
     if missing or unaccepted:
         why = f"no result yet for {', '.join(missing)}" if missing else unaccepted[0].what
         return Verdict("incomplete", f"Incomplete: {why}", causes, missing, notes)

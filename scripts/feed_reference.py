@@ -10,8 +10,10 @@ from scripts.cli_reference import table
 PAGE = Path(__file__).parents[1] / "docs" / "feed-reference.md"
 _OPENING = """# Feed file reference
 
-`make cli-reference` writes this page from the code. [Feeds](feeds.md) explains the keys, with examples. Where a key
-takes `column` and further keys, the column's name alone will do. Where it takes a list, one value will do.
+`make cli-reference` writes this page from the code. [Feeds](feeds.md) explains the keys, with examples. You can write
+`npi: NPI` for `npi: {column: NPI}`, and one value for a list of one. A feed file has at most 64 KiB. Every value is
+read as text, so `0123456789` and `NO` need no quotes, but `|` and `%` do. For an editor, `hippo feed schema` prints the
+[JSON Schema](../contracts/feed.schema.json).
 """
 
 

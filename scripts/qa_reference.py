@@ -10,8 +10,9 @@ PAGE = Path(__file__).parents[1] / "docs" / "qa-flags.md"
 _OPENING = """# QA flags
 
 `make qa-reference` writes this page from the code. Each threshold is shown with its name in the
-[configuration](qa-configuration.md#thresholds) and its default. [Checks](qa-checks.md) explains segments and samples. A
-flag that "fails" fails its checkpoint. A "change" must be accepted before its build can be a baseline.
+[configuration](qa-configuration.md#thresholds) and its default. [Checks](qa-checks.md) explains segments and samples.
+Any flag stops a release. One of the kind "fails" also fails its checkpoint, and can't be accepted. One of the kind
+"change" must be accepted before its build can be a baseline. Thresholds are strict: exactly 80% is not over 80%.
 """
 _WITH_NAME = "{value} (`{name}`)"
 

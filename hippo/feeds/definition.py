@@ -25,11 +25,14 @@ class FeedFile(Feed):
     """A partner's files, and how their columns become claims and reverts."""
 
     files: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] = Field(
-        description="A folder, a file, an s3:// prefix or a pattern such as incoming/*.txt, relative to this file."
+        description="A folder, a file, an s3:// prefix or a pattern such as incoming/*.txt, relative to this file. "
+        "A pattern ignores case, * and ? stay within one name, and **/ is any number of folders. Each run says how "
+        "many files it left out."
     )
     preset: Literal["tuva", "cms-pde"] | None = Field(default=None, description="A public layout to start from.")
     expect_every: Annotated[timedelta, BeforeValidator(_period, str)] | None = Field(
-        default=None, description="How long may pass without a new file, such as 1 day."
+        default=None,
+        description="How long may pass without a new file, such as 1 day: hours, days, weeks or months of 31 days.",
     )
     keep_files_for: Annotated[str, BeforeValidator(retention_period, str)] | None = Field(
         default=None, description="Each run purges the feed's files that were retained longer ago, such as 7 years."

@@ -21,13 +21,13 @@ from hippo.sources.selection import Selection
 
 _WHY_LAYOUT = {
     "encoding": "the text is not UTF-8",
-    "quoting": "the sample's quotes make sense only so",
+    "quoting": "the sample's quotes can't be read in the usual way",
     "sheet": "the largest table",
     "skip_rows": "lines above the table",
     "columns": "the file has no header. Rename these as the partner's specification has them",
     "trimmed_lines": "the lines differ in length, and none ends with a space",
     "empty_values": "they seem to stand for an empty cell",
-    "trailer": "a file that doesn't end so will be refused",
+    "trailer": "a file without this trailer will be refused",
 }
 _COMMENT_COLUMN = 58
 _PERSONAL = re.compile(
@@ -45,7 +45,7 @@ def draft_feed(sample_path: Path, name: str | None = None, saved_as: Path | None
         guesser = Guesser(sample.columns, has_names="columns" not in sample.layout)
         mapping = _from_preset(sample, guesser) or _from_guesses(sample, guesser)
     lines: Lines = {
-        "name": name or Guess(_name_of(saved_as or sample_path), "permanent, since it is part of each ID"),
+        "name": name or Guess(_name_of(saved_as or sample_path), "part of each claim's ID, so don't change it later"),
         "files": _files(sample_path.resolve(), sample, saved_as),
     }
     for key, value in sample.layout.items():
@@ -78,7 +78,7 @@ def _files(path: Path, sample: SampleFile, saved_as: Path | None) -> Guess:
     folder = next(it for it in path.parents if "=" not in it.name)  # above a table's partitions
     if Path.cwd().is_relative_to(folder):  # the working folder will hold more than the partner's files
         return Guess(
-            written(path), "only this file. A folder, or a pattern such as incoming/*.txt, takes later ones too"
+            written(path), "only this file. A folder, or a pattern such as incoming/*.txt, also reads later ones"
         )
     controls = Selection(control_file=sample.layout.get("trailer", {}).get("file"))
     names = (it for it in folder.iterdir() if it.is_file() and not CONTRACT.skips(it.name))

@@ -1,4 +1,4 @@
-"""Guess which of a sample file's columns is which, from their names and from what the rules make of their values."""
+"""Guess which of a sample file's columns is which, from their names and from which values are valid."""
 
 from collections.abc import Callable
 from decimal import Decimal
@@ -109,7 +109,9 @@ class Guesser:
             Candidate(versions, f"{latest}; only a claim's last row counts" if claim else "name the claim's column"),
             Candidate(None, f"{shown(every)}; each row is a claim of its own"),
         ]
-        return Guess(UNDECIDED, f"does a higher {sequence} replace the claim? At the first price above:", candidates)
+        return Guess(
+            UNDECIDED, f"does a higher {sequence} replace the claim? Net value, with the first price above:", candidates
+        )
 
     def _reversals(self) -> dict[str, Guess]:
         """Nothing if a reversal repeats its claim's ID."""

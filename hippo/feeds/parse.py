@@ -34,17 +34,17 @@ Mistake = tuple[Keys, str]
 
 def parse_feed(content: bytes, name: str) -> FeedFile:
     if len(content) > MOST_BYTES:
-        raise ConfigError(f"{name} is over {MOST_BYTES // 1024} KiB, so it is no feed file. See `hippo feed init`.")
+        raise ConfigError(f"{name} is over {MOST_BYTES // 1024} KiB, too large for a feed file. See `hippo feed init`.")
     document = _Document(content, name)
     if not isinstance(document.data, dict):
-        raise ConfigError(f"{name} is no feed file: it has no keys. Draft one with `hippo feed init FILE`.")
+        raise ConfigError(f"{name} is not a feed file: it has no keys. Draft one with `hippo feed init FILE`.")
     if document.mistakes:
         raise document.error(document.mistakes)
     try:
         feed = FeedFile.model_validate(with_preset(document.data))
     except ValidationError as error:
         raise document.error(list(_explained(error.errors()))) from None
-    if mistakes := list(_invalid_stand_ins(feed)):
+    if mistakes := list(_invalid_defaults(feed)):
         raise document.error(mistakes)
     return feed
 
@@ -130,7 +130,7 @@ def _explained(errors: list[ErrorDetails]) -> Iterator[Mistake]:
 
 
 def _is_branch(key: str | int) -> bool:
-    """pydantic adds to an error's place which form of a value it tried."""
+    """Whether this part of an error's location only names the member of a union that pydantic tried."""
     return isinstance(key, str) and (key in ("Status", "ReplaceFiles") or key.endswith("]"))
 
 
@@ -154,7 +154,7 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
     return next(filter(None, map(_model_in, get_args(annotation))), None)
 
 
-def _invalid_stand_ins(feed: Feed) -> Iterator[Mistake]:
+def _invalid_defaults(feed: Feed) -> Iterator[Mistake]:
     """A wrong default or constant would make every row that needs it invalid."""
     for name, value in feed.fields:
         for key in ("default", "constant"):

@@ -35,7 +35,7 @@ def fixed_mapping(records: list[str]) -> Lines:
             "npi": "NPI",
             "ndc": "NDC",
             "price": Guess({"column": "PRICE", "implied_decimals": UNDECIDED} | punched, decimals),
-            "quantity": Guess({"column": "QUANTITY", "implied_decimals": UNDECIDED} | punched, "likewise"),
+            "quantity": Guess({"column": "QUANTITY", "implied_decimals": UNDECIDED} | punched, "as for the price"),
             "timestamp": Guess({"column": "FILLED", "format": format}, 'as the day is written, such as "%Y%m%d"'),
         },
         "status": Guess(

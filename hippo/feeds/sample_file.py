@@ -51,7 +51,7 @@ class _BrokenQuote(SourceError):
 
 
 def read_sample(path: Path) -> SampleFile:
-    """What the first reading shows to be needed goes into the next. A draft marks each such key as a guess."""
+    """Tries again with another encoding or quoting until the file parses. A draft marks each such key as a guess."""
     layout: dict[str, str] = {}
     while True:
         try:
@@ -82,7 +82,7 @@ def _read(path: Path, layout: dict[str, str]) -> SampleFile:
         return sample
     if not _FEWEST_COLUMNS <= len(sample.columns) <= _MOST_COLUMNS or not any(sample.columns.values()):
         raise SourceError(
-            f"{name} has no records of {_FEWEST_COLUMNS} to {_MOST_COLUMNS:,} columns. Give a file that has."
+            f"{name} has no records of {_FEWEST_COLUMNS} to {_MOST_COLUMNS:,} columns. Choose another sample."
         )
     if words := [word for word in _NULL_WORDS if any(word in cells for cells in sample.columns.values())]:
         sample.layout["empty_values"] = words
@@ -126,7 +126,7 @@ def _workbook(stream: io.BufferedReader, name: str, sample: SampleFile) -> None:
     chosen = sheets[title]
     sample.columns, sample.records, sample.trailer = chosen.columns, chosen.records, chosen.trailer
     if len(alike := [it for it, sheet in sheets.items() if sheet.columns.keys() == chosen.columns.keys()]) > 1:
-        why = f"{', '.join(alike)} have the same columns, and only one is read. If all count, ask for CSV"
+        why = f"{', '.join(alike)} have the same columns, and only one is read. If you need them all, ask for CSV"
         sample.layout["sheet"] = Guess(UNDECIDED, why)
     elif len(sheets) > 1:
         sample.layout["sheet"] = title
@@ -138,13 +138,13 @@ def _text(stream: io.BufferedReader, name: str, sample: SampleFile) -> None:
     candidates = declared_separator(lines) + SEPARATORS + "~^"
     top, quoting = lines.rest(), sample.layout.get("quoting", "double")
 
-    def in_step(separator: str) -> tuple[int, int]:
+    def commonest_width(separator: str) -> tuple[int, int]:
         """The cells and the rows of the most common width."""
         widths = Counter(len(row) for row in top_rows(top, separator, "none") if len(row) >= _FEWEST_COLUMNS)
         return max(((width * rows, rows) for width, rows in widths.items()), default=(0, 0))
 
     separator = max(candidates, key=lambda it: sum(len(row) for row in top_rows(top, it, quoting) if row[2:]))
-    if 2 * in_step(separator)[1] < sum(bool(re.search(r"\d{10}", line)) for line in top.splitlines()[:100]):
+    if 2 * commonest_width(separator)[1] < sum(bool(re.search(r"\d{10}", line)) for line in top.splitlines()[:100]):
         _fixed(lines, sample)
         return
     sample.layout["delimiter"] = separator

@@ -39,17 +39,21 @@ class Statuses:
         suspects = dict.fromkeys([*named("status", self.columns), *undoing, *by_values])
         self.coded = [name for name in suspects if _is_coded(self.columns[name])]
         self.uncoded = [name for name in undoing if name not in self.coded]  # such as the date of a reversal
-        readings = [(self._status(name, it), why) for name in self.coded for it, why in self._readings(name)]
+        interpretations = [
+            (self._status(name, it), why) for name in self.coded for it, why in self._interpretations(name)
+        ]
         # One that explains every value is likelier, and a response says more than the request (B1, B2) that it answers.
-        self.readings = sorted(readings, key=lambda it: (None in self._kinds(it[0]), "B1" in it[0].get("paid", ())))
-        self.kinds = self._kinds(self.readings[0][0]) if self.readings else self._by_sign()  # of each row
+        self.interpretations = sorted(
+            interpretations, key=lambda it: (None in self._kinds(it[0]), "B1" in it[0].get("paid", ()))
+        )
+        self.kinds = self._kinds(self.interpretations[0][0]) if self.interpretations else self._by_sign()  # of each row
 
     def guess(self) -> Guess | None:
-        if len(self.coded) == 1 and not self.uncoded and self._is_certain(status := self.readings[0][0]):
+        if len(self.coded) == 1 and not self.uncoded and self._is_certain(status := self.interpretations[0][0]):
             return Guess(status, "any other value makes a row invalid")
         if not self.coded and not self.uncoded and self.amounts.has_names:
             return Guess("negative_price", "some prices are below zero") if "reversal" in self.kinds else None
-        candidates = [self._candidate(status, why) for status, why in self.readings]
+        candidates = [self._candidate(status, why) for status, why in self.interpretations]
         for name in self.uncoded:
             status = {"column": name, "paid": [""]}
             candidates.append(Candidate(status, f"{self._net(self._kinds(status))}; a row that has one is rejected"))
@@ -63,12 +67,10 @@ class Statuses:
             candidates.insert(
                 -1, Candidate(together, f"if they count together, list {', '.join(found[:_MOST_VALUES])}")
             )
-        why = (
-            f"ask the partner how {columns} marks rows that don't count. Paid less reversed, at the first price above:"
-        )
+        why = f"ask the partner how {columns} marks rows that don't count. Net value, with the first price above:"
         return Guess(UNDECIDED, why, candidates)
 
-    def _readings(self, name: str) -> list[tuple[Meanings, str]]:
+    def _interpretations(self, name: str) -> list[tuple[Meanings, str]]:
         cells = self.columns[name]
         if share(cells, f"{_NO}|{_YES}") == 1 and (named("undoing", [name]) or set(cells) != {"1"}):
             undone = [

@@ -1,4 +1,4 @@
-"""What real feeds add to clean records. There is too little of it to hold a publication."""
+"""Duplicates, conflicts and invalid records, as real feeds have. There are too few to make a run stop for review."""
 
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal

@@ -1,1 +1,1 @@
-"""From source folders to normalised records: discover, retain, parse, normalise."""
+"""From source folders to validated records: find the files, retain them, parse them and validate each field."""

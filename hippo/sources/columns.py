@@ -19,12 +19,12 @@ def counting(start: int, count: int) -> pa.Array:
 
 
 def matches(text: pa.Array, form: str) -> pa.Array:
-    """Whether each whole value has the form. A null has none."""
+    """Whether each whole value matches the regular expression. False for a null."""
     return pc.match_substring_regex(text, f"^(?:{form})$").fill_null(False)
 
 
 def groups(text: pa.Array, form: str) -> dict[str, pa.Array]:
-    """The named groups of each whole value, or nulls where it hasn't the form."""
+    """The named groups of each whole value, or nulls where it doesn't match."""
     found = pc.extract_regex(text, f"^{form}$")
     return dict(zip((field.name for field in found.type), found.flatten(), strict=True))
 
@@ -73,10 +73,10 @@ def each(function: Callable[[str], str | None]) -> Callable[[pa.Array], pa.Array
     return lambda text: strings([function(value) for value in text.to_pylist()])
 
 
-def settle(text: pa.Array, form: str, *respellings: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """The values in their form, or null. One that isn't in it is respelled, step by step, until it is."""
+def normalized(text: pa.Array, form: str, *respellings: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Each value once it matches the regular expression `form`, or null. The respellings are tried in turn."""
     fits = matches(text, form)
     if not respellings:
         return only(fits, text)
     first, *rest = respellings
-    return change(text, pc.and_not(text.is_valid(), fits), lambda odd: settle(first(odd), form, *rest))
+    return change(text, pc.and_not(text.is_valid(), fits), lambda odd: normalized(first(odd), form, *rest))

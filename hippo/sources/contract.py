@@ -32,8 +32,8 @@ class Limits(BaseModel):
     pharmacy_file_bytes: int
 
 
-class Reading(BaseModel):
-    """What later contracts changed. The defaults are contract 1's, and `contracts/sources.yaml` explains each."""
+class ParseOptions(BaseModel):
+    """How parsing differs between contracts. The defaults are contract 1's; `contracts/sources.yaml` explains each."""
 
     years: tuple[int, int] | None = None
     utc_suffix: bool = False
@@ -54,16 +54,16 @@ class Reading(BaseModel):
 
 
 class Contract(BaseModel):
-    """All that decides which records a file's bytes give."""
+    """Everything that decides which records a file gives. It is retained with each file, so keys keep their names."""
 
     version: int
     sources: dict[Kind, Source]
-    reading: Reading = Reading()
+    reading: ParseOptions = ParseOptions()
     limits: Limits
     skipped_names: list[str] = []
 
     def skips(self, name: str) -> bool:
-        """Whether a file or folder of this name is passed over."""
+        """Whether a file or folder of this name is skipped."""
         return bool(self._skipped.match(name))
 
     def skips_file(self, path: str, size: int) -> bool:

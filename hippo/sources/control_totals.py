@@ -1,4 +1,4 @@
-"""Hold a file's rows against the count and the total in its trailer, or in its control file."""
+"""Compare a file's rows with the count and the total in its trailer, or in its control file."""
 
 import io
 import re
@@ -34,7 +34,7 @@ class Totals:
         self.feed, self.contract = rules.feed, rules.contract
         self.records = self.unreadable = 0
         self.as_written = self.reversals_negative = self.ignored = Decimal(0)
-        self._waiting: list[Cells] = []  # each sum costs a little, whatever its size
+        self._waiting: list[Cells] = []  # summed in batches, since each sum has a fixed cost
 
     def add(self, cells: Cells) -> None:
         self.records += len(cells.positions)
@@ -52,7 +52,7 @@ class Totals:
         mapped = self._mapped(feed, waiting[0]._replace(positions=positions, columns=columns))
         amount = getattr(feed.fields, trailer.amount_of)
         texts = mapped.texts(amount)
-        terms = [values.once_each(text, lambda it: mapped.parsed(amount, it)).values for text in texts]
+        terms = [values.check_distinct(text, lambda it: mapped.parsed(amount, it)).values for text in texts]
         self.unreadable += sum(
             it.null_count - pc.equal(text, "").true_count for it, text in zip(terms, texts, strict=True)
         )
@@ -84,12 +84,13 @@ class Totals:
         count = _field(row, trailer, trailer.count_field)
         if not re.fullmatch(r"[0-9][0-9,]{0,19}", count):
             raise SourceError(
-                f"{row.where}: field {trailer.count_field} of the trailer is no count. Check count_field."
+                f"{row.where}: field {trailer.count_field} of the trailer is not a count. "
+                "Check count_field in the feed file."
             )
         if (declared := int(count.replace(",", "")) - trailer.extra_rows) != self.records:
             raise SourceError(
                 f"{row.where}: the trailer counts {declared:,} records, but the file has {self.records:,}. "
-                "Get the file again, or set extra_rows if the count takes in the header and the trailer."
+                "Get the file again, or set extra_rows if the count includes the header and the trailer."
             )
 
     def _check_amount(self, row: TrailerRow, trailer: Trailer, feed: Feed) -> None:
@@ -98,19 +99,18 @@ class Totals:
         total = self._mapped(feed, Cells(text, text, {})).parsed(getattr(feed.fields, trailer.amount_of), text)
         if total.reasons is not None:
             raise SourceError(
-                f"{row.where}: field {trailer.amount_field} of the trailer is no amount ({total.reasons[0]}). "
-                f"It is read like {trailer.amount_of}. Check amount_field."
+                f"{row.where}: field {trailer.amount_field} of the trailer is not an amount ({total.reasons[0]}). "
+                f"It is read like {trailer.amount_of}. Check amount_field in the feed file."
             )
         declared = _shown(total.values[0].as_py())
         sums = (self.as_written, self.reversals_negative)
         # Partners differ on whether rejected transactions are in the total.
         if declared not in [_shown(it - left_out) for it in sums for left_out in (0, self.ignored)]:
-            unreadable = f" Cells that are no number, and so in neither sum: {self.unreadable:,}." * bool(
-                self.unreadable
-            )
+            unreadable = f" Both sums leave out cells that are not numbers: {self.unreadable:,}."
             raise SourceError(
                 f"{row.where}: the trailer's total is {declared}, but the rows' {trailer.amount_of} adds up to "
-                f"{_shown(sums[0])} as written, and to {_shown(sums[1])} with reversals negative.{unreadable} "
+                f"{_shown(sums[0])} as written, and to {_shown(sums[1])} with reversals negative."
+                f"{unreadable if self.unreadable else ''} "
                 "Get the file again, or check amount_field and amount_of."
             )
 
@@ -125,7 +125,7 @@ def control_row(
     """A control file's last line. An empty file only says that its data file is complete."""
     if len(content) > MOST_CONTROL_BYTES:
         raise SourceError(
-            f"{name} is over {MOST_CONTROL_BYTES // 1024} KiB, so it is no control file. Check trailer.file."
+            f"{name} is over {MOST_CONTROL_BYTES // 1024} KiB, too large for a control file. Check trailer.file."
         )
     lines = (line.rstrip(f"\r\n{END_OF_FILE}") for line in Lines(Text(io.BytesIO(content), encoding), name, contract))
     *_, last = "", *filter(str.strip, lines)

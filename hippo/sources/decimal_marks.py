@@ -27,14 +27,14 @@ class DecimalMarks:
     def __init__(self, name: str, marks: Mapping[str, str]) -> None:
         """`marks` has each column's declared one."""
         self.name, self.marks = name, marks
-        # By the declared mark and the written one, the first record that has such a number.
+        # For each (declared mark, written mark): the first record in which the written one is, or may be, decimal.
         self.certain: dict[tuple[str, str], str] = {}
         self.doubtful: dict[tuple[str, str], str] = {}
 
     def add(self, cells: Cells) -> None:
         for column, declared in self.marks.items():
             text = cells.columns[column]
-            if cells.is_json:  # its numbers are no matter of spelling, but its strings are
+            if cells.is_json:  # a JSON number always has a point, so only strings can be ambiguous
                 if not may_hold(text, b'"'):
                     continue
                 text = pc.if_else(pc.starts_with(text, '"'), text, "")
@@ -52,9 +52,9 @@ class DecimalMarks:
                 if (foreign := self.certain.get((declared, other))) and (doubt := self.doubtful.get((declared, mark))):
                     raise SourceError(
                         f"{self.name} is ambiguous: {foreign} has a number with a decimal {_NAMES[other]}, so one "
-                        f"written like 1{mark}234 in {doubt} may be above a thousand or below two. If the partner "
+                        f"written like 1{mark}234 in {doubt} could mean 1234 or 1.234. If the partner "
                         f'writes decimal {_NAMES[other]}s, set decimal: "{other}" in a feed file. '
-                        "Else get the file again."
+                        "Otherwise ask for a corrected file."
                     )
 
     @staticmethod

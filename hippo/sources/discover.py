@@ -49,7 +49,9 @@ class Discovery:
         elif _exists(location):
             listing.add_folder(Path(location))
         elif feed != DEFAULT_FEED:
-            raise ConfigError(f"{location} doesn't exist. Correct `files` of the feed {feed}: it starts at its YAML.")
+            raise ConfigError(
+                f"{location} doesn't exist. Correct `files` of the feed {feed}: it is relative to the feed file."
+            )
         else:
             raise ConfigError(f"The {kind} directory {location} doesn't exist. Check the path.")
         self._add(listing)
@@ -94,7 +96,7 @@ class _Listing:
                     with os.scandir(path) as entries:
                         waiting += [entry.path for entry in entries if not self._skips(shown, entry.name)]
                 elif stat.S_ISREG(status.st_mode):
-                    version = _version(status) if _settled(status) and not shown_as else None
+                    version = _version(status) if _is_stable(status) and not shown_as else None
                     self._add(shown, status.st_size, version, partial(_open_unchanged, path, shown, status))
                 elif stat.S_ISLNK(status.st_mode):
                     raise symlink_error(shown)
@@ -190,7 +192,7 @@ def _exists(path: str) -> bool:
 
 
 def _resolve_parent(path: Path) -> Path:
-    """Links above a source, such as macOS's /tmp, are the machine's business. The source itself stays as given."""
+    """Links above a source, such as macOS's /tmp, are followed. The source itself must not be a link."""
     return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
 
 
@@ -207,7 +209,7 @@ def _version(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _settled(status: os.stat_result) -> bool:
+def _is_stable(status: os.stat_result) -> bool:
     """Within one tick of the file system's clock, a second write would leave the same change time."""
     tick = 0.05 if status.st_ctime_ns % 10**9 else 2
     return time.time() - status.st_ctime > tick

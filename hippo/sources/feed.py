@@ -25,8 +25,8 @@ def _name(name: str) -> str:
 
 
 class RequiredFields(Part):
-    npi: Annotated[Code, or_its_column(Code)] = Field(description="The pharmacy.")
-    ndc: Annotated[Code, or_its_column(Code)] = Field(description="The drug.")
+    npi: Annotated[Code, or_its_column(Code)] = Field(description="The pharmacy's National Provider Identifier.")
+    ndc: Annotated[Code, or_its_column(Code)] = Field(description="The drug's National Drug Code.")
     price: Annotated[Amount, or_its_column(Amount)] = Field(description="What the plan and the patient paid together.")
     quantity: Annotated[Amount, or_its_column(Amount)] = Field(description="The units filled.")
     timestamp: Annotated[Moment, or_its_column(Moment)] = Field(description="The day or time of the fill.")
@@ -51,21 +51,31 @@ else:
 
 
 class Feed(FeedLayout):
-    name: Annotated[str, AfterValidator(_name)] = Field(description="Permanent, since it is part of each ID.")
-    decimal: DecimalMark = Field(default=".", description="The decimal mark.")
-    id: Key = Field(description="The columns that identify a row.")
-    fields: Fields = Field(description="Where each field of a claim is.")
+    name: Annotated[str, AfterValidator(_name)] = Field(
+        description="The feed's name. It is part of each claim's ID, so don't change it."
+    )
+    decimal: DecimalMark = Field(
+        default=".",
+        description="The decimal mark. With a comma, 1.234,50 is 1234.50. With a point, 12,50 is invalid "
+        "and 1,234 is 1234.",
+    )
+    id: Key = Field(description="The columns that identify a row in all of the partner's files.")
+    fields: Fields = Field(description="The column that holds each field of a claim.")
     keep: dict[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,62}$")], AnyKept] = Field(
-        default={}, max_length=50, description="Further columns, by the name they get in analytics.claims.attributes."
+        default={},
+        max_length=50,
+        description="Up to 50 more columns to store as text, under the names that they get in "
+        "analytics.claims.attributes.",
     )
     status: Status | Literal["negative_price"] | None = Field(
-        default=None, description="Without it, every row is paid."
+        default=None, description="Which rows are paid, reversed, adjusted or ignored. Without it, every row is paid."
     )
     reversals: Reversals = Field(
-        default=Reversals(), description="Without claim_id or match, one repeats its claim's `id`."
+        default=Reversals(),
+        description="How a reversal finds its claim. Without claim_id or match, it has the same `id` as its claim.",
     )
     versions: Versions | None = Field(
-        default=None, description="In place of `reversals`, where a claim has one current version."
+        default=None, description="In place of `reversals`, if a later row replaces the claim's earlier one."
     )
     replace_files: ReplaceFiles | Literal["all", "none"] | None = Field(
         default=None, description="Which files replace earlier ones. Only the last of a group, by name, counts."

@@ -59,17 +59,26 @@ Columns = Annotated[
 
 
 class Trailer(Part):
-    starts_with: Heading | None = Field(default=None, description="How the last row begins.")
+    starts_with: Heading | None = Field(
+        default=None, description="The text with which the last row begins, such as TRL."
+    )
     file: Annotated[Heading, AfterValidator(_control_file)] | None = Field(
-        default=None, description='A control file beside each data file, whose last line is the trailer: "{stem}.ctl".'
+        default=None,
+        description='A control file whose last line is the trailer, such as "{stem}.ctl". It lies beside each data '
+        "file, in the folder or the zip, and has up to 64 KiB. For march.csv.gz, {stem} is march and {name} is the "
+        "whole name. Hippo retains it with the data file. A run notes a control file whose data file is absent.",
     )
     count_field: Place | None = Field(
-        default=None, description="Which of its fields counts the records, from 1; or its positions, such as 4-12."
+        default=None,
+        description="The trailer's field that counts the records, numbered from 1. In fixed-width text, its "
+        "positions, such as 4-12.",
     )
-    extra_rows: int = Field(default=0, ge=0, description="How many rows beside the records that count takes in.")
-    amount_field: Place | None = Field(default=None, description="Which of its fields, or positions, holds a total.")
+    extra_rows: int = Field(
+        default=0, ge=0, description="How many other rows that count includes: 2 for the header and the trailer."
+    )
+    amount_field: Place | None = Field(default=None, description="The trailer's field, or positions, with a total.")
     amount_of: Literal["price", "plan_paid", "patient_paid", "quantity"] = Field(
-        default="price", description="The field that the total adds up."
+        default="price", description="The field that the total adds up. The total is written like that field."
     )
 
     @property
@@ -86,31 +95,47 @@ class Trailer(Part):
 
 
 class FeedLayout(Part):
-    format: FormatName | None = Field(default=None, description="Else by each file's name.")
+    format: FormatName | None = Field(
+        default=None, description="Without it, each file's suffix decides, and an unknown one means delimited."
+    )
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = Field(
         default=None, description="One character, or tab. Commas, semicolons, tabs and pipes are found without it."
     )
     quoting: Literal["double", "backslash", "none"] = Field(
-        default="double", description='How a quote inside a quoted cell is written: "" or \\". With none, no cell is.'
+        default="double",
+        description='How a quote inside a quoted cell is written: "" is double, and Spark\'s \\" is backslash. Use '
+        "none if cells are never quoted but may hold a quote.",
     )
     encoding: Annotated[str, AfterValidator(_encoding)] | None = Field(
-        default=None, description="Any that Python knows. UTF-8 unless given, and a BOM overrides it."
+        default=None,
+        description="Any that Python knows, such as cp1252. UTF-8 unless given. A byte order mark overrides it.",
     )
-    sheet: Heading | None = Field(default=None, description="Which, in a workbook that has tables on several.")
+    sheet: Heading | None = Field(default=None, description="The sheet to read, if a workbook has several tables.")
     skip_rows: int = Field(
-        default=0, ge=0, le=10_000, description="Lines above the column names or, without those, above the records."
+        default=0,
+        ge=0,
+        le=10_000,
+        description="How many lines to skip at the top. A plain title above a header is skipped without it.",
     )
     columns: Columns | None = Field(
-        default=None, description="For a file with no header, the names in order. For format fixed, their positions."
+        default=None,
+        description="For a file with no header, a name for every field, in order. For format fixed, each name's "
+        "positions, such as {CLAIM: 1-13}. They count characters from 1, or bytes with encoding: latin-1.",
     )
-    trimmed_lines: bool = Field(default=False, description="Fixed-width lines have lost the spaces at their ends.")
-    aliases: dict[Heading, Headings] = Field(default={}, description="Other names that a column has in some files.")
+    trimmed_lines: bool = Field(
+        default=False, description="Fixed-width lines may differ in length, because trailing spaces were dropped."
+    )
+    aliases: dict[Heading, Headings] = Field(
+        default={},
+        description="Other names that a column has in some files, such as {COPAY: [CO_PAY]}. If a file has both, the "
+        "mapped name counts.",
+    )
     optional_columns: Headings = Field(default=[], description="Columns that count as empty in a file that lacks them.")
     empty_values: Annotated[list[Annotated[str, StringConstraints(strip_whitespace=True)]], or_one(str)] = Field(
-        default=[], description="What the files write for an empty cell, such as NULL. Case counts."
+        default=[], description="What the files write for an empty cell, such as NULL. Case-sensitive."
     )
     trailer: Trailer | None = Field(
-        default=None, description="A last row or a control file that shows a file is whole."
+        default=None, description="A last row or a control file that proves a file is complete."
     )
 
     @model_validator(mode="after")
@@ -121,17 +146,17 @@ class FeedLayout(Part):
         if not is_fixed and (isinstance(self.columns, dict) or self.trimmed_lines):
             raise ValueError(f"{'trimmed_lines' if self.trimmed_lines else 'columns'}: positions need format: fixed")
         if self.format in ("parquet", "json") and self.columns:
-            raise ValueError(f"columns: a {self.format} file names its own")
+            raise ValueError(f"columns: a {self.format} file has its own column names. Remove this key")
         if trailer and not trailer.file:
             if self.format in ("parquet", "json"):
-                raise ValueError(f"trailer: a {self.format} file has none, but may have a control file")
+                raise ValueError(f"trailer: a {self.format} file has no trailer row. Name a control file")
             if any(isinstance(place, str) != is_fixed for place in trailer.places):
                 wanted = "first and last positions, such as 4-12" if is_fixed else "numbers, not positions"
                 raise ValueError(f"trailer: give its fields as {wanted}")
         return self
 
     def check_names(self, mapped: Collection[str]) -> None:
-        """Hold the columns that the layout names against the lower-case ones that are mapped."""
+        """Check that the layout and the mapping name the same columns. `mapped` is in lower case."""
         for key in ("aliases", "optional_columns"):
             if unknown := next((name for name in getattr(self, key) if name.lower() not in mapped), None):
                 raise ValueError(f"{key}: {unknown} is not mapped to anything")

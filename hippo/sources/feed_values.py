@@ -38,8 +38,10 @@ class Part(BaseModel):
 
 class Value(Part):
     column: Heading | None = Field(default=None, description="The column's name, in any case.")
-    default: str | None = Field(default=None, description="For empty cells, written as the file would write it.")
-    constant: str | None = Field(default=None, description="For every row, in place of a column.")
+    default: str | None = Field(
+        default=None, description="A value for empty cells, written as the file would write it. #N/A is not empty."
+    )
+    constant: str | None = Field(default=None, description="One value for every row, in place of a column.")
 
     @property
     def columns(self) -> list[str]:
@@ -55,12 +57,21 @@ class Value(Part):
 
 
 class Code(Value):
-    pad: bool = Field(default=False, description="Put back leading zeros. Wrong for NDCs in their 10-digit form.")
+    pad: bool = Field(
+        default=False,
+        description="Restore dropped leading zeros. Don't use it for NDCs in their 10-digit form, whose missing "
+        "zero may belong further in.",
+    )
 
 
 class Amount(Value):
-    sum: list[Heading] = Field(default=[], max_length=8, description="Columns to add up, in place of one column.")
-    implied_decimals: int = Field(default=0, ge=0, le=9, description="With 2, 1250 is 12.50.")
+    sum: list[Heading] = Field(
+        default=[],
+        max_length=8,
+        description="Up to 8 columns to add, in place of one column. An empty cell makes the row invalid, unless "
+        "you set default: 0.",
+    )
+    implied_decimals: int = Field(default=0, ge=0, le=9, description="With 2, 1250 is 12.50, and 12.50 is invalid.")
     overpunch: bool = Field(default=False, description="The last character is a digit and the sign: 650} is -6500.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, if not the feed's.")
 
@@ -78,8 +89,12 @@ class Amount(Value):
 class Moment(Value):
     format: Annotated[str, AfterValidator(_time_format)] | None = Field(
         default=None,
-        description='As for strptime, such as "%m/%d/%Y"; or excel, for serial dates. ISO 8601 needs none.',
+        description='Needed for any date that is not ISO 8601, such as "%m/%d/%Y". It takes strptime\'s %Y %y %m %b '
+        "%B %d %H %I %p %M %S %f %z. ISO dates and date cells are still read. The value excel reads serial dates such "
+        "as 45717, counted from 1900.",
     )
     timezone: Annotated[str, AfterValidator(_time_zone)] | None = Field(
-        default=None, description="Of times that have no offset. UTC unless given."
+        default=None,
+        description="The zone of times that have no offset, such as America/Chicago. UTC unless given. It never "
+        "changes a claim's date. An hour that the clocks repeat is taken as its first.",
     )

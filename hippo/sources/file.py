@@ -1,4 +1,4 @@
-"""A retained file to read, and what came of reading it."""
+"""A retained file to read, and the result of reading it."""
 
 from typing import NamedTuple
 

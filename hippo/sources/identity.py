@@ -47,7 +47,7 @@ class Identity:
 
     @cached_property
     def signature(self) -> tuple[object, ...]:
-        """Under two definitions that agree in this, a row has the same ID and finds the same claim."""
+        """If two definitions have the same signature, a row has the same ID and finds the same claim under both."""
         feed = self.feed
         keys = (feed.id, feed.match, feed.reversals.claim_id or [], feed.order if self.netting else [])
         return self.by_value, self.netting, *(tuple(map(self._described, key)) for key in keys)

@@ -19,7 +19,7 @@ def layout_of(file: File) -> Layout:
     source = file.rules.contract.sources[file.kind]
     columns = {field: [field, *(name for name, it in source.aliases.items() if it == field)] for field in source.fields}
     if file.kind == "pharmacies":
-        return Layout(columns, optional=frozenset(columns.keys() - source.required), hand_kept=True)
+        return Layout(columns, optional=frozenset(columns.keys() - source.required), hand_edited=True)
     remedy = "Check its folder. A partner's own layout needs a feed file: see `hippo feed init`."
     return Layout(columns, amounts=frozenset(amount_columns(file)), remedy=remedy)
 
@@ -61,7 +61,7 @@ def _feed_layout(feed: Feed) -> Layout:
         decimal_commas=feed.decimal_commas,
         total_has_comma=(totalled.decimal or feed.decimal) == ",",
         is_feed=True,
-        remedy=f"Correct the file of the feed {feed.name}, or get the file again.",
+        remedy=f"Correct the feed file of {feed.name}, or ask the partner for a corrected file.",
         **{key: getattr(feed, key) for key in _AS_GIVEN},
     )
 

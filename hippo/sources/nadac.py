@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 
 from hippo.errors import SourceError
 from hippo.sources.columns import matches, only, strings
-from hippo.sources.contract import Contract, Reading
+from hippo.sources.contract import Contract, ParseOptions
 from hippo.sources.readers.cells import Cells
 from hippo.sources.readers.layout import Layout, NoHeader
 from hippo.sources.tally import Tally
 from hippo.sources.validation import codes, times, values
 from hippo.sources.validation.checked import Checked
-from hippo.sources.validation.records import Batch, Field, Judged, written_cells
+from hippo.sources.validation.records import Batch, Field, Validated, written_cells
 
 _OPTIONAL = "optional_"
 _DATE_IN_TITLE = r"(?i)\bas\s+of\s+(\d\d?/\d\d?/\d{4}|\d{4}-\d\d-\d\d)"
@@ -25,7 +25,7 @@ class _PriceList(Layout):
     def no_header(self, name: str, rows: Iterable[Sequence[str]]) -> NoHeader:
         rows = list(rows)
         if any(self.fold(cell) == "oldnadacperunit" for row in rows for cell in row):
-            return NoHeader(f"{name} is CMS's NADAC Comparison, which lists changes and is no price list. {_REMEDY}")
+            return NoHeader(f"{name} is CMS's NADAC Comparison, which lists changes, not prices. {_REMEDY}")
         return super().no_header(name, rows)
 
 
@@ -39,18 +39,17 @@ def layout_of(contract: Contract) -> Layout:
     )
 
 
-def judge_nadac(batch: Batch, contract: Contract) -> Judged:
+def validate_nadac(batch: Batch, contract: Contract) -> Validated:
     fields = {}
     for name, declared in contract.sources["nadac"].fields.items():
         cells, type_name = batch.cells[name], declared.removeprefix(_OPTIONAL)
-        if (
-            _OPTIONAL in declared and contract.reading.named_causes
-        ):  # a failed formula there is no reason to lose a rate
+        # A failed formula in an optional column is no reason to lose the rate.
+        if _OPTIONAL in declared and contract.reading.named_causes:
             cells = pc.if_else(matches(cells, values.SPREADSHEET_ERROR), "", cells)
         checked = _check(type_name, cells, contract.reading)
         checked = _unless_empty(checked, cells) if _OPTIONAL in declared else values.required(checked, cells)
         fields[name] = Field(checked, written_cells(cells, values.is_number(type_name)))
-    return Judged("nadac", batch.places, fields, {name: field.checked.values for name, field in fields.items()})
+    return Validated("nadac", batch.places, fields, {name: field.checked.values for name, field in fields.items()})
 
 
 def refusal(tally: Tally) -> str | None:
@@ -72,20 +71,20 @@ def dated_by_title(cells: Cells, name: str) -> Cells:
     return cells._replace(columns=cells.columns | {"as_of_date": pc.if_else(pc.equal(dates, ""), title[1], dates)})
 
 
-def _check(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+def _check(type_name: str, cells: pa.Array, options: ParseOptions) -> Checked:
     match type_name:
         case "date":
-            return values.once_each(cells, lambda text: _dates(text, reading))
+            return values.check_distinct(cells, lambda text: _dates(text, options))
         case "flag":
-            return values.once_each(cells, _flags)
+            return values.check_distinct(cells, _flags)
         case "text":
-            return values.once_each(cells, codes.names)
+            return values.check_distinct(cells, codes.names)
         case _:
-            return values.check_cells(type_name, cells, reading)
+            return values.check_cells(type_name, cells, options)
 
 
-def _dates(text: pa.Array, reading: Reading) -> Checked:
-    checked = times.timestamps(text, reading, "%m/%d/%Y")
+def _dates(text: pa.Array, options: ParseOptions) -> Checked:
+    checked = times.timestamps(text, options, "%m/%d/%Y")
     return checked._replace(values=checked.values.cast(pa.timestamp("us")).cast(pa.date32()))
 
 

@@ -29,9 +29,9 @@ _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def cells_of(store: Store, file: File, stream: io.BufferedReader) -> Iterator[Cells]:
-    """Positions run on through the members of a zip. A control file lies beside the zip, or beside its member."""
+    """Record numbers continue across the members of a zip. A control file lies beside the zip, or beside its member."""
     layout, records = layout_of(file), 0
-    selection, whole, is_vouched_for = _selection(layout), Totals(file.rules), False
+    selection, whole, has_inner_control = _selection(layout), Totals(file.rules), False
     unused: set[str] | None = None  # a zip's control files
     for member in _data_members(file, stream, layout):
         if unused is None:
@@ -42,23 +42,23 @@ def cells_of(store: Store, file: File, stream: io.BufferedReader) -> Iterator[Ce
         for cells in _member_cells(store, file, member, layout):
             if isinstance(cells, TrailerRow):
                 totals.check(cells)
-                totals = Totals(file.rules)  # a further sheet has a trailer of its own
+                totals = Totals(file.rules)  # another sheet has a trailer of its own
                 continue
             totals.add(cells)
             records = before + cells.positions[-1].as_py()
             yield _after(cells, before)
         if inner_control:
             totals.check_file(selection.control_of(member.name), inner_control().read(MOST_CONTROL_BYTES + 1))
-            is_vouched_for = True
+            has_inner_control = True
     if unused:
         raise SourceError(
             f"{file.path}: its control file {min(unused).rpartition('/')[2]} has no data file. Get it again."
         )
-    if selection.control_file and (whole.records or not is_vouched_for):
+    if selection.control_file and (whole.records or not has_inner_control):
         if file.rules.control is None:
             raise SourceError(
                 f"{file.path} has no control file {selection.control_of(file.path).rpartition('/')[2]} beside it, "
-                "so it may be incomplete. Run again once that has come."
+                "so it may be incomplete. Run again once that has arrived."
             )
         whole.check_file(selection.control_of(file.path), file.rules.control)
 
@@ -108,7 +108,7 @@ def _member_cells(store: Store, file: File, member: Member, layout: Layout) -> I
                 marks.add(cells)
                 cells = _with_partition(cells, partition)
                 if file.kind == "nadac":
-                    cells = nadac.dated_by_title(cells, name)._replace(others=())  # CMS's other columns are no news
+                    cells = nadac.dated_by_title(cells, name)._replace(others=())  # CMS's other columns are expected
             yield cells
     if has_json and unseen:
         raise SourceError(refusals.absent_columns(name, layout, unseen, partial(records_of, store, file, name)))

@@ -1,4 +1,4 @@
-"""The work of `read_files`: read each file into cells, judge many files' cells together, and write the result."""
+"""The work of `read_files`: read each file into cells, validate many files' cells together, and write the result."""
 
 import json
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ from hippo.sources.output import Output
 from hippo.sources.readers.cells import Cells
 from hippo.sources.schemas import SCHEMAS
 from hippo.sources.tally import Tally
-from hippo.sources.validation.feeds import judge_feed
-from hippo.sources.validation.records import Batch, Judged, judge
+from hippo.sources.validation.feeds import validate_feed
+from hippo.sources.validation.records import Batch, Validated, validate
 from hippo.storage import Store
 
 _BATCH_RECORDS = 2**16
@@ -33,13 +33,13 @@ _INVALID_AT_ONCE = 2**13
 def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]:
     tallies, of_purged = {file.id: Tally(file) for file in files}, []
     with closing(Output(folder)) as output:
-        judging = _Judging(store, tallies, output)
+        validator = _Validator(store, tallies, output)
         for tally in list(tallies.values()):
             file = tally.file
             try:
                 with retained.open_content(store, file.sha256, file.path) as stream:
                     for cells in cells_of(store, file, stream):
-                        judging.add(tally, cells)
+                        validator.add(tally, cells)
                         if file.kind == "pharmacies" and tally.first_invalid:
                             break
             except SourceError as error:
@@ -49,7 +49,7 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
                     raise
                 del tallies[file.id]
                 of_purged.append(_copy_remains(store, file, output))
-        judging.flush()
+        validator.flush()
     for tally in tallies.values():
         try:
             tally.error = tally.error or refusals.refusal(tally, partial(records_of, store, tally.file))
@@ -59,7 +59,7 @@ def read_into(store: Store, files: list[File], folder: Path) -> list[FileResult]
 
 
 def _copy_remains(store: Store, file: File, output: Output) -> FileResult:
-    """A rebuilt ledger gives the file another ID."""
+    """A purged file's stored fields, under its present ID: a rebuilt ledger gives it another."""
     for name, path in remains.tables(store, file, output.folder):
         with pq.ParquetFile(path) as table:
             for batch in table.iter_batches():
@@ -67,8 +67,8 @@ def _copy_remains(store: Store, file: File, output: Output) -> FileResult:
     return remains.result_of(store, file)
 
 
-class _Judging:
-    """Gathers cells until they are worth judging: each rule costs a little for each batch, whatever its size."""
+class _Validator:
+    """Validates cells in large batches, across files, because each rule has a fixed cost for each batch."""
 
     def __init__(self, store: Store, tallies: dict[int, Tally], output: Output) -> None:
         self.store, self.tallies, self.output = store, tallies, output
@@ -77,9 +77,9 @@ class _Judging:
 
     def add(self, tally: Tally, cells: Cells) -> None:
         file = tally.file
-        if self.waiting and _manner(*self.waiting[-1]) != _manner(file, cells):
+        if self.waiting and _batch_key(*self.waiting[-1]) != _batch_key(file, cells):
             self.flush()
-        if not file.rules.feed:  # of a partner's other columns, not even the names go further
+        if not file.rules.feed:  # the names of a partner's unmapped columns are never stored
             tally.others += cells.others
             self.size += sum(100 * len(others.names) for others in cells.others)
         self.waiting.append((file, cells))
@@ -94,55 +94,55 @@ class _Judging:
         waiting, self.waiting, self.records, self.size = self.waiting, [], 0, 0
         file, batch = waiting[0][0], _joined(waiting)
         if file.rules.feed:
-            kinds = judge_feed(batch, file.rules, self._id_key)
+            kinds = validate_feed(batch, file.rules, self._id_key)
         elif file.kind == "nadac":
-            kinds = [nadac.judge_nadac(batch, file.rules.contract)]
+            kinds = [nadac.validate_nadac(batch, file.rules.contract)]
         else:
-            kinds = [judge(batch, file.kind, file.rules)]
-        for judged in kinds:
-            self._take(judged, file)
+            kinds = [validate(batch, file.kind, file.rules)]
+        for validated in kinds:
+            self._take(validated, file)
         for file_id in {file.id for file, _ in waiting}:
-            self.tallies[file_id].settle_notes()
+            self.tallies[file_id].count_notes()
 
     @cached_property
     def _id_key(self) -> IdKey:
         return IdKey.of(self.store)
 
-    def _take(self, judged: Judged, like: File) -> None:
-        schema = SCHEMAS[judged.kind]
-        columns = dict(zip(judged.places.schema.names, judged.places.columns, strict=True)) | judged.columns
-        columns["feed"] = pa.repeat(like.rules.feed_name, len(judged.places))
-        columns["kind"] = pa.repeat(judged.kind, len(judged.places))
+    def _take(self, validated: Validated, like: File) -> None:
+        schema = SCHEMAS[validated.kind]
+        columns = dict(zip(validated.places.schema.names, validated.places.columns, strict=True)) | validated.columns
+        columns["feed"] = pa.repeat(like.rules.feed_name, len(validated.places))
+        columns["kind"] = pa.repeat(validated.kind, len(validated.places))
         rows = pa.record_batch({name: column for name, column in columns.items() if name in schema.names})
-        if (wrong := judged.wrong()) is not None:
+        if (wrong := validated.wrong()) is not None:
             rows = rows.filter(pc.invert(wrong))
-            self._take_invalid(judged, wrong, like)
-        self.output.write(judged.kind, rows)
+            self._take_invalid(validated, wrong, like)
+        self.output.write(validated.kind, rows)
         for file_id, records in _per_file(rows["file_id"]):
-            if judged.kind == "ignored":
+            if validated.kind == "ignored":
                 self.tallies[file_id].ignored += records
             else:
-                self.tallies[file_id].valid[judged.kind] += records
-        for name, field in judged.fields.items():
+                self.tallies[file_id].valid[validated.kind] += records
+        for name, field in validated.fields.items():
             if (noise := field.checked.noise) is not None and noise.true_count:
-                places, first = judged.places.filter(noise if wrong is None else pc.and_not(noise, wrong)), 0
+                places, first = validated.places.filter(noise if wrong is None else pc.and_not(noise, wrong)), 0
                 for file_id, records in _per_file(places["file_id"]):
                     self.tallies[file_id].noise.append((places["position"][first].as_py(), name, records))
                     first += records
 
-    def _take_invalid(self, judged: Judged, wrong: pa.Array, like: File) -> None:
-        records, every_problem = judged.invalid(wrong), like.rules.contract.version > 1
+    def _take_invalid(self, validated: Validated, wrong: pa.Array, like: File) -> None:
+        records, every_problem = validated.invalid(wrong), like.rules.contract.version > 1
         while some := list(islice(records, _INVALID_AT_ONCE)):
             for record in some:
                 self.tallies[record["file_id"]].add_invalid(record)
             columns = {name: [record.get(name) for record in some] for name in SCHEMAS["invalid"].names}
             columns["fields"] = list(map(json.dumps, columns["fields"]))
             columns["problems"] = [json.dumps(it) if every_problem else None for it in columns["problems"]]
-            if judged.kind != "pharmacies":
+            if validated.kind != "pharmacies":
                 self.output.write("invalid", pa.record_batch(columns, SCHEMAS["invalid"]))
 
 
-def _manner(file: File, cells: Cells) -> tuple[object, ...]:
+def _batch_key(file: File, cells: Cells) -> tuple[object, ...]:
     return file.kind, file.rules.without_control, cells.is_json
 
 

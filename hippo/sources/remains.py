@@ -36,7 +36,7 @@ def keep(store: Store, file: File, folder: Path, counts: list[Count]) -> None:
 def result_of(store: Store, file: File) -> FileResult:
     if (counts := store.read(f"{_folder(file)}/{_COUNTS}")) is None:
         error = (
-            f"{file.path} was purged, so it can't be read in another way than it was published. "
+            f"{file.path} was purged, so it can't be read again with a changed feed file or contract. "
             "Take it out of this run."
         )
         return FileResult(file.id, error, [])

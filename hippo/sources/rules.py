@@ -52,7 +52,7 @@ class Rules:
         return Identity(self.feed, self.contract.reading.netting)
 
     def with_netting(self) -> "Rules":
-        """The same reading of the cells, with today's rules for identity, dates and netting."""
+        """The same parse options, but with the current rules for identity, dates and netting."""
         data = json.loads(self.text)
         data["contract"].setdefault("reading", {})["netting"] = True
         return _rules(data)

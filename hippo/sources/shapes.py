@@ -1,4 +1,4 @@
-"""Name what a file holds, when it has no valid record. Counting its records as invalid would lose them all unseen."""
+"""Explain a file that has no valid record. It is refused, since counting every record as invalid is easy to miss."""
 
 from collections.abc import Iterable
 from contextlib import suppress

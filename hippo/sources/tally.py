@@ -22,7 +22,7 @@ class Tally:
         self.ignored = 0
         self.first_invalid: dict[str, Any] | None = None
         self.has_a_likely_record = False
-        self.others: list[OtherNames] = []  # waiting for `settle_notes`, as is the noise
+        self.others: list[OtherNames] = []  # waiting for `count_notes`, as is the noise
         self.noise: list[tuple[int, str, int]] = []  # first position, field, records
         self._notes: Counter[tuple[str, str]] = Counter()
 
@@ -32,8 +32,8 @@ class Tally:
         own = self.file.rules.contract.sources[record["kind"]].fields.keys() & record["fields"].keys()
         self.has_a_likely_record |= bool(own) and 2 * len(own - record["problems"].keys()) >= len(own)
 
-    def settle_notes(self) -> None:
-        """Notes find room in the order of their records, so that `verify` gets the same ones in any batches."""
+    def count_notes(self) -> None:
+        """A file's notes are limited, so take them in record order: `verify` must get the same ones in any batches."""
         events = [(position, 0, names, records) for position, names, records in self.others]
         events += [(position, 1, frozenset([field]), records) for position, field, records in self.noise]
         for _, is_noise, names, records in sorted(events, key=lambda event: event[:2]):

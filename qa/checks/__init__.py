@@ -33,7 +33,7 @@ _SCORES: list[Check[Scan]] = [
     *(check_scores, record_networks, check_shares),
     *(check_networks_have_rates, check_rates_are_valid),
 ]
-_OF_THE_STAGE: dict[str, list[Check[Scan]]] = {
+_BY_STAGE: dict[str, list[Check[Scan]]] = {
     SPINE: [check_spine, record_networks],
     RAW: _RATES,
     BRIT: _RATES,
@@ -63,8 +63,8 @@ def check_table(
             result.header["Table"] = table.name
             scan = Scan(table, config, request, result.stage, baselines)
             result.table, result.row_count = scan.shape, scan.networks.total()
-            on_the_table = [*_OF_THE_STAGE.get(result.stage, [record_networks]), *_ON_THE_TABLE]
-            run_checks([partial(_side_by_side, on_the_table), check_totals], scan, result, baselines.nearest)
+            on_the_table = [*_BY_STAGE.get(result.stage, [record_networks]), *_ON_THE_TABLE]
+            run_checks([partial(_run_in_parallel, on_the_table), check_totals], scan, result, baselines.nearest)
             sample = scan.samples.own
     except TableProblem as problem:
         failures.append(Flag(code=problem.code, message=str(problem)))
@@ -77,7 +77,7 @@ def check_table(
     return result, sample
 
 
-def _side_by_side(on_the_table: list[Check[Scan]], scan: Scan, result: Result) -> None:
+def _run_in_parallel(on_the_table: list[Check[Scan]], scan: Scan, result: Result) -> None:
     compared = Result(checkpoint=result.checkpoint, row_count=result.row_count)
     scan.prepare_comparisons()
     with ThreadPoolExecutor(1) as thread:

@@ -13,11 +13,11 @@ from qa.results import Result
 from qa.search import Found, Question, search
 from qa.wording import listed
 
-_MOST_CHURN = 0.125  # a larger share in an earlier build was an event, and says nothing of what is usual
+_MOST_CHURN = 0.125  # a larger share in an earlier build was a one-off, not usual churn
 _STEPS_OF_HISTORY = 2
 
 
-def ask(scan: Scan, pairing: Pairing, question: Callable[[Pairing], Question]) -> list[Found]:
+def search_beyond_churn(scan: Scan, pairing: Pairing, question: Callable[[Pairing], Question]) -> list[Found]:
     """Search with the segment's own history: it may reach twice the share that it had in each of two earlier builds."""
 
     def usual(place: Place) -> float:
@@ -37,7 +37,7 @@ def segments_of(
     return as_segments(evidence, labels or pairing.labels, pairing.weights, scan.names, scan.main_columns[:1])
 
 
-def since_then(scan: Scan, compare: Callable[[Pairing], list[Segment]]) -> list[Segment]:
+def against_baselines(scan: Scan, compare: Callable[[Pairing], list[Segment]]) -> list[Segment]:
     """Against the baseline or, if that shows nothing, against the furthest build, which shows a slow decline."""
     pairings = scan.samples.pairings[: len(scan.baselines.trend)]
     return next(filter(None, map(compare, [*pairings[:1], *pairings[1:][-1:]])), [])
@@ -49,7 +49,7 @@ def flag_segments(scan: Scan, result: Result, code: str, opening: str, segments:
 
 
 def prices(scan: Scan, values: np.ndarray) -> np.ndarray:
-    """NaN for what is no price. Other flags tell of those, and their repair is then no change."""
+    """NaN for placeholders and rates of zero or less. Other flags report those, and repairing one is not a shift."""
     low, high = scan.ordinary_rates
     if not len(odd := np.flatnonzero((values <= low) | (values >= high))):
         return values

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from qa.checks.comparison import ask, flag_segments, segments_of, since_then
+from qa.checks.comparison import against_baselines, flag_segments, search_beyond_churn, segments_of
 from qa.checks.scan import Scan
 from qa.describe import Evidence, of_share
 from qa.flags import WHOLE_BUILD, Segment, Size
@@ -22,7 +22,7 @@ _OF_ROWS, _OF_RATES = 0.5, 0.25
 
 
 def check_drift(scan: Scan, result: Result) -> None:
-    segments = since_then(scan, lambda pairing: segments_of(scan, pairing, _by_segment(scan, pairing)))
+    segments = against_baselines(scan, lambda pairing: segments_of(scan, pairing, _by_segment(scan, pairing)))
     flag_segments(scan, result, "drift", "Coverage changed", segments)
 
 
@@ -41,9 +41,9 @@ def _by_segment(scan: Scan, pairing: Pairing) -> Iterator[Evidence]:
     for column in (None, *pairing.columns, *scores):
         question = partial(_loss, scan, column)
         noun = {None: "rows", NON_OUTLIER: "non-outlier rates"}.get(column, "rates")
-        for found in ask(scan, pairing, question):
+        for found in search_beyond_churn(scan, pairing, question):
             gained = int(np.sum(question(pairing).offsets * pairing.labels.rows_in(found.place)))
-            words = f"lost {{share}} of {pairing.then}'s {noun}"
+            words = f"lost {{share}} of {pairing.old_name}'s {noun}"
             yield of_share(found, words, noun, column if noun == "rates" else None, min(gained, len(found.hits) - 1))
     if pairing is scan.samples.pairings[0]:
         yield from _growth(scan, pairing)
@@ -72,7 +72,7 @@ def _growth(scan: Scan, pairing: Pairing) -> Iterator[Evidence]:
     for found in search(pairing.labels, question, pairing.weights):
         before = int(np.sum((pairing.matched | pairing.gone) & pairing.labels.rows_in(found.place)))
         growth = len(found.among) / max(1, before) - 1
-        finding = f"has {rough_share(growth)} more rows than in {pairing.then}"
+        finding = f"has {rough_share(growth)} more rows than in {pairing.old_name}"
         yield Evidence(found.place, found.hits, finding, Size(share=growth, of="new rows"))
 
 

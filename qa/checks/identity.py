@@ -15,7 +15,7 @@ def check_samples_exist(scan: Scan, result: Result) -> None:
     if not scan.baseline:
         return
     if not scan.samples.own:
-        raise NotChecked("Not checked by segment: the table has no roid, and no provider ID with a billing code.")
+        raise NotChecked("Not checked by segment: rows can't be matched without a roid, or a provider ID and a code.")
     again = f"Check {scan.baseline.month} again"
     if not scan.samples.earlier and scan.baseline.table:
         result.no_baseline = f"the baseline's sample of rows is missing or damaged. {again}"
@@ -30,7 +30,7 @@ def check_keys_match(scan: Scan, result: Result) -> None:
     for pairing in scan.samples.pairings[:1]:
         had = pairing.matched | pairing.gone
         question = Question(pairing.gone, had, float(limits.unmatched_share), fewest=limits.fewest_rates)
-        words = f"roids are new: {{share}} of {pairing.then}'s match none, so their rates can't be compared"
+        words = f"roids are new: {{share}} of {pairing.old_name}'s match none, so their rates can't be compared"
         # Where nothing took their place, the rows were lost, which is drift.
         evidence = [
             of_share(found, words, "roids")
@@ -39,7 +39,7 @@ def check_keys_match(scan: Scan, result: Result) -> None:
         ]
         segments = segments_of(scan, pairing, evidence)
         if len(pairing.old_sample.table) and not pairing.matched.any() and not segments:
-            segments = [scan.names.segment({}, f"roids are new: none matches {pairing.then}'s")]
+            segments = [scan.names.segment({}, f"roids are new: none matches {pairing.old_name}'s")]
         flag_segments(scan, result, "keys_changed", "Too few roids match the baseline", segments)
 
 
@@ -50,7 +50,7 @@ def check_labels_kept(scan: Scan, result: Result) -> None:
         for role in labels.roles:
             hits = pairing.relabelled(role)
             question = Question(hits, pairing.matched, float(limits.drift_share), fewest=limits.fewest_rates)
-            words = f"{scan.shape.roles[role]} differs from {pairing.then}'s for {{share}} of its roids"
+            words = f"{scan.shape.roles[role]} differs from {pairing.old_name}'s for {{share}} of its roids"
             evidence += [of_share(found, words, role) for found in search(labels, question, pairing.weights)]
         segments = segments_of(scan, pairing, evidence, labels)
         flag_segments(scan, result, "id_changed", "The same roids describe other rows", segments)
@@ -72,4 +72,4 @@ def check_is_new(scan: Scan, result: Result) -> None:
     )
     compared = sum(np.count_nonzero(pairing.old(column) > 0) for column in scan.main_columns)
     if result.unchanged and compared >= scan.config.thresholds.fewest_rates:
-        result.flag("stale_copy", f"The whole build is a copy of {pairing.then}'s: no row or rate differs.")
+        result.flag("stale_copy", f"The whole build is a copy of {pairing.old_name}'s: no row or rate differs.")

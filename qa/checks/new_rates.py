@@ -48,7 +48,7 @@ def _implausible(scan: Scan, pairing: Pairing, column: str) -> Iterator[Evidence
         peers = np.where(np.isnan(by_code), by_medicare, by_code)
         own_level = _medians(labels, ["payer_id"], old / peers, where=_rekeyed(pairing))
         references = [
-            (f"{pairing.then}'s level", new / peers / own_level, _OWN_LEVEL_FACTOR),
+            (f"{pairing.old_name}'s level", new / peers / own_level, _OWN_LEVEL_FACTOR),
             ("comparable rates", new / peers, float(limits.peer_factor)),
         ]
         if column in scan.main_columns:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from qa.checks.comparison import ask, flag_segments, prices, segments_of, since_then
+from qa.checks.comparison import against_baselines, flag_segments, prices, search_beyond_churn, segments_of
 from qa.checks.scan import Scan
 from qa.describe import Evidence, of_ratios
 from qa.flags import Segment
@@ -16,7 +16,7 @@ from qa.search import Found, Question, search
 from qa.wording import listed
 
 _ROUNDING = 1e-9  # in binary, a rise of exactly 15% may come out just over it
-_GROSS = 10  # no contract moves a rate by this factor, so one provider is enough and history is no excuse
+_GROSS = 10  # no contract moves a rate by this factor, so it is a fault even in a single provider
 _CREEP_STEPS, _CREEP_STEP = 3, 0.005
 _WORTH_A_NOTE = 0.02
 
@@ -33,7 +33,7 @@ def check_rate_shift(scan: Scan, result: Result) -> None:
         evidence = [each for column in pairing.columns for each in _moved(scan, pairing, column, ratios)]
         return segments_of(scan, pairing, evidence)
 
-    segments = since_then(scan, moved)
+    segments = against_baselines(scan, moved)
     known = [*(segment.place for segment in segments), *scan.baselines.accepted_shifts]
     segments += [segment for segment in _crept(scan, ratios) if segment.place not in known]
     flag_segments(scan, result, "rate_shift", "Rates moved", segments)
@@ -56,16 +56,16 @@ def _moved(scan: Scan, pairing: Pairing, column: str, ratios: Ratios) -> Iterato
         hits = among & ((ratio > factor) | (ratio < 1 / factor))
         return Question(hits, among, threshold("rate_jump_share"), fewest=fewest, gross=kind == "gross")
 
-    # Over several builds, honest jumps add up, so only a shift counts there.
+    # Over several builds, ordinary jumps add up, so only a shift counts there.
     kinds = ("jump", "gross", "up", "down") if pairing is scan.samples.pairings[0] else ("up", "down")
     places: dict[tuple, Found] = {}
     for kind in kinds:
-        for found in ask(scan, pairing, partial(question, kind=kind)):
+        for found in search_beyond_churn(scan, pairing, partial(question, kind=kind)):
             unexplained[found.hits] = False
             before = places.get(key := tuple(found.place.items()), found)
             places[key] = before._replace(hits=np.union1d(before.hits, found.hits))
     for found in places.values():
-        yield of_ratios(found, ratios(pairing, column), column, f"{pairing.then}'s")
+        yield of_ratios(found, ratios(pairing, column), column, f"{pairing.old_name}'s")
 
 
 def _crept(scan: Scan, ratios: Ratios) -> list[Segment]:
@@ -87,7 +87,7 @@ def _crept(scan: Scan, ratios: Ratios) -> list[Segment]:
         for moves, hits in (("rises", rose), ("falls", fell)):
             question = Question(hits, among, 0.5, fewest=scan.config.thresholds.fewest_rates)
             for found in search(furthest.labels, question, furthest.weights):
-                against = f"{furthest.then}'s, after {_CREEP_STEPS} {moves} in a row"
+                against = f"{furthest.old_name}'s, after {_CREEP_STEPS} {moves} in a row"
                 evidence.append(of_ratios(found, totals[-1], column, against))
                 evidence[-1].since = scan.baselines.results[_CREEP_STEPS - 2].month
     return segments_of(scan, furthest, evidence)
@@ -100,6 +100,6 @@ def _note_small_shifts(scan: Scan, result: Result, pairing: Pairing, ratios: Rat
         for hits in (ratio > 1 + _WORTH_A_NOTE, ratio < 1 - _WORTH_A_NOTE):
             question = Question(hits, ~np.isnan(ratio), 0.5, fewest=scan.config.thresholds.fewest_rates)
             found = search(pairing.labels, question, pairing.weights)
-            evidence += [of_ratios(each, ratio, column, f"{pairing.then}'s") for each in found]
+            evidence += [of_ratios(each, ratio, column, f"{pairing.old_name}'s") for each in found]
     if evidence:
         result.event(f"Rates moved within the limits. {listed(segments_of(scan, pairing, evidence), 3)}.")

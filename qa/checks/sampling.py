@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from qa.checks.scan import Scan
 
 _OF_THE_TABLE = 40_000
-# So that small networks can be judged too, they share this many rows, within these bounds for each.
+# So that small networks can be checked too, they share this many rows, within these bounds for each.
 _OF_THE_NETWORKS, _FEWEST, _MOST = 60_000, 150, 1_000
 _AT_MOST = 300_000  # with thousands of networks, each gets fewer
 _HEX_HASH = "^[0-9a-f-]{16,}$"
@@ -45,9 +45,9 @@ class Samples:
         hashed = not roid or self._scan.shape.type_of(roid) not in ("text", "binary", "uuid")
         strata = {pair: _stratum(max(_OF_THE_TABLE / counts.total(), each / counts[pair]), hashed) for pair in counts}
         sample = self._take(strata, counts)
-        if unfair := _unfair(sample, counts):
-            sample = self._take(strata | {pair: strata[pair]._replace(hashed=True) for pair in unfair}, counts)
-        return _once_each(sample)
+        if biased := _biased(sample, counts):
+            sample = self._take(strata | {pair: strata[pair]._replace(hashed=True) for pair in biased}, counts)
+        return _deduplicated(sample)
 
     @cached_property
     def earlier(self) -> list[tuple[Result, Sample]]:
@@ -124,8 +124,8 @@ def _stratum(fraction: float, hashed: bool) -> Stratum:
     return Stratum(2 ** (-step / 2), hashed and step > 0)
 
 
-def _unfair(sample: Sample, counts: Counter[Pair]) -> list[Pair]:
-    """The networks whose keys aren't hashes, so that the lowest of them are no fair sample."""
+def _biased(sample: Sample, counts: Counter[Pair]) -> list[Pair]:
+    """The networks whose keys aren't hashes, so that the lowest of them would be a biased sample."""
     codes, pairs = sample.labels.groups(PAIR)
     partial = {pair: stratum for pair, stratum in sample.strata.items() if stratum.fraction < 1 and not stratum.hashed}
     if not partial:
@@ -142,7 +142,7 @@ def _unfair(sample: Sample, counts: Counter[Pair]) -> list[Pair]:
     ]
 
 
-def _once_each(sample: Sample) -> Sample:
+def _deduplicated(sample: Sample) -> Sample:
     """In the order of the keys. A repeated key keeps the same one of its rows on every engine."""
     table = sample.table.sort_by([(name, "ascending") for name in sample.table.column_names]).combine_chunks()
     repeated = np.asarray(pc.equal(table[KEY][1:], table[KEY][:-1]))

@@ -29,7 +29,7 @@ def check_shares(scan: Scan, result: Result) -> None:
 
 
 def _pools(scan: Scan, threshold: str) -> Iterator[tuple[str | None, Tally, Thresholds]]:
-    """A payer with a threshold of its own is judged alone, and all others together."""
+    """A payer with a threshold of its own is checked alone, and all others together."""
     rest = Tally(scan.networks.roles, [])
     for payer_id, part in scan.networks.split("payer_id").items():
         if threshold in scan.config.set_for(*scan.names.of_payer(payer_id)):

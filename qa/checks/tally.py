@@ -87,7 +87,7 @@ class Tally:
 
 
 def ranked(counts: Counter[Any]) -> list[Any]:
-    """Segments, largest first, in an order that no engine decides."""
+    """Segments, largest first, in the same order on every engine."""
     return sorted(counts, key=lambda segment: (-counts[segment], repr(segment)))
 
 

@@ -1,4 +1,4 @@
-"""Every record that came in is accounted for, and few enough of them are set aside."""
+"""Every record that came in is accounted for, and few enough of them are invalid, in conflict or unmatched."""
 
 from hippo.db.statements import Statements
 from qa.claims.revision import Revision
@@ -25,7 +25,7 @@ def check_accounting(revision: Revision, result: Result) -> None:
         Section(
             name="accounting",
             title="Records in and accounted for",
-            description="Repeated: further records of a canonical ID, with variants that a resolution set aside.",
+            description="Canonical records count. Repeated ones are duplicates, or lost a resolved conflict.",
             columns=[
                 column("kind", "key"),
                 *(column(name, "number") for name in ("records_in", *_FATES, "unaccounted")),
@@ -61,7 +61,7 @@ def check_shares(revision: Revision, result: Result) -> None:
         column("share", "share"),
         column("limit", "share", "Flags above"),
     ]
-    result.sections.append(Section(name="shares", title="Records set aside", columns=columns, rows=rows))
+    result.sections.append(Section(name="shares", title="Records left out", columns=columns, rows=rows))
 
 
 def check_new_records(revision: Revision, result: Result) -> None:

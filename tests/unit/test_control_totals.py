@@ -24,8 +24,8 @@ def test_a_total_may_have_reversals_negative_and_leave_out_ignored_rows(declared
             f"{MIXED}TRL|3|149.76",
             r"line 5: .* 149\.76, but .* 149\.75 as written, and to 135\.25 with reversals negative",
         ),
-        (f"{MIXED}TRL|3|149.75".replace("130.00", "l30.00"), "no number, and so in neither sum: 1"),
-        (f"{MIXED}TRL|3", r"field 3 of the trailer is no amount \(missing_field\)"),
+        (f"{MIXED}TRL|3|149.75".replace("130.00", "l30.00"), "cells that are not numbers: 1"),
+        (f"{MIXED}TRL|3", r"field 3 of the trailer is not an amount \(missing_field\)"),
     ],
 )
 def test_another_total_fails_the_file_with_both_sums(content, cause):
@@ -53,10 +53,10 @@ def test_the_last_line_of_a_control_file_is_the_trailer(control):
     ("control", "cause"),
     [
         (None, r"in/a\.csv\.gz has no control file a\.ctl"),
-        (b"", "is no count"),
+        (b"", "is not a count"),
         (b"4|149.75", r"in/a\.ctl: the trailer counts 4"),
         (b"3|1", "total is 1.00"),
-        (b"x" * 2**17, "no control file"),
+        (b"x" * 2**17, "too large for a control file"),
     ],
     ids=["missing", "empty", "count", "total", "large"],
 )

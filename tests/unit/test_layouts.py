@@ -63,7 +63,7 @@ def test_a_layout_gives_the_same_claims(case):
 REFUSED = {
     "a shifted line": (FIXED.replace("K2 ", "K2"), POSITIONS, "line 2: it has 53 characters, .* trimmed_lines"),
     "bytes for characters": (FIXED.replace("K2  ", "Ké2"), POSITIONS, "line 2: .* encoding: latin-1"),
-    "positions past the end": (FIXED, POSITIONS.replace("46", "99"), "columns reaches to 99"),
+    "positions past the end": (FIXED, POSITIONS.replace("46", "99"), "columns end at 99"),
     "a cut line": (FIXED[:-12], POSITIONS + "trimmed_lines: true", "line 3: .* cut off"),
     "no line ends": ("".join(LINES), POSITIONS, "several records"),
     "nothing": ("\n", POSITIONS, "is empty"),

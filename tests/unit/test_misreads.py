@@ -11,7 +11,7 @@ import pytest
 
 from hippo.errors import SourceError
 from hippo.sources.columns import strings
-from hippo.sources.contract import CONTRACT, Reading
+from hippo.sources.contract import CONTRACT, ParseOptions
 from hippo.sources.validation.times import timestamps
 from tests.support.ledger import NDC, claim
 from tests.support.partner_files import HEADER, ROWS, TOTAL, by_column, reasons, rules, table, text, total
@@ -173,4 +173,6 @@ def test_local_times_are_the_same_under_every_contract(zone):
         datetime(2023, 1, 1) + timedelta(minutes=20 * step, seconds=draw.randrange(1200)) for step in range(26_280)
     )
     written = strings([*map(str, moments), "x"])
-    assert timestamps(written, CONTRACT.reading, zone=zone).values == timestamps(written, Reading(), zone=zone).values
+    assert (
+        timestamps(written, CONTRACT.reading, zone=zone).values == timestamps(written, ParseOptions(), zone=zone).values
+    )

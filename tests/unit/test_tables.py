@@ -143,11 +143,11 @@ def test_pieces_read_at_once_give_what_rows_read_singly_give(read_bytes, monkeyp
             )
         return whole
 
-    texts, plain_records, used = [text() for _ in range(300)], delimited._plain_records, []
+    texts, simple_records, used = [text() for _ in range(300)], delimited._simple_records, []
     monkeypatch.setattr(lines, "_READ_BYTES", read_bytes)
-    monkeypatch.setattr(delimited, "_plain_records", lambda *given: used.append(plain_records(*given)) or used[-1])
+    monkeypatch.setattr(delimited, "_simple_records", lambda *given: used.append(simple_records(*given)) or used[-1])
     found = read_many(texts, name="a.csv")
-    monkeypatch.setattr(delimited, "_plain_records", lambda *_: None)
+    monkeypatch.setattr(delimited, "_simple_records", lambda *_: None)
 
     for content, at_once, singly in zip(texts, found, read_many(texts, name="a.csv"), strict=True):
         assert at_once == singly, content

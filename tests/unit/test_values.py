@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from hippo.sources.columns import strings
-from hippo.sources.contract import CONTRACT, Reading
+from hippo.sources.contract import CONTRACT, ParseOptions
 from hippo.sources.time_formats import pattern_of
 from hippo.sources.validation import numbers, times
 from hippo.sources.validation.values import check_cells, check_json
@@ -133,7 +133,7 @@ def test_an_invalid_number_gets_its_verdict(type_name, code, texts):
     ],
 )
 def test_what_contract_2_changed(type_name, text, first, second):
-    assert [verdict(type_name, json.dumps(text), reading) for reading in (Reading(), CONTRACT.reading)] == [
+    assert [verdict(type_name, json.dumps(text), reading) for reading in (ParseOptions(), CONTRACT.reading)] == [
         first,
         second,
     ]
@@ -142,7 +142,7 @@ def test_what_contract_2_changed(type_name, text, first, second):
 def test_exactly_the_days_of_the_calendar_are_valid():
     years = (1900, 2000, 2023, 2024)
     days = [f"{year}-{month:02d}-{day:02d}" for year in years for month in range(14) for day in range(33)]
-    found = {day[:10] for day in verdicts(times.timestamps(strings(days), Reading()))} - {"invalid_ti"}
+    found = {day[:10] for day in verdicts(times.timestamps(strings(days), ParseOptions()))} - {"invalid_ti"}
     spans = [date(year, 1, 1) + timedelta(day) for year in years for day in range(366)]
     assert found == {str(day) for day in spans if day.year in years}
 
@@ -201,7 +201,7 @@ def test_a_format_must_give_one_whole_date(format):
 
 
 def test_only_contract_2_reads_a_code_that_was_written_as_a_float():
-    found = [verdicts(check_cells("npi", strings(["1234567893.0"]), it)) for it in (Reading(), CONTRACT.reading)]
+    found = [verdicts(check_cells("npi", strings(["1234567893.0"]), it)) for it in (ParseOptions(), CONTRACT.reading)]
     assert found == [["invalid_npi"], ["1234567893"]]
 
 

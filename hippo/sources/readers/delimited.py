@@ -1,6 +1,6 @@
 """Delimited text, however a person or a program saved it.
 
-Arrow reads a piece of plain, one-line records at once. It forgives broken quotes and can't say where an error is, so
+Arrow reads a piece of simple, one-line records at once. It forgives broken quotes and can't say where an error is, so
 any other piece is read row by row.
 """
 
@@ -37,7 +37,7 @@ def read_delimited(stream: IO[bytes], name: str, layout: Layout, contract: Contr
         pass
     separator = _separator(lines.rest(), separators, name, layout)
     table, last_cell = Table(name, layout, delimited=True), LastCell()
-    may_be_cut = contract.reading.refuse_ambiguous_files and not layout.hand_kept and not layout.last_row_starts
+    may_be_cut = contract.reading.refuse_ambiguous_files and not layout.hand_edited and not layout.last_row_starts
     for cells in table.read(_rows(lines, separator, table, contract)):
         if may_be_cut and isinstance(cells, Cells) and (column := _last_column(table)):
             last_cell.add(cells.columns[column])
@@ -126,11 +126,11 @@ def _rows(lines: Lines, separator: str, table: Table, contract: Contract) -> Ite
     while True:
         if table.width and lines.at_new_piece(tried):
             tried = lines.pieces
-            if plain := _plain_records(lines, separator, table):
-                yield plain
+            if simple := _simple_records(lines, separator, table):
+                yield simple
                 continue
         line = lines.number + 1
-        if not table.layout.hand_kept:  # a list is limited as a whole
+        if not table.layout.hand_edited:  # a list is limited as a whole
             lines.start_record()
         try:
             row = next(reader)
@@ -156,13 +156,13 @@ def _swallowed_a_row(cell: str, separator: str, table: Table) -> bool:
     """Two stray quotes make one cell of all the rows between them."""
     if "\n" not in cell and "\r" not in cell:
         return False
-    if table.layout.hand_kept:
+    if table.layout.hand_edited:
         mark = re.escape(separator)
         return bool(re.search(rf"\d{{10}} *{mark}|{mark} *\d{{10}}", cell))
     return bool(table.header) and cell.count(separator) >= len(table.header) - 1 and bool(re.search(r"\d{4}", cell))
 
 
-def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | None:
+def _simple_records(lines: Lines, separator: str, table: Table) -> pa.Table | None:
     """The rest of the piece, if every line is a record. The last may be a trailer, so it is left."""
     text = lines.rest()
     last = len(text.rstrip(f' \t\r\n"{END_OF_FILE}{separator}'))
@@ -176,7 +176,7 @@ def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | Non
         return None
     # A cell beyond the header must be empty, and in a list a later header may have its columns anywhere.
     beyond = range(len(table.header), width)
-    places = range(width) if table.layout.hand_kept else {*table.places.values(), *beyond}
+    places = range(width) if table.layout.hand_edited else {*table.places.values(), *beyond}
     try:
         cells = _parse(text, separator, has_quotes, width, list(places))
     except pa.ArrowInvalid:
@@ -185,7 +185,7 @@ def _plain_records(lines: Lines, separator: str, table: Table) -> pa.Table | Non
     if (
         any(pc.max(pc.binary_length(cells[place])).as_py() for place in beyond)
         or _has_blank_row(placed)
-        or _may_repeat_the_header(list(cells.values()) if table.layout.hand_kept else placed[:1], table)
+        or _may_repeat_the_header(list(cells.values()) if table.layout.hand_edited else placed[:1], table)
     ):
         return None
     records = pa.table([counting(lines.number + 1, len(placed[0])), *placed], ["line", *table.places])

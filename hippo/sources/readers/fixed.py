@@ -35,7 +35,7 @@ def read_fixed(stream: IO[bytes], name: str, layout: Layout, contract: Contract)
         raise SourceError(f"{name} is empty, so it was probably cut off. Get it again.")
     last, where = held[0].as_py(), f"{name}, line {held_number[0]}"
     if layout.last_row_starts:
-        if not last.startswith(layout.last_row_starts) or records.may_be_one(last):
+        if not last.startswith(layout.last_row_starts) or records.may_be_a_record(last):
             raise layout.no_trailer(name)
         yield TrailerRow(where, [], last)
         return
@@ -78,8 +78,8 @@ class _Records:
         self.count += len(texts)
         return Cells(counting(self.count - len(texts) + 1, len(texts)), numbers, columns)
 
-    def may_be_one(self, line: str) -> bool:
-        """Whether a supposed trailer, which has no total to prove it, can't be told from a record."""
+    def may_be_a_record(self, line: str) -> bool:
+        """Whether a supposed trailer, which has no count or total to check, could as well be a record."""
         assert self.layout.trailer
         filled = sum(bool(line[span].strip()) for span in self.spans.values())
         return not self.layout.trailer.places and self.some_begin_like_a_trailer and 2 * filled > len(self.spans)
@@ -100,13 +100,13 @@ class _Records:
             causes = ["If the partner drops the spaces at the ends of lines, set trimmed_lines: true."]
             if not (line + texts[0].as_py()).isascii():
                 causes = ["If positions count bytes, not characters, set encoding: latin-1."]
-            causes.append(f"If it is no record, set skip_rows{'' if self.layout.trailer else ' or trailer'}.")
+            causes.append(f"If it is not a record, set skip_rows{'' if self.layout.trailer else ' or trailer'}.")
             problem = f"it has {len(line):,} characters, and the first record has {self.length:,}."
             raise SourceError(
-                f"{self.name}, line {numbers[odd]}: {problem} {' '.join(causes)} Else get the file again."
+                f"{self.name}, line {numbers[odd]}: {problem} {' '.join(causes)} Otherwise get the file again."
             )
         if self.length < self.end:
             raise SourceError(
-                f"{self.name}, line {numbers[0]}: it has {self.length:,} characters, but columns reaches to "
+                f"{self.name}, line {numbers[0]}: it has {self.length:,} characters, but the feed's columns end at "
                 f"{self.end:,}. Check the positions, or set skip_rows or trimmed_lines."
             )

@@ -13,7 +13,7 @@ _MOST_SHAPES = 10_000  # a column with more is free text
 
 
 class LastCell:
-    """Sees each row's last cell, and holds the very last against the others."""
+    """Compares the pattern of digits and letters in the file's last cell with those of the cells above it."""
 
     def __init__(self) -> None:
         self._shapes = set[str]()

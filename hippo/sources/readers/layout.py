@@ -28,8 +28,8 @@ class Layout:
     columns: Mapping[str, Sequence[str]]
     optional: frozenset[str] = frozenset()  # columns that are empty where the table lacks them
     fold: Callable[[str], str] = str.lower  # headings match if this makes them equal
-    # A list that people keep by hand: its rows may be short, and their positions are the sheet's row numbers.
-    hand_kept: bool = False
+    # A list that people edit by hand, such as the pharmacies: rows may be short, and are numbered as in the sheet.
+    hand_edited: bool = False
     format: str | None = None  # where the file's name may not tell
     delimiter: str | None = None  # tried before the usual ones
     quoting: str = "double"
@@ -73,7 +73,8 @@ class Layout:
         for column, headings in self.headings.items():
             if heading := next((heading for heading in headings if heading in folded), None):
                 if (count := folded.count(heading)) > 1:
-                    raise SourceError(f"{where}: {count} columns are named {self.columns[column][0]}. Keep one.")
+                    remedy = "Keep one." if self.hand_edited else "Ask for a file that has only one."
+                    raise SourceError(f"{where}: {count} columns are named {self.columns[column][0]}. {remedy}")
                 places[column] = folded.index(heading)
         return places
 

@@ -14,7 +14,7 @@ _MARK_OF_JOINED_FILE = re.compile("(?<![^\r\n])\ufeff")
 
 
 class Lines:
-    """A piece ends with a line."""
+    """Each piece ends at the end of a line."""
 
     def __init__(self, text: Text, name: str, contract: Contract) -> None:
         self.number = 0  # of the last line read
@@ -42,7 +42,7 @@ class Lines:
         return line
 
     def rest(self) -> str:
-        """Of this piece."""
+        """The unread text of this piece."""
         self._load()
         return self._piece[self._offset :]
 
@@ -50,7 +50,7 @@ class Lines:
         return text in self._piece
 
     def start_record(self) -> None:
-        """One with line ends in its cells mustn't be longer than one line may be."""
+        """Apply the length limit to the next record as a whole, even if its cells hold line ends."""
         self._record = self.number + 1, 0
 
     def at_new_piece(self, last: int) -> bool:

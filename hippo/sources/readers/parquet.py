@@ -1,4 +1,4 @@
-"""The wanted columns of a Parquet file, as text, so that the same rules judge them."""
+"""The wanted columns of a Parquet file, as text, so that the same rules validate them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -107,7 +107,7 @@ def _as_text(values: pa.Array, where: str, decimal_comma: bool = False) -> pa.Ar
     if pa.types.is_dictionary(kind):
         return _as_text(values.dictionary, where, decimal_comma).take(values.indices).fill_null("")
     if pa.types.is_nested(kind):
-        raise SourceError(f"{where}: it holds lists or structures. Save one plain value in each row.")
+        raise SourceError(f"{where}: it holds lists or structures. Ask for a file with one value in each row.")
     if kind in (pa.uuid(), pa.binary(16)):
         text = strings([value and str(UUID(bytes=value)) for value in values.cast(pa.binary(16)).to_pylist()])
     elif pa.types.is_timestamp(kind):

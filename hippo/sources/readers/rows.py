@@ -1,4 +1,4 @@
-"""Rows of text to columns: find the header, pass over what is no record, and refuse what is ambiguous."""
+"""Rows of text to columns: find the header, skip what is not a record, and refuse what is ambiguous."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ Row = tuple[int, list[str]]  # its line, and its cells
 
 
 def has_numbers(cells: list[str]) -> bool:
-    """Whether as many cells have digits as in the least of claims: a drug, a price, a quantity and a date."""
+    """Whether as many cells have digits as in the smallest claim: a drug, a price, a quantity and a date."""
     return len(list(islice(filter(_DIGIT.search, cells), 4))) == 4
 
 
@@ -48,7 +48,7 @@ class Table:
         self._waiting_characters = 0
 
     def read(self, rows: Iterable[Row | pa.Table]) -> Iterator[Cells | TrailerRow]:
-        """An Arrow table stands for many plain records: their `line`, then the placed columns."""
+        """An Arrow table stands for many simple records: their `line`, then the placed columns."""
         for row in rows:
             if isinstance(row, pa.Table):
                 self._release_held()
@@ -56,7 +56,7 @@ class Table:
                 yield self._many(row)
                 continue
             self._row_number += 1
-            if self._row_number > MOST_ROWS and (self.layout.hand_kept or not self.delimited):
+            if self._row_number > MOST_ROWS and (self.layout.hand_edited or not self.delimited):
                 raise self.error(row[0], f"there are over {MOST_ROWS:,} rows. Check that this is the right file.")
             if any(row[1]) and any(cells := list(map(trim_cell, row[1]))):
                 yield from self._add(row[0], cells)
@@ -79,7 +79,7 @@ class Table:
         return 2 * sum(any(cells[place : place + 1]) for place in self.places.values()) <= len(self.places)
 
     def error(self, line: int, problem: str) -> SourceError:
-        if self.layout.hand_kept:
+        if self.layout.hand_edited:
             return SourceError(f"{self.name}, row {self._row_number}: {problem}")
         return SourceError(f"{self.name}, {'line' if self.delimited else 'row'} {line}: {problem}")
 
@@ -90,15 +90,15 @@ class Table:
 
     def _add(self, line: int, cells: list[str]) -> Iterator[Cells]:
         layout = self.layout
-        if cells == [END_OF_FILE] and not layout.hand_kept:
+        if cells == [END_OF_FILE] and not layout.hand_edited:
             return
         self._release_held()
         if not layout.missing(cells):
-            if cells != self.header:  # a further file, joined to the first, may have other columns
+            if cells != self.header:  # another file, joined to the first, may have other columns
                 yield from self._flush()
-            self.header, self.width = cells, len(cells) if layout.hand_kept else None
+            self.header, self.width = cells, len(cells) if layout.hand_edited else None
             self.places = layout.places(cells, str(self.error(line, "")).removesuffix(": "))
-            self._others = frozenset() if layout.hand_kept else layout.other_headings(cells, self.places)
+            self._others = frozenset() if layout.hand_edited else layout.other_headings(cells, self.places)
         elif not self.header:
             self._add_title(line, cells)
         elif self.begins_like_a_trailer(cells):
@@ -108,10 +108,10 @@ class Table:
 
     def _add_title(self, line: int, cells: list[str]) -> None:
         layout = self.layout
-        if any(map((_LIKE_AN_NPI if layout.hand_kept else _LIKE_A_CODE).fullmatch, cells)):
-            if not layout.hand_kept and any(len(layout.missing(row)) < len(layout.missing(())) for row in self.above):
+        if any(map((_LIKE_AN_NPI if layout.hand_edited else _LIKE_A_CODE).fullmatch, cells)):
+            if not layout.hand_edited and any(len(layout.missing(row)) < len(layout.missing(())) for row in self.above):
                 raise layout.no_header(self.name, self.above)
-            what, more = ("pharmacy", "") if layout.hand_kept else ("record", " If it is a title, set skip_rows.")
+            what, more = ("pharmacy", "") if layout.hand_edited else ("record", " If it is a title, set skip_rows.")
             problem = f"it looks like a {what}, but has no header above it. {layout.header_remedy}{more}"
             raise NoHeader(str(self.error(line, problem)))
         self.passed_numbers = self.passed_numbers or has_numbers(cells)
@@ -125,12 +125,12 @@ class Table:
         self.records += 1
         self.first_line, self.last_line = self.first_line or line, line
         wanted = [cells[self.places[column]] if column in self.places else "" for column in self.layout.columns]
-        self._waiting.append((self._row_number if self.layout.hand_kept else self.records, line, wanted))
+        self._waiting.append((self._row_number if self.layout.hand_edited else self.records, line, wanted))
         self._waiting_characters += sum(map(len, wanted)) + 100
 
     def _check_width(self, line: int, cells: list[str]) -> None:
         split = "Put a value that holds the separator in quotes."
-        if self.layout.hand_kept:
+        if self.layout.hand_edited:
             if len(cells) > len(self.header) and any(cells[max(self.places.values()) + 1 :]):
                 raise self.error(line, f"it has more cells than the header. {split}")
             return
@@ -153,7 +153,7 @@ class Table:
         if held := self._held:
             self._held = None
             if self.delimited and len(held[1]) < len(self.header) and len(held[1]) != self.width:
-                raise self.error(held[0], "there is more after this trailer. Keep each delivery in a file of its own.")
+                raise self.error(held[0], "there is more after this trailer. Ask for each delivery in its own file.")
             self._records_begin_like_it = True
             self._add_record(*held)
 
@@ -173,10 +173,10 @@ class Table:
             yield self._cells(pa.array(positions, pa.int32()), pa.array(lines, pa.int32()), columns)
 
     def _many(self, rows: pa.Table) -> Cells:
-        first = 1 + (self._row_number if self.layout.hand_kept else self.records)
+        first = 1 + (self._row_number if self.layout.hand_edited else self.records)
         self._row_number += len(rows)
         self.records += len(rows)
-        if self.layout.hand_kept and self._row_number > MOST_ROWS:
+        if self.layout.hand_edited and self._row_number > MOST_ROWS:
             raise self.error(0, f"there are over {MOST_ROWS:,} rows. Check that this is the right file.")
         lines, *placed = (column.combine_chunks() for column in rows.columns)
         columns = {column: pa.repeat("", len(rows)) for column in self.layout.columns if column not in self.places}

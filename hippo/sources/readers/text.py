@@ -54,4 +54,4 @@ class Text:
             return "the file ends inside a character. Get a complete file"
         if self._declared:
             return f"the text is not {self._declared}. Correct the feed's encoding"
-        return "the text is in an unknown encoding. Save the file as UTF-8, or name the encoding in its feed file"
+        return "the text is in an unknown encoding. Name the encoding in its feed file, or get it as UTF-8"

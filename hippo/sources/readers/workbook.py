@@ -1,4 +1,4 @@
-"""The one table of a workbook. What would make its cells say less than the sheet shows is refused."""
+"""A workbook's one table. It is refused where the stored cells lack values that a person sees in the sheet."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,7 +38,7 @@ def _read_sheets(sheets: Sequence[Sheet | OldSheet], name: str, layout: Layout) 
         try:
             yield from _read_sheet(sheet, table)
         except NoHeader as error:
-            if layout.hand_kept:
+            if layout.hand_edited:
                 raise
             headerless[sheet.title] = error
         # They may be parts of one table, or last month's beside this month's.
@@ -46,7 +46,7 @@ def _read_sheets(sheets: Sequence[Sheet | OldSheet], name: str, layout: Layout) 
             raise SourceError(
                 f"{name} has records on several sheets ({_listed(filled)}), hidden ones included. "
                 f"{'If only one counts, name it as sheet in the feed file. ' if layout.is_feed else ''}"
-                "Keep the current ones on one sheet, or save each part as a file of its own."
+                "Get the current records on one sheet, or each part in its own file."
             )
     if layout.sheet and not tables:
         raise SourceError(f"{name} has no sheet {layout.sheet!r}, only {_listed(it.title for it in sheets)}. Name one.")

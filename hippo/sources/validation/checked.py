@@ -1,4 +1,4 @@
-"""A field's column, once a rule has judged it."""
+"""A field's column, once a rule has validated it."""
 
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ _NO_REASON = pa.scalar(None, pa.string())
 class Checked(NamedTuple):
     values: pa.Array  # null where invalid
     reasons: pa.Array | None = None  # null where valid; None if all are
-    noise: pa.Array | None = None  # whether a number was a hair away from its value
+    noise: pa.Array | None = None  # whether a number had float noise, as 12.340000000000002 has
 
     def refuse(self, mask: pa.Array, reason: str | pa.Array) -> "Checked":
-        """Make these values invalid. This reason goes before any that they had."""
+        """Make these values invalid. This reason replaces any that they had."""
         if not mask.true_count:
             return self
         mask = mask.fill_null(False)

@@ -6,8 +6,8 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, join, matches, may_hold, only, settle, trim
-from hippo.sources.contract import Reading
+from hippo.sources.columns import change, join, matches, may_hold, normalized, only, trim
+from hippo.sources.contract import ParseOptions
 from hippo.sources.feed import WHOLE_WITH_POINT
 from hippo.sources.validation.checked import Checked, invalid_where_null
 
@@ -19,7 +19,7 @@ _HYPHENATED_NDC = r"\d{4}-\d{4}-\d\d|\d{5}-\d{3}-\d\d|\d{5}-\d{4}-\d\d?|0\d{5}-\
 
 
 def uuids(text: pa.Array) -> Checked:
-    text = settle(text, _UUID, trim)
+    text = normalized(text, _UUID, trim)
     digits = bytes(text.fill_null(_NIL).cast(pa.binary(36)).buffers()[1] or b"")[: 36 * len(text)]
     data = binascii.unhexlify(digits.replace(b"-", b""))
     values = pa.Array.from_buffers(pa.binary(16), len(text), [None, pa.py_buffer(data)])
@@ -27,11 +27,11 @@ def uuids(text: pa.Array) -> Checked:
 
 
 def npis(text: pa.Array) -> Checked:
-    return invalid_where_null(settle(text, r"\d{10}", trim), "invalid_npi")
+    return invalid_where_null(normalized(text, r"\d{10}", trim), "invalid_npi")
 
 
-def ndcs(text: pa.Array, reading: Reading) -> Checked:
-    checked = invalid_where_null(settle(text, r"\d{11}", partial(_eleven_digits, reading=reading)), "invalid_ndc")
+def ndcs(text: pa.Array, options: ParseOptions) -> Checked:
+    checked = invalid_where_null(normalized(text, r"\d{11}", partial(_eleven_digits, options=options)), "invalid_ndc")
     if checked.reasons is None:
         return checked
     return checked.refuse(matches(trim(text), r"\d{10}"), "ambiguous_ndc")
@@ -60,10 +60,10 @@ def padded(text: pa.Array, digits: int) -> pa.Array:
     return pc.if_else(pc.ascii_is_decimal(text), pc.ascii_lpad(text, digits, "0"), text)
 
 
-def _eleven_digits(text: pa.Array, reading: Reading) -> pa.Array:
+def _eleven_digits(text: pa.Array, options: ParseOptions) -> pa.Array:
     text = trim(text)
     text = change(text, matches(text, _HYPHENATED_NDC), _joined_segments)
-    return change(text, matches(text, r"0\d{11}"), _last_eleven) if reading.twelve_digit_ndc else text
+    return change(text, matches(text, r"0\d{11}"), _last_eleven) if options.twelve_digit_ndc else text
 
 
 def _joined_segments(text: pa.Array) -> pa.Array:

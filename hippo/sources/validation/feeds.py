@@ -16,13 +16,13 @@ from hippo.sources.validation import numbers, times, values
 from hippo.sources.validation.checked import Checked
 from hippo.sources.validation.keys import Keys, sortable
 from hippo.sources.validation.mapped import Mapped
-from hippo.sources.validation.records import Batch, Field, Judged, not_objects
+from hippo.sources.validation.records import Batch, Field, Validated, not_objects
 
 _LONGEST_PARTNER_ID = 200
 Columns = dict[str, pa.Array]
 
 
-def judge_feed(batch: Batch, rules: Rules, id_key: IdKey) -> list[Judged]:
+def validate_feed(batch: Batch, rules: Rules, id_key: IdKey) -> list[Validated]:
     """The paid rows, the reversals, the adjustments and the ignored rows, as far as there are any."""
     rows = Rows(batch, rules, id_key)
     masks = rows.unpaid()
@@ -52,12 +52,12 @@ class Rows:
         negative = pc.less(pc.if_else(pc.equal(price, 0), quantity, price), 0).fill_null(False)
         return {"negative" if self.identity.by_value else "reversal": negative}
 
-    def read(self, action: str) -> Judged:
+    def read(self, action: str) -> Validated:
         if action == "ignored":
-            return Judged("ignored", self.batch.places, {}, self._reconciled(self._optional_fields()))
+            return Validated("ignored", self.batch.places, {}, self._reconciled(self._optional_fields()))
         return self._claims() if action == "paid" else self._reverts(action)
 
-    def _claims(self) -> Judged:
+    def _claims(self) -> Validated:
         feed, netting = self.feed, self.identity.netting
         order, sequence = self.keys.order() if netting else ({}, None)
         if netting == "same_id":  # the column may date only the reversals
@@ -82,9 +82,9 @@ class Rows:
             columns |= self._netted(columns, order, sequence)
         if kept:
             columns["attributes"] = _json_objects({name: field.checked.values for name, field in kept.items()})
-        return self._judged("claims", fields, columns | self._reconciled(fields))
+        return self._validated("claims", fields, columns | self._reconciled(fields))
 
-    def _reverts(self, action: str) -> Judged:
+    def _reverts(self, action: str) -> Validated:
         feed, netting = self.feed, self.identity.netting
         order, sequence = self.keys.order()
         fields = {"id": self._id("adjustments" if action == "adjustment" else "reverts", order, sequence)}
@@ -106,10 +106,10 @@ class Rows:
         columns |= self._reconciled(fields | optional)
         if action == "reversal":
             columns |= _negative({name: columns[name] for name in MONEY if name in columns})
-        if not self.identity.by_value:  # contract 2 took less of a reversal, and its journalled digests hold to that
+        if not self.identity.by_value:  # contract 2 stored fewer fields, and the digests in its journal depend on that
             unread = {"claim_date", "ordered_at", *([] if netting else ["price"])}
             columns = {name: column for name, column in columns.items() if name not in unread}
-        return self._judged("reverts", fields, columns)
+        return self._validated("reverts", fields, columns)
 
     def _id(self, purpose: str, order: dict[str, Field], sequence: pa.Array | None) -> Field:
         if not self.identity.id_takes_order:
@@ -150,12 +150,12 @@ class Rows:
 
     def _date(self, moment: Moment) -> Field:
         def check(text: pa.Array) -> Checked:
-            checked = values.check_times(text, self.mapped.reading, moment.format, moment.timezone)
-            days = times.days_as_written(text, self.mapped.reading, moment.format)
+            checked = values.check_times(text, self.mapped.options, moment.format, moment.timezone)
+            days = times.days_as_written(text, self.mapped.options, moment.format)
             return checked._replace(values=only(checked.values.is_valid(), days))
 
         (text,) = self.mapped.texts(moment)
-        return self.mapped.as_field(moment, values.once_each(text, check))
+        return self.mapped.as_field(moment, values.check_distinct(text, check))
 
     def _day_of(self, moment: Moment, read: Field | None) -> pa.Array:
         """Where the moments are read already and were not shifted to UTC, their days are those that were written."""
@@ -177,14 +177,14 @@ class Rows:
             checked=field.checked._replace(values=only(filled, field.checked.values), reasons=reasons)
         )
 
-    def _judged(self, kind: str, fields: dict[str, Field], columns: Columns) -> Judged:
+    def _validated(self, kind: str, fields: dict[str, Field], columns: Columns) -> Validated:
         shown = join(*(text for part in self.feed.id for text in self.mapped.texts(part)), separator="|")
         if may_hold(shown, b"\0"):
             shown = pc.replace_substring(shown, "\0", "\ufffd")
         too_long = pc.greater(pc.binary_length(shown), _LONGEST_PARTNER_ID)
         shown = change(shown, too_long, lambda long: pc.utf8_slice_codeunits(long, 0, _LONGEST_PARTNER_ID))
         partner_id = only(pc.not_equal(shown, ""), shown)
-        return Judged(kind, self.batch.places, fields, columns | {"partner_id": partner_id}, not_objects(self.batch))
+        return Validated(kind, self.batch.places, fields, columns | {"partner_id": partner_id}, not_objects(self.batch))
 
 
 def _first_time(order: dict[str, Field]) -> pa.Array | None:

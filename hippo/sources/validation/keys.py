@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from hippo.sources.columns import change, each, join, matches, may_hold, only, strings, translated
-from hippo.sources.contract import Reading
+from hippo.sources.contract import ParseOptions
 from hippo.sources.feed_netting import Kept, Typed
 from hippo.sources.feed_values import Amount, Code, Moment, Value
 from hippo.sources.id_key import IdKey
@@ -24,7 +24,7 @@ _SEPARATOR = "\x1f"
 _ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*"
 _SLASHED_DATE = r"\d\d?/\d\d?/\d{4}"
 # A value must give the same key under every contract, so this never follows the contract of its file.
-_SPELLINGS = Reading(utc_suffix=True, twelve_digit_ndc=True, codes_with_point=True, spaced_offset=True)
+_SPELLINGS = ParseOptions(utc_suffix=True, twelve_digit_ndc=True, codes_with_point=True, spaced_offset=True)
 _COUNTING_DOWN = bytes.maketrans(b"0123456789", b"9876543210")
 _SEQUENCE_WIDTH = 21  # of the largest numeric(20, 6)
 
@@ -47,7 +47,7 @@ class Keys:
         return self._checked(parts, ids)
 
     def match_key(self, parts: list[Typed]) -> Field:
-        """No reader sees it, so a quick hash does. The feed's own four bytes lead it, to keep partners apart."""
+        """No view shows it, so a fast hash is enough. Four bytes from the feed's name keep partners apart."""
         texts = [self._comparable(part, part) for part in parts]
         digests = _column(list(map(xxhash.xxh3_128_digest, _joined(self.feed.name, *texts))), 16)
         prefix = hashlib.sha256(self.feed.name.encode()).digest()[:4]
@@ -119,11 +119,13 @@ class Keys:
             (text,) = self.mapped.texts(part)
             if may_hold(text, b"\0", _SEPARATOR.encode()):
                 checked = checked.refuse(pc.match_substring_regex(text, r"[\x00\x1f]"), "invalid_character")
-            checked = self.mapped.if_plain(part, values.required(values.not_mangled(checked, text), text))
+            checked = self.mapped.refuse_non_values(
+                part, values.required(values.refuse_scientific(checked, text), text)
+            )
         return Field(checked, lambda indices: [""] * len(indices))
 
 
-def known_as(identity: Identity, reading: Reading, id_key: IdKey, given: Sequence[str]) -> list[UUID]:
+def known_as(identity: Identity, options: ParseOptions, id_key: IdKey, given: Sequence[str]) -> list[UUID]:
     """The IDs, and the match key, that rows with these values in their `id` columns have."""
     feed = identity.feed
     named = [part for part in feed.id if part.column]
@@ -135,7 +137,7 @@ def known_as(identity: Identity, reading: Reading, id_key: IdKey, given: Sequenc
         str(part.column).lower(): strings([value.strip().encode(errors="replace").decode()])
         for part, value in zip(named, given, strict=True)
     }
-    keys = Keys(Mapped(Batch(pa.record_batch({"position": [1]}), cells, False), feed, reading), identity, id_key)
+    keys = Keys(Mapped(Batch(pa.record_batch({"position": [1]}), cells, False), feed, options), identity, id_key)
     fields = [keys.id(feed.id, purpose) for purpose in ("claims", "reverts", "adjustments")]
     fields += [keys.match_key(feed.match or feed.id)] if identity.id_takes_order else []
     return [UUID(bytes=value) for field in fields if (value := field.checked.values[0].as_py())]
@@ -165,7 +167,7 @@ def _as_text(part: Typed) -> Value:
 
 
 def _by_distinct_value(text: pa.Array, how: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    return values.once_each(text, lambda distinct: Checked(how(distinct))).values
+    return values.check_distinct(text, lambda distinct: Checked(how(distinct))).values
 
 
 def _without_zeros(text: pa.Array) -> pa.Array:

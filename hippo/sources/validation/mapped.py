@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hippo.sources.columns import join, matches, may_hold, strings, trim
-from hippo.sources.contract import CONTRACT, Reading
+from hippo.sources.contract import CONTRACT, ParseOptions
 from hippo.sources.feed import Feed
 from hippo.sources.feed_netting import Status
 from hippo.sources.feed_values import Amount, Code, Moment, Value
@@ -32,8 +32,8 @@ def problem_of(feed: Feed, field: str, text: str) -> str | None:
 
 
 class Mapped:
-    def __init__(self, batch: Batch, feed: Feed, reading: Reading) -> None:
-        self.batch, self.feed, self.reading = batch, feed, reading
+    def __init__(self, batch: Batch, feed: Feed, options: ParseOptions) -> None:
+        self.batch, self.feed, self.options = batch, feed, options
         self._cells: dict[str, pa.Array] = {}
 
     def field(self, name: str, value: Value) -> Field:
@@ -41,12 +41,12 @@ class Mapped:
             return self.as_field(value, self._amounts(value, allow_zero=name != "quantity"))
         (text,) = self.texts(value)
         if isinstance(value, Code):
-            text = codes.without_zeros(text) if self.reading.codes_with_zeros else text
+            text = codes.without_zeros(text) if self.options.codes_with_zeros else text
             text = codes.padded(text, codes.DIGITS[name]) if value.pad else text
-            checked = values.check_cells(name, text, self.reading)
+            checked = values.check_cells(name, text, self.options)
         elif isinstance(value, Moment):
-            checked = values.once_each(
-                text, partial(values.check_times, reading=self.reading, format=value.format, zone=value.timezone)
+            checked = values.check_distinct(
+                text, partial(values.check_times, options=self.options, format=value.format, zone=value.timezone)
             )
         else:
             # A kept value is only text, so a failed formula there doesn't cost the claim.
@@ -54,7 +54,7 @@ class Mapped:
         return self.as_field(value, checked)
 
     def as_field(self, value: Value, checked: Checked) -> Field:
-        return Field(self.if_plain(value, checked), self._written(value))
+        return Field(self.refuse_non_values(value, checked), self._written(value))
 
     def _written(self, *mapped: Value) -> Callable[[pa.Array], list[str]]:
         def written(indices: pa.Array) -> list[str]:
@@ -64,19 +64,19 @@ class Mapped:
         return written
 
     def exact(self, amount: Amount) -> Checked:
-        return numbers.total([values.once_each(text, partial(self.parsed, amount)) for text in self.texts(amount)])
+        return numbers.total([values.check_distinct(text, partial(self.parsed, amount)) for text in self.texts(amount)])
 
     def _amounts(self, amount: Amount, allow_zero: bool) -> Checked:
         if amount.sum:
             return numbers.amounts(self.exact(amount), allow_zero)
         (text,) = self.texts(amount)
-        return values.once_each(text, lambda distinct: numbers.amounts(self.parsed(amount, distinct), allow_zero))
+        return values.check_distinct(text, lambda distinct: numbers.amounts(self.parsed(amount, distinct), allow_zero))
 
     def parsed(self, amount: Amount, text: pa.Array) -> Checked:
         """Exact values of text that is written as this amount is."""
         number = numbers.without_overpunch(text) if amount.overpunch else text
         exact = numbers.from_table(number, amount.decimal or self.feed.decimal, amount.implied_decimals)
-        if exact.reasons is not None and self.reading.named_causes and not amount.overpunch:
+        if exact.reasons is not None and self.options.named_causes and not amount.overpunch:
             exact = exact.refuse(matches(text, rf"\d{numbers.OVERPUNCHED}"), "needs_overpunch")
         return values.required(exact, text)
 
@@ -90,7 +90,7 @@ class Mapped:
     def status_field(self, checked: Checked) -> Field:
         parts = [Value(column=column) for column in self._status_columns]
         for part in parts:
-            checked = self.if_plain(part, checked)
+            checked = self.refuse_non_values(part, checked)
         return Field(checked, self._written(*parts))
 
     @property
@@ -99,7 +99,7 @@ class Mapped:
         return self.feed.status.column
 
     def _as_status(self, text: pa.Array) -> pa.Array:
-        return pc.utf8_upper(codes.without_zeros(text) if self.reading.codes_with_zeros else text)
+        return pc.utf8_upper(codes.without_zeros(text) if self.options.codes_with_zeros else text)
 
     def texts(self, value: Value) -> list[pa.Array]:
         if not value.columns:
@@ -124,15 +124,15 @@ class Mapped:
         if not self.batch.is_json:
             return cells
         # In a partner's JSON, a value is its text, whatever its type.
-        # A nested one may hold anything, so it goes no further.
+        # A nested one may hold anything, so it is never stored.
         bare = pc.if_else(pc.match_substring_regex(cells, f"^null$|{_NO_VALUE}"), "", cells)
         numbers_as_cells = pc.replace_substring(bare, ".", ",") if column.lower() in self.feed.decimal_commas else bare
         return pc.if_else(pc.starts_with(bare, '"'), trim(values.unquoted(bare)), numbers_as_cells)
 
-    def if_plain(self, value: Value, checked: Checked) -> Checked:
-        """Refuses the cells that stand in place of a value, and names the key that an invalid one may need."""
-        for text in map(self.cells, value.columns if self.reading.named_causes else ()):
-            checked = values.not_failed(checked, text, self.reading)
+    def refuse_non_values(self, value: Value, checked: Checked) -> Checked:
+        """Refuses cells such as #N/A or 1.2E10, and says where an invalid one, such as NULL, needs `empty_values`."""
+        for text in map(self.cells, value.columns if self.options.named_causes else ()):
+            checked = values.refuse_failed_formulas(checked, text, self.options)
             if not isinstance(value, Amount) and may_hold(text, b".") and may_hold(text, b"E"):
                 checked = checked.refuse(matches(text, _ROUNDED_CODE), "scientific_notation")
             if checked.reasons is not None:
@@ -141,11 +141,11 @@ class Mapped:
         return self._if_one_value(value, checked)
 
     def _if_one_value(self, value: Value, checked: Checked) -> Checked:
-        not_plain = "not_a_number" if isinstance(value, Amount) else "not_a_string"
+        nested = "not_a_number" if isinstance(value, Amount) else "not_a_string"
         for column in value.columns if self.batch.is_json else ():
             cells = self.batch.cells[column.lower()]
             if pc.match_substring_regex(cells, _NO_VALUE).true_count:
-                checked = checked.refuse(pc.match_substring_regex(cells, r"^[\[{]"), not_plain)
+                checked = checked.refuse(pc.match_substring_regex(cells, r"^[\[{]"), nested)
                 checked = checked.refuse(pc.match_substring(cells, REPEAT), "duplicate_field")
                 checked = checked.refuse(pc.equal(cells, NOT_AN_OBJECT), "not_an_object")
         return checked

@@ -6,7 +6,7 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, each, join, matches, only, settle, strings
+from hippo.sources.columns import change, each, join, matches, normalized, only, strings
 from hippo.sources.schemas import DECIMAL
 from hippo.sources.validation.checked import Checked, invalid_where_null
 
@@ -78,7 +78,7 @@ def sign(exact: Checked) -> pa.Array:
 
 
 def _exact(numbers: pa.Array, implied_decimals: int = 0) -> Checked:
-    plain = settle(numbers, _PLAIN, each(_shortened))
+    plain = normalized(numbers, _PLAIN, each(_shortened))
     values = plain.cast(pa.decimal128(37, _SCALE - implied_decimals), safe=False).view(_WIDE)
     return invalid_where_null(values, "out_of_range").refuse(numbers.is_null(), "not_a_number")
 

@@ -1,4 +1,4 @@
-"""Records whose fields have been judged, parted into the valid and the invalid."""
+"""Validate a batch of records, and describe the invalid ones."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -42,7 +42,7 @@ class Field(NamedTuple):
     written: Callable[[pa.Array], list[str]]  # how to show the values at these indices, where they are invalid
 
 
-class Judged(NamedTuple):
+class Validated(NamedTuple):
     """Records of one kind."""
 
     kind: str
@@ -75,7 +75,7 @@ class Judged(NamedTuple):
             yield record | {"reason": reason, "field": field, "fields": fields, "problems": problems}
 
 
-def judge(batch: Batch, kind: str, rules: Rules) -> Judged:
+def validate(batch: Batch, kind: str, rules: Rules) -> Validated:
     """Records with the contract's own fields."""
     check = values.check_json if batch.is_json else values.check_cells
     fields = {}
@@ -92,7 +92,7 @@ def judge(batch: Batch, kind: str, rules: Rules) -> Judged:
         columns["claim_date"] = times.days_in_utc(columns["timestamp"])
     elif kind == "reverts":
         columns["action"] = pa.repeat("reversal", len(batch.places))
-    return Judged(kind, batch.places, fields, columns, not_objects(batch))
+    return Validated(kind, batch.places, fields, columns, not_objects(batch))
 
 
 def not_objects(batch: Batch) -> pa.Array | None:

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hippo.sources.columns import change, groups, join, matches, may_hold, only, settle, strings, trim
-from hippo.sources.contract import Reading
+from hippo.sources.columns import change, groups, join, matches, may_hold, normalized, only, strings, trim
+from hippo.sources.contract import ParseOptions
 from hippo.sources.schemas import MOMENT
 from hippo.sources.time_formats import EXCEL_DAYS, MONTHS, pattern_of
 from hippo.sources.validation.checked import Checked, invalid_where_null
@@ -34,24 +34,26 @@ _ISO_PARTS = (
 )
 
 
-def timestamps(text: pa.Array, reading: Reading, format: str | None = None, zone: str | None = None) -> Checked:
+def timestamps(text: pa.Array, options: ParseOptions, format: str | None = None, zone: str | None = None) -> Checked:
     """In UTC. With a `format`, 2024-03-01 is still read: a date cell of a workbook or a Parquet file comes so."""
     if format:
         text = _from_format(text, format)
-    text = settle(text, _MOMENT, partial(_tidied, reading=reading), _from_iso)
+    text = normalized(text, _MOMENT, partial(_tidied, options=options), _from_iso)
     has_offset = pc.or_(pc.ends_with(text, "Z"), pc.is_in(pc.utf8_slice_codeunits(text, -6, -5), strings(["+", "-"])))
-    moments = _local(only(pc.invert(has_offset), text).cast(pa.timestamp("us")), zone, reading)
+    moments = _local(only(pc.invert(has_offset), text).cast(pa.timestamp("us")), zone, options)
     if has_offset.true_count:
         moments = pc.coalesce(moments, only(has_offset, text).cast(MOMENT))
     checked = invalid_where_null(moments, "invalid_timestamp")
-    if reading.years:
-        checked = checked.refuse(_outside(moments, *reading.years), "out_of_range")
+    if options.years:
+        checked = checked.refuse(_outside(moments, *options.years), "out_of_range")
     return checked.refuse(_outside(moments, 1, 9999), "invalid_timestamp")
 
 
-def days_as_written(text: pa.Array, reading: Reading, format: str | None = None) -> pa.Array:
+def days_as_written(text: pa.Array, options: ParseOptions, format: str | None = None) -> pa.Array:
     """Whatever the offset: 2026-01-31T19:30-06:00 is in January."""
-    text = settle(_from_format(text, format) if format else text, _MOMENT, partial(_tidied, reading=reading), _from_iso)
+    text = normalized(
+        _from_format(text, format) if format else text, _MOMENT, partial(_tidied, options=options), _from_iso
+    )
     return pc.utf8_slice_codeunits(text, 0, 10).cast(pa.date32())
 
 
@@ -63,9 +65,9 @@ def days_in_utc(moments: pa.Array) -> pa.Array:
     return moments.cast(pa.timestamp("us")).cast(pa.date32())
 
 
-def _local(moments: pa.Array, zone: str | None, reading: Reading) -> pa.Array:
+def _local(moments: pa.Array, zone: str | None, options: ParseOptions) -> pa.Array:
     """The hour that a change of clocks repeats is its first; one that it skips is the moment of the change."""
-    if zone and reading.python_time_zones:
+    if zone and options.python_time_zones:
         moments = _to_utc(moments, ZoneInfo(zone))
     elif zone:
         moments = pc.assume_timezone(moments, zone, ambiguous="earliest", nonexistent="latest")
@@ -99,11 +101,11 @@ def _outside(moments: pa.Array, first_year: int, last_year: int) -> pa.Array:
     return pc.or_(pc.less(moments, pa.scalar(first, MOMENT)), pc.greater(moments, pa.scalar(last, MOMENT)))
 
 
-def _tidied(text: pa.Array, reading: Reading) -> pa.Array:
+def _tidied(text: pa.Array, options: ParseOptions) -> pa.Array:
     text = pc.ascii_upper(trim(text))
-    if reading.spaced_offset:
+    if options.spaced_offset:
         text = pc.replace_substring_regex(text, r"(:\d\d(?:[.,]\d+)?) ([+-]\d\d(?::?\d\d)?|Z)$", r"\1\2")
-    return pc.replace_substring(text, " UTC", "Z") if reading.utc_suffix else text
+    return pc.replace_substring(text, " UTC", "Z") if options.utc_suffix else text
 
 
 def _from_iso(text: pa.Array) -> pa.Array:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hippo.sources.columns import change, each, matches, may_hold, only, strings, trim
-from hippo.sources.contract import Reading
+from hippo.sources.contract import ParseOptions
 from hippo.sources.readers.json_cells import REPEAT
 from hippo.sources.time_formats import EXCEL_DAYS
 from hippo.sources.validation import codes, numbers, times
@@ -26,59 +26,59 @@ def is_number(type_name: str) -> bool:
     return type_name in _ALLOWS_ZERO
 
 
-def check_json(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+def check_json(type_name: str, cells: pa.Array, options: ParseOptions) -> Checked:
     """A string is never a number, nor a number a string."""
     if may_hold(cells, REPEAT.encode()) and (repeated := pc.match_substring(cells, REPEAT)).true_count:
-        return _check_repeats(type_name, cells, repeated, reading)
+        return _check_repeats(type_name, cells, repeated, options)
     if is_number(type_name):
-        checked = once_each(cells, lambda text: numbers.amounts(numbers.from_json(text), _ALLOWS_ZERO[type_name]))
+        checked = check_distinct(cells, lambda text: numbers.amounts(numbers.from_json(text), _ALLOWS_ZERO[type_name]))
     else:
-        checked = _check_string(type_name, unquoted(cells), reading)
+        checked = _check_string(type_name, unquoted(cells), options)
         checked = checked.refuse(pc.invert(pc.starts_with(cells, '"')), "not_a_string")
     if checked.reasons is None:
         return checked
     return checked.refuse(pc.is_in(cells, strings(["", "null"])), "missing_field")
 
 
-def check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
-    return not_failed(_check_cells(type_name, cells, reading), cells, reading)
+def check_cells(type_name: str, cells: pa.Array, options: ParseOptions) -> Checked:
+    return refuse_failed_formulas(_check_cells(type_name, cells, options), cells, options)
 
 
-def not_failed(checked: Checked, cells: pa.Array, reading: Reading) -> Checked:
+def refuse_failed_formulas(checked: Checked, cells: pa.Array, options: ParseOptions) -> Checked:
     """A failed formula, such as #N/A, is neither a value nor an empty cell."""
-    if not reading.named_causes or not may_hold(cells, b"#"):
+    if not options.named_causes or not may_hold(cells, b"#"):
         return checked
     return checked.refuse(matches(cells, SPREADSHEET_ERROR), "spreadsheet_error")
 
 
-def _check_cells(type_name: str, cells: pa.Array, reading: Reading) -> Checked:
+def _check_cells(type_name: str, cells: pa.Array, options: ParseOptions) -> Checked:
     if type_name == "timestamp":
-        return check_times(cells, reading)
+        return check_times(cells, options)
     if is_number(type_name):
-        checked = once_each(cells, lambda text: numbers.amounts(numbers.from_table(text), _ALLOWS_ZERO[type_name]))
+        checked = check_distinct(cells, lambda text: numbers.amounts(numbers.from_table(text), _ALLOWS_ZERO[type_name]))
         return required(checked, cells)
-    may_have_point = reading.codes_with_point and type_name in ("npi", "ndc")
-    without_point = codes.without_zeros if reading.codes_with_zeros else codes.without_point
-    checked = _check_string(type_name, without_point(cells) if may_have_point else cells, reading)
-    return required(checked if checked.reasons is None else not_mangled(checked, cells), cells)
+    may_have_point = options.codes_with_point and type_name in ("npi", "ndc")
+    without_point = codes.without_zeros if options.codes_with_zeros else codes.without_point
+    checked = _check_string(type_name, without_point(cells) if may_have_point else cells, options)
+    return required(checked if checked.reasons is None else refuse_scientific(checked, cells), cells)
 
 
-def check_times(cells: pa.Array, reading: Reading, format: str | None = None, zone: str | None = None) -> Checked:
-    checked = times.timestamps(cells, reading, format, zone)
+def check_times(cells: pa.Array, options: ParseOptions, format: str | None = None, zone: str | None = None) -> Checked:
+    checked = times.timestamps(cells, options, format, zone)
     if checked.reasons is not None and not format:
         checked = checked.refuse(matches(cells, _NOT_ISO), "needs_date_format")
-    if checked.reasons is not None and reading.named_causes and format != EXCEL_DAYS:
+    if checked.reasons is not None and options.named_causes and format != EXCEL_DAYS:
         checked = checked.refuse(
             pc.and_(checked.reasons.is_valid(), matches(cells, times.SERIAL_DATE)), "excel_serial_date"
         )
     return required(checked, cells)
 
 
-def optional_dates(cells: pa.Array, reading: Reading) -> Checked:
+def optional_dates(cells: pa.Array, options: ParseOptions) -> Checked:
     """Any year will do: lists often end with 9999-12-31 for no end."""
-    checked = check_times(cells, reading.model_copy(update={"years": None}))
+    checked = check_times(cells, options.model_copy(update={"years": None}))
     reasons = None if checked.reasons is None else only(pc.not_equal(cells, ""), checked.reasons)
-    days = only(checked.values.is_valid(), times.days_as_written(cells, reading))
+    days = only(checked.values.is_valid(), times.days_as_written(cells, options))
     return Checked(days, None if reasons is None or reasons.null_count == len(reasons) else reasons)
 
 
@@ -91,12 +91,12 @@ def required(checked: Checked, cells: pa.Array) -> Checked:
     return checked.refuse(pc.equal(cells, ""), "missing_field")
 
 
-def not_mangled(checked: Checked, cells: pa.Array) -> Checked:
+def refuse_scientific(checked: Checked, cells: pa.Array) -> Checked:
     """A spreadsheet shows a long code as 1.23457E+15, and saves no more digits than it shows."""
     return checked.refuse(matches(cells, _SCIENTIFIC), "scientific_notation") if may_hold(cells, b"+") else checked
 
 
-def once_each(cells: pa.Array, check: Callable[[pa.Array], Checked]) -> Checked:
+def check_distinct(cells: pa.Array, check: Callable[[pa.Array], Checked]) -> Checked:
     distinct = cells.dictionary_encode()
     return check(distinct.dictionary).take(distinct.indices)
 
@@ -113,32 +113,34 @@ def _unescaped(text: str) -> str:
     return _SURROGATE.sub("\0", json.loads(f'"{text}"'))  # as invalid, and Arrow can hold it
 
 
-def _check_string(type_name: str, text: pa.Array, reading: Reading) -> Checked:
+def _check_string(type_name: str, text: pa.Array, options: ParseOptions) -> Checked:
     match type_name:
         case "uuid":
             checked = codes.uuids(text)
         case "npi":
             checked = codes.npis(text)
         case "ndc":
-            checked = codes.ndcs(text, reading)
+            checked = codes.ndcs(text, options)
         case "timestamp":
-            checked = times.timestamps(text, reading)
+            checked = times.timestamps(text, options)
         case _:
             checked = required(codes.names(text), trim(text))
     return checked if checked.reasons is None else checked.refuse(pc.match_substring(text, "\0"), "invalid_character")
 
 
-def _check_repeats(type_name: str, cells: pa.Array, repeated: pa.Array, reading: Reading) -> Checked:
+def _check_repeats(type_name: str, cells: pa.Array, repeated: pa.Array, options: ParseOptions) -> Checked:
     """A name may come several times if its values are valid and equal. The first then stands for all."""
     lists = pc.split_pattern(cells.filter(repeated), REPEAT)
     flat = lists.flatten()
-    judged = check_json(type_name, flat, reading)
-    reasons = [None] * len(flat) if judged.reasons is None else judged.reasons.to_pylist()
-    verdicts = zip(flat.to_pylist(), judged.values.cast(_comparable(judged.values)).to_pylist(), reasons, strict=True)
+    validated = check_json(type_name, flat, options)
+    reasons = [None] * len(flat) if validated.reasons is None else validated.reasons.to_pylist()
+    verdicts = zip(
+        flat.to_pylist(), validated.values.cast(_comparable(validated.values)).to_pylist(), reasons, strict=True
+    )
     problems = strings([_problem(list(islice(verdicts, count))) for count in pc.list_value_length(lists).to_pylist()])
     problems = pc.replace_with_mask(pa.nulls(len(cells), pa.string()), repeated, problems)
     firsts = pc.replace_with_mask(cells, repeated, pc.list_element(lists, 0))
-    return check_json(type_name, firsts, reading).refuse(problems.is_valid(), problems)
+    return check_json(type_name, firsts, options).refuse(problems.is_valid(), problems)
 
 
 def _comparable(values: pa.Array) -> pa.DataType:

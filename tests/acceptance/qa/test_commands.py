@@ -30,7 +30,7 @@ def test_the_demo_finds_what_it_plants(qa, tmp_path):
     assert {path.name for path in folder.glob("*.md")} == {f"{name}_report.md" for name in CHECKPOINTS}
     found = {(flag["checkpoint"], flag["code"]) for flag in demo["flags"]}
     assert found >= {(fault.checkpoint, code) for fault in FAULTS for code in fault.flags}
-    assert demo["headline"].startswith("Hold: Payer 7's rates are 100 times January's")
+    assert demo["headline"].startswith("Do not release: Payer 7's rates are 100 times January's")
     assert [cause["rows"] for cause in demo["cause_details"]] == sorted(
         (cause["rows"] for cause in demo["cause_details"]), reverse=True
     )
@@ -38,7 +38,7 @@ def test_the_demo_finds_what_it_plants(qa, tmp_path):
     assert demo["checkpoints"][0]["status"] == "pass"
     page = Path(demo["report_path"]).read_text()
     assert (page.count("<svg"), Page(page).active_content) == (6, [])
-    assert "<h1>Hold: Payer 7" in page
+    assert "<h1>Do not release: Payer 7" in page
     assert all(description in page for description in STAGES.values())
 
     builds = qa("history", "--json")["builds"]
@@ -51,7 +51,9 @@ def test_the_demo_finds_what_it_plants(qa, tmp_path):
     assert "Payer 7 PPO" in qa("diff", "demo-2026_01", "demo-2026_02").stdout
     assert qa("verdict", "demo-2026_01").stdout.startswith("Release: ")
     assert qa("verdict", "demo-2026_02", "--json", expect=3)["verdict"] == "hold"
-    assert qa("accept", "demo-2026_02", "--cause", 1, "--reason", "A new contract").stdout.startswith("Hold: Payer 3")
+    assert qa("accept", "demo-2026_02", "--cause", 1, "--reason", "A new contract").stdout.startswith(
+        "Do not release: Payer 3"
+    )
     assert qa("accept", "demo-2026_02", "--reason", "Agreed with the payer").stdout.startswith("Release: 7 causes")
     assert qa("verdict", "demo-2026_02", "--json")["accepted"]["reason"] == "Agreed with the payer"
     assert not (tmp_path / "home" / "postgres").exists()

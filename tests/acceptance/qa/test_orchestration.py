@@ -109,7 +109,7 @@ def test_two_months_build_at_once_without_waiting_for_qa_and_do_not_mix(stack):
     for files in stored(stack, "cld_example_").values():
         assert {name for name in files if name.endswith(".md")} == {f"{name}_report.md" for name in CHECKPOINTS}
         assert "5 of 5" in files["overview.html"]
-        answer = "Release" if "2026_01 · schema" in files["overview.html"] else "Hold"
+        answer = "Release" if "2026_01 · schema" in files["overview.html"] else "Do not release"
         assert f"<h1>{answer}: " in files["overview.html"]
         results = [json.loads(files[f"{name}_result.json"]) for name in CHECKPOINTS]
         (built,) = {result["build"]["sub_version"] for result in results}

@@ -89,7 +89,10 @@ def test_rates_that_a_later_stage_changed(engine):
 
     checked = engine.check(FINAL, scaled(SOUND, 0.92, bool), **build)
 
-    assert checked.summary.headline == "Hold: The whole build's rates are 0.92 times those at int_combined_no_whisp"
+    assert (
+        checked.summary.headline
+        == "Do not release: The whole build's rates are 0.92 times those at int_combined_no_whisp"
+    )
 
 
 @pytest.mark.slow

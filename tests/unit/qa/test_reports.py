@@ -36,7 +36,7 @@ def test_the_header_and_verdict_come_before_the_tables(qa):
         "**no_rate_share**",
     ):
         assert line in top
-    assert report.startswith("# Hold: Choice PPO (1) of Payer 76 has no non-outlier rate")
+    assert report.startswith("# Do not release: Choice PPO (1) of Payer 76 has no non-outlier rate")
     assert tags(report).count("table") == 5
 
 

@@ -109,7 +109,10 @@ def test_causes_are_accepted_one_by_one_and_only_then_is_the_build_a_baseline(qa
 
     one, both = (accept_build(qa.settings, "b2", "A new contract", [name]) for name in ("payer 7", "2"))
 
-    assert (one["headline"], one["can_be_baseline"]) == ("Hold: Payer 30's rates are 0.7 times January's", False)
+    assert (one["headline"], one["can_be_baseline"]) == (
+        "Do not release: Payer 30's rates are 0.7 times January's",
+        False,
+    )
     assert both["headline"] == "Release: 2 causes accepted"
     following = build(qa, 3, table)
     assert (following.baseline, following.summary.verdict) == ("b2", "release")
@@ -139,5 +142,5 @@ def test_an_approval_covers_the_size_that_was_seen_when_the_month_is_checked_aga
         return run.run_direct(qa.settings, checkpoint=FINAL, version="v1", strict=True, **month, **source)
 
     assert (check_again(1.17).alerts, verdict(qa, build_id).answer) == ([], "release")
-    with pytest.raises(QaFailed, match=r"^Hold: Payer 7's rates are"):
+    with pytest.raises(QaFailed, match=r"^Do not release: Payer 7's rates are"):
         check_again(100)
