@@ -71,10 +71,10 @@ status: setup ## Show which services are healthy
 pipeline: up input ## Extract the sample, trigger the Airflow DAG, wait, and print its status
 	$(HIPPO) trigger
 
-pipeline-cli: setup input ## Run the same steps in sequence, with no orchestrator
+pipeline-cli: setup input ## Publish the sample without Prefect or Airflow
 	$(INPUT_ROOT) $(HIPPO) run --direct $(FOLDERS)
 
-metrics: setup ## Print the latest figures, and verify or regenerate their export
+metrics: setup ## Print the latest figures, and write their export if it is missing
 	$(HIPPO) metrics
 
 psql: setup ## Open PostgreSQL as hippo_reader
@@ -97,13 +97,13 @@ reset: setup ## Delete this home's ledger, exports and passwords. Asks first, un
 test: setup ## Run the quick tests, on real PostgreSQL, Prefect and Airflow
 	$(TOOLS) $(PYTEST) $(PARALLEL) -m 'not (slow or trino or sweep or versions)' $(ARGS)
 
-test-slow: setup ## Run the other server tests, the fault tests, and more seeds of the oracle
+test-slow: setup ## Run the slower server tests, the fault tests, and more random histories
 	$(TOOLS) $(PYTEST) $(PARALLEL) -m 'slow and not sweep' $(ARGS)
 
 test-versions: setup ## Run the main job from a wheel, on the oldest and newest Prefect and Airflow
 	$(TOOLS) $(PYTEST) -m versions tests/versions $(ARGS)
 
-sweep: setup ## Run the long fault sweep
+sweep: setup ## Inject every fault, which takes about two hours
 	$(TOOLS) $(PYTEST) -m sweep $(ARGS)
 
 lint: setup ## Check style, formatting, types and import layers

@@ -4,9 +4,9 @@
     ├── ConfigError           2  settings, arguments or database schema
     ├── DataError             3  the same input would fail again
     │   ├── SourceError          a file can't be read as its kind
-    │   ├── PublicationHeld      an anomaly needs an operator's consent
-    │   ├── FilesQuarantined     the sound files were published, and the others set aside
-    │   ├── NoPharmacies         the snapshot would be empty
+    │   ├── PublicationHeld      a delivery looks wrong, and needs --accept-anomalies
+    │   ├── FilesQuarantined     the good files were published, and the others quarantined
+    │   ├── NoPharmacies         the pharmacy list would be empty
     │   ├── NotReconciled        an invoice differs, or too much is open to close a month
     │   └── IntegrityError       stored state disagrees with itself
     └── TransientError        4  infrastructure; worth a retry
@@ -26,7 +26,7 @@ from hippo.installation import why_hidden
 
 class HippoError(Exception):
     exit_code = 1
-    summary: Any = None  # the `RunSummary` of a run that has one all the same: a dry run, or a quarantine
+    summary: Any = None  # a `RunSummary`, for the failures that have figures: a dry run, or a quarantine
 
     def __init__(self, *args: object, counts: Mapping[str, Any] | None = None) -> None:
         """`counts` holds what the message says, for programs: numbers, paths and IDs, nested at will."""
@@ -90,7 +90,7 @@ def file_errors() -> Iterator[None]:
 
 @contextmanager
 def import_errors() -> Iterator[None]:
-    """Say so if a team's own module stands in the place of one of Hippo's."""
+    """Explain an import that fails because a team's own module shadows one of Hippo's."""
     try:
         yield
     except ImportError as error:

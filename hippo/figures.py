@@ -19,7 +19,7 @@ _FIGURES = {
 ROWS_SHOWN = 50
 _ROWS_PREVIEWED = 12
 _NOT_BILLED = {"repeated": "duplicates", "replaced": "replaced", "ignored": "ignored by status"}
-_OPEN_ITEMS = {
+OPEN_ITEMS = {
     "rejected": "rejected",
     "conflicted": "in conflict",
     "out_of_scope": "out of scope",
@@ -97,7 +97,7 @@ def reconciliation_lines(terms: Mapping[str, Any]) -> list[tuple[str, int | None
 
     received, billed, net = ((name.capitalize(), None, Decimal(terms[name])) for name in ("received", "billed", "net"))
     unread = [("Rows with no readable amount", rows, None)] if (rows := terms["rows_without_amount"]) else []
-    return [received, *less(_NOT_BILLED), billed, *less(_OPEN_ITEMS), net, *unread]
+    return [received, *less(_NOT_BILLED), billed, *less(OPEN_ITEMS), net, *unread]
 
 
 def reconciliation_rows(terms: Mapping[str, Any]) -> list[tuple[str, str, str]]:

@@ -20,7 +20,7 @@ def ledger_name(settings: Settings) -> str:
         except ConfigError:
             return "unknown"
         return f"{address.get('host', '')}:{address.get('port', 5432)}/{address.get('dbname', '')}"
-    # Kept, because a laptop's host name changes with its network.
+    # Stored on first use, because a laptop's host name changes with its network.
     store = settings.store(None, "announced")
     if not (name := store.read("ledger-name")):
         store.create("ledger-name", f"{socket.gethostname()}-{secrets.token_hex(3)}".encode())

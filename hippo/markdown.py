@@ -1,4 +1,4 @@
-"""Users' text in Markdown: escaped and on one line, it stays text."""
+"""Escape users' text for Markdown, so that it shows on one line and is never taken for markup."""
 
 import re
 

@@ -14,10 +14,11 @@ from hippo_cli.output import JsonOption, load_settings, plain, print_json_stream
 
 app = typer.Typer()
 
+_NOUNS = {"claims": "Claim", "reverts": "Reversal"}
 Result = Mapping[str, Any]
 CsvOption = Annotated[str | None, typer.Option(metavar="FILE", help="Write the whole list to this file.")]
-ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the revision.")]
-UndoOption = Annotated[bool, typer.Option("--undo", help="Reverse this decision, in a further revision.")]
+ReasonOption = Annotated[str, typer.Option(metavar="TEXT", help="Why you are doing this. The revision records it.")]
+UndoOption = Annotated[bool, typer.Option("--undo", help="Undo this decision, in a new revision.")]
 
 
 class EventKind(StrEnum):
@@ -39,10 +40,10 @@ def explain(
         list[str],
         typer.Argument(metavar="ID", help="A UUID or, with --feed, the values of the partner's ID columns."),
     ],
-    feed: Annotated[str, typer.Option(metavar="NAME", help="The feed whose own ID this is.")] = "default",
+    feed: Annotated[str, typer.Option(metavar="NAME", help="Look the ID up as this partner writes it.")] = "default",
     as_json: JsonOption = False,
 ) -> None:
-    """Show every occurrence of a claim or revert, and its status by revision."""
+    """Trace a claim or reversal to its files and lines, and show its status in each revision."""
     from hippo import audit
 
     show(audit.explain_in_feed(load_settings(), feed, values), as_json, _print_explanation)
@@ -57,10 +58,10 @@ def diff(
         str | None,
         typer.Option(metavar="NAME", help="Also by feed, chain, pharmacy, drug, or a column that a feed keeps."),
     ] = None,
-    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the claims behind it to this file.")] = None,
+    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the changed claims to this file.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show why non-reversed value moved between two revisions."""
+    """Show why net value changed between two revisions."""
     from hippo import audit
 
     result = audit.diff(load_settings(), start, end, month, by, csv)
@@ -69,7 +70,7 @@ def diff(
 
 @app.command()
 def conflicts(as_json: JsonOption = False) -> None:
-    """Show the open conflicts, and how their variants differ."""
+    """List the IDs that were sent with different values, and show how their variants differ."""
     from hippo import audit
 
     if not as_json:
@@ -82,19 +83,19 @@ def conflicts(as_json: JsonOption = False) -> None:
 @app.command()
 def resolve(
     reason: ReasonOption,
-    event_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A claim's or a revert's UUID.")] = None,
+    event_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A claim's or a reversal's UUID.")] = None,
     prefer: Annotated[
-        str | None, typer.Option(metavar="PATH", help="In place of an ID: trust this file in all its conflicts.")
+        str | None, typer.Option(metavar="PATH", help="Keep this file's variant in all its conflicts.")
     ] = None,
     keep: Annotated[int | None, typer.Option(metavar="N", help="The variant's number in `hippo conflicts`.")] = None,
     undo: UndoOption = False,
     kind: Annotated[
         EventKind | None,
-        typer.Option(metavar="|".join(EventKind), help="Only where a claim and a revert share the ID."),
+        typer.Option(metavar="|".join(EventKind), help="Needed only if a claim and a reversal share the ID."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Trust one variant of a conflict, or one file in all its conflicts."""
+    """Choose which variant of a conflict counts, for one ID or for a whole file."""
     from hippo import audit
 
     if prefer and not (event_id or kind) and keep is None:
@@ -113,7 +114,7 @@ def withdraw(
     undo: UndoOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Take a file's effect out, and skip its bytes from now on."""
+    """Take a file's records out of the ledger. Later runs skip the file, under any name."""
     from hippo import audit
 
     show(audit.withdraw(load_settings(), file, reason, undo), as_json, print_figures)
@@ -127,14 +128,14 @@ def verify(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Recompute everything from the retained bytes, and compare it with the ledger and the exports."""
+    """Recompute the ledger from the retained files, and compare it with the database and the exports."""
     from hippo import audit
 
     with stderr.status("Replaying the journal"):
         result = audit.verify(load_settings(), revision, repair)
     for line in result["repaired"]:
         stderr.print(plain(line))
-    agreed = [f"Revision {result['revision']}: retained bytes, journal, ledger and exports agree."]
+    agreed = [f"Revision {result['revision']}: the retained files, journal, database and exports agree."]
     show(result, as_json, lambda result: stdout.print(plain("\n".join(result["problems"] or agreed)), soft_wrap=True))
     if not result["ok"]:
         raise IntegrityError(f"Verification found differences: {len(result['problems'])}.")
@@ -142,7 +143,7 @@ def verify(
 
 @app.command()
 def rebuild(as_json: JsonOption = False) -> None:
-    """Restore every revision from the retained store."""
+    """Restore the database from the retained store, revision by revision."""
     from hippo import audit
 
     with stderr.status("Replaying the journal"):
@@ -159,7 +160,7 @@ def cause_rows(causes: list[Result]) -> list[tuple[str, str, str]]:
 
 
 def print_rest(result: Result, count: int = 0) -> None:
-    """Where the whole list is."""
+    """Say where to find the whole list."""
     if "csv_path" in result:
         stdout.print(plain(f"CSV: {result['csv_path']}"), soft_wrap=True)
     elif count > ROWS_SHOWN:
@@ -198,19 +199,19 @@ def _print_revisions(result: Result) -> None:
 
 
 def _print_explanation(result: Result) -> None:
-    stdout.print(f"{(result['kind'] or 'ID').removesuffix('s').capitalize()} {result['id']}: {result['status']}\n")
+    stdout.print(f"{_NOUNS.get(result['kind'], 'ID')} {result['id']}: {result['status']}\n")
     for found in result["occurrences"][:ROWS_SHOWN]:
         marks = [found["reason"] and f"invalid: {found['reason']}", found["withdrawn"] and "withdrawn"]
         place = f"{_place(found).capitalize()} of {found['path']} (sha256 {found['sha256'][:12]})"
-        title = ", ".join([place, f"admitted in revision {found['admitted_in']}", *filter(None, marks)])
+        title = ", ".join([place, f"published in revision {found['admitted_in']}", *filter(None, marks)])
         of_feed = {"feed": found["feed"], "partner's ID": found["partner_id"]} if found["partner_id"] else {}
         print_table(title, ["", ""], (of_feed | found["fields"]).items())
     _print_more(result["occurrences"], "records")
     for revert in result["reverts"][:ROWS_SHOWN]:
         place = f"{_place(revert)} of {revert['path']}"
-        line = f"Revert {revert['id']} of {revert['timestamp']:%Y-%m-%d %H:%M:%S}: {revert['status']}, {place}\n"
+        line = f"Reversal {revert['id']} of {revert['timestamp']:%Y-%m-%d %H:%M:%S}: {revert['status']}, {place}\n"
         stdout.print(plain(line), soft_wrap=True)
-    _print_more(result["reverts"], "reverts")
+    _print_more(result["reverts"], "reversals")
     if claim := result["cancels"]:
         known_as = f" (partner's ID {claim['partner_id']})" if claim["partner_id"] else ""
         stdout.print(plain(f"It cancels claim {claim['id']}{known_as}.\n"), soft_wrap=True)
@@ -250,10 +251,10 @@ def _part_rows(part: Result) -> list[tuple[str, ...]]:
 
 def _print_conflicts(result: Result) -> None:
     for conflict in result["conflicts"]:
-        _print_variants(f"{conflict['kind'].removesuffix('s').capitalize()} {conflict['id']}", conflict["variants"])
+        _print_variants(f"{_NOUNS[conflict['kind']]} {conflict['id']}", conflict["variants"])
     count = result["count"]
     shown = f", the first {ROWS_SHOWN} shown (--json gives all)" if count > ROWS_SHOWN else ""
-    remedy = " Settle them with `hippo resolve ID --keep N` or `hippo resolve --prefer PATH`." if count else ""
+    remedy = " Resolve them with `hippo resolve ID --keep N` or `hippo resolve --prefer PATH`." if count else ""
     stdout.print(f"Open conflicts: {count:,}{shown}.{remedy}")
 
 
@@ -270,9 +271,8 @@ def _print_variants(title: str, variants: list[Result]) -> None:
     for variant in variants[:ROWS_SHOWN]:
         invalid = "" if variant["valid"] else f" (invalid: {variant['reason']})"
         first, *others = variant["paths"]
-        source = f"since revision {variant['since_revision']}, in {first}" + (
-            f" and {len(others):,} more" * bool(others)
-        )
+        more = f" and {len(others):,} more" if others else ""
+        source = f"since revision {variant['since_revision']}, in {first}{more}"
         worth = "" if variant["amount"] is None else f", worth {number(variant['amount'])}"
         lines += [f"  {variant['variant']}{invalid}{worth}: {fields(variant, differing)}", f"     {source}"]
     stdout.print(plain("\n".join(lines)) + "\n", soft_wrap=True)

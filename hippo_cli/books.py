@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hippo.errors import NotReconciled
-from hippo.figures import ROWS_SHOWN, cause_label, number, reconciliation_rows, size_text
+from hippo.figures import OPEN_ITEMS, ROWS_SHOWN, cause_label, number, reconciliation_rows, size_text
 from hippo.model import MONEY
 from hippo_cli.audit import CsvOption, ReasonOption, Result, UndoOption, amount_text, cause_rows, print_rest
 from hippo_cli.figures import print_figures, print_undated
@@ -21,12 +21,12 @@ MonthArgument = Annotated[str, typer.Argument(metavar="YYYY-MM", help="The month
 
 @app.command()
 def rejects(
-    file: Annotated[str | None, typer.Option(metavar="PATH", help="Only this file's.")] = None,
-    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed's.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="Only this file.")] = None,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed.")] = None,
     csv: CsvOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the invalid records to send back to a partner, also those of held files."""
+    """List the rejected records, with line and reason, to send back to a partner. Includes held files."""
     from hippo import audit
 
     if not as_json:
@@ -38,17 +38,20 @@ def rejects(
 
 @app.command()
 def reconcile(
-    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed's rows.")] = None,
-    file: Annotated[str | None, typer.Option(metavar="PATH", help="Only this file's.")] = None,
-    month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only this month's.")] = None,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed.")] = None,
+    file: Annotated[str | None, typer.Option(metavar="PATH", help="Only this file.")] = None,
+    month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only this month.")] = None,
     basis: Annotated[
-        str, typer.Option(metavar="fill|paid", help="A row's month is that of its claim's fill, or its own paid date.")
+        str, typer.Option(metavar="fill|paid", help="Put each row in the month of the fill, or of its own paid date.")
     ] = "fill",
     amount: Annotated[str, typer.Option(metavar="|".join(MONEY), help="Which amount to add up.")] = "price",
     expect: Annotated[
-        str | None, typer.Option(metavar="AMOUNT", help="An invoice's total. Exits 3 unless it is what was billed.")
+        str | None, typer.Option(metavar="AMOUNT", help="An invoice's total. Exits 3 if the files bill another.")
     ] = None,
-    csv: Annotated[str | None, typer.Option(metavar="FILE", help="Write the open items to this file.")] = None,
+    csv: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Write the open items (billed, but not in net value) to this file."),
+    ] = None,
     revision: RevisionOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -68,11 +71,11 @@ def close(
     reason: ReasonOption,
     undo: UndoOption = False,
     accept_open_items: Annotated[
-        bool, typer.Option("--accept-open-items", help="Close despite them. The revision records this.")
+        bool, typer.Option("--accept-open-items", help="Close despite open items or quarantined files.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Record a month's figures and open items as closed, and export them."""
+    """Close a month: record and export its figures, so that later changes show as adjustments."""
     from hippo import audit
 
     show(audit.close(load_settings(), month, reason, undo, accept_open_items), as_json, print_figures)
@@ -95,7 +98,7 @@ def prune(
     keep: Annotated[int, typer.Option(metavar="N", help="How many of the newest exports stay.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Delete old exports, except those of closed months. Any can be written again."""
+    """Delete old exports, except those of closed months. `hippo export` can write any of them again."""
     from hippo import audit
 
     show(audit.prune(load_settings(), keep), as_json, _print_pruned)
@@ -103,6 +106,7 @@ def prune(
 
 def _print_reconciliation(result: Result) -> None:
     of = [f"{name} {result[name]}" for name in ("feed", "file") if result[name]]
+    of += [] if result["amount"] == "price" else [f"{result['amount']} only"]
     of += [f"{'filled' if result['basis'] == 'fill' else 'paid'} in {result['month']}"] if result["month"] else []
     rows = reconciliation_rows(result)
     if "gap" in result:
@@ -110,7 +114,7 @@ def _print_reconciliation(result: Result) -> None:
             ("Expected", "", number(result["expected"])),
             ("Expected less billed", "", number(result["gap"], True)),
         ]
-    print_table(", ".join([f"Revision {result['revision']}", *of]), ["", "Rows", result["amount"]], rows, numeric=2)
+    print_table(", ".join([f"Revision {result['revision']}", *of]), ["", "Rows", "Dollars"], rows, numeric=2)
     if result["files"][1:]:
         files = sorted(result["files"], key=lambda file: (-abs(file["billed"] - file["net"]), file["path"]))
         amounts = (
@@ -120,14 +124,12 @@ def _print_reconciliation(result: Result) -> None:
             )
             for it in files[:_FILES_SHOWN]
         )
-        title = "By file, most open first" + f" ({_FILES_SHOWN} of {len(files):,}; --json gives all)" * bool(
-            files[_FILES_SHOWN:]
-        )
-        print_table(title, ["File", "Received", "Billed", "Open", "Net"], amounts, numeric=4)
+        more = f" ({_FILES_SHOWN} of {len(files):,}; --json gives all)" if files[_FILES_SHOWN:] else ""
+        print_table(f"By file{more}", ["File", "Received", "Billed", "Open items", "Net"], amounts, numeric=4)
     print_undated(result)
     for path in result["quarantined"][:_FILES_SHOWN]:
-        stdout.print(plain(f"In quarantine, and so in none of these figures: {path}"), soft_wrap=True)
-    if "csv_path" not in result and result["billed"] != result["net"]:
+        stdout.print(plain(f"Quarantined, and missing from these figures: {path}"), soft_wrap=True)
+    if "csv_path" not in result and any(item["rows"] for item in result["items"] if item["cause"] in OPEN_ITEMS):
         stdout.print("--csv FILE lists the open items, with their files and lines.")
     print_rest(result)
 
@@ -149,9 +151,9 @@ def _print_rejects(result: Result) -> None:
         )
         print_table(title, ["Line", "Record", "Partner's ID", "Wrong fields", "Amount"], rows, numeric=1)
     for file in result["malformed"]:
-        stdout.print(plain(f"Malformed as a whole: {file['reason']}"), soft_wrap=True)
+        stdout.print(plain(f"Unreadable file: {file['reason']}"), soft_wrap=True)
     for file in result["quarantined"]:
-        stdout.print(plain(f"In quarantine: {file['path']}"), soft_wrap=True)
+        stdout.print(plain(f"Quarantined: {file['path']}"), soft_wrap=True)
     stdout.print(f"Rejected records: {result['count']:,}. Their readable amounts add up to {number(result['value'])}.")
     print_rest(result, result["count"])
 

@@ -28,6 +28,6 @@ def call_on_prefect(
         caller = Caller(settings, on_start=lambda link: stderr.print(plain(f"{link_label}: {link}")), on_step=on_step)
         return call_flow(resolve_name(flow), caller, **parameters)
     except Exception as error:
-        # The flow tells of its own failures. This is for a server that is down.
+        # The flow sends its own failure notifications, but can't if the server is down.
         Notifier(settings, run_title(flow)).send_failure(error)
         raise

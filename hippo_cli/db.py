@@ -7,13 +7,13 @@ import typer
 from hippo.errors import ConfigError
 from hippo_cli.output import JsonOption, load_settings, show
 
-app = typer.Typer(help="Reach and set up the database.", no_args_is_help=True)
+app = typer.Typer(help="Connect to the database, and set it up.", no_args_is_help=True)
 
 
 @app.command()
 def url(
-    reader: Annotated[bool, typer.Option("--reader", help="The read-only role's, for BI tools.")] = False,
-    analyst: Annotated[bool, typer.Option("--analyst", help="That of the role for dbt, which owns `models`.")] = False,
+    reader: Annotated[bool, typer.Option("--reader", help="For the read-only role, which BI tools use.")] = False,
+    analyst: Annotated[bool, typer.Option("--analyst", help="For dbt's role, which owns the schema models.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print the database URL, password included. With --json, also its parts."""
@@ -38,7 +38,9 @@ def port(
 
     settings = load_settings()
     if settings.database_url:
-        raise ConfigError("This is for the private PostgreSQL. Your own server's port is in HIPPO_DATABASE_URL.")
+        raise ConfigError(
+            "This is for the PostgreSQL that Hippo runs itself. Your own server's port is in HIPPO_DATABASE_URL."
+        )
     if number and off:
         raise ConfigError("Pass a port or --off, not both.")
     if number or off:
@@ -57,7 +59,7 @@ def psql(arguments: Annotated[list[str] | None, typer.Argument(help="Passed on t
 
 @app.command()
 def migrate(as_json: JsonOption = False) -> None:
-    """Bring the schema up to date, and grant the writer and the reader their rights."""
+    """Upgrade an earlier release's database, and grant the writer and reader roles their rights."""
     from hippo.db.migrate import migrate
     from hippo.ledger.upgrade import notes
 

@@ -36,5 +36,5 @@ def print_undated(result: Mapping[str, Any]) -> None:
     if (undated := result.get("undated")) and undated["rows"]:
         date = "paid date" if result.get("basis") == "paid" else "date of fill"
         stdout.print(
-            f"In no month, for lack of a readable {date}: {undated['rows']:,} rows, {number(undated['value'])}."
+            f"Rows in no month, as their {date} is unreadable: {undated['rows']:,}, worth {number(undated['value'])}."
         )

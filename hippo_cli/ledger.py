@@ -14,7 +14,7 @@ from hippo_cli.progress import step_progress
 
 app = typer.Typer()
 
-RevisionOption = Annotated[int | None, typer.Option(metavar="N", help="A revision other than the latest.")]
+RevisionOption = Annotated[int | None, typer.Option(metavar="N", help="Use this revision. The default is the latest.")]
 ParquetOption = Annotated[bool, typer.Option("--parquet", help="Also export typed Parquet, with claim-level rows.")]
 
 
@@ -25,7 +25,7 @@ def run(
     direct: Annotated[bool, typer.Option("--direct", help="Run the same steps without Prefect.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Load pharmacy, claim and revert files, publish a revision and export it."""
+    """Load partners' files and a pharmacy list, publish them as a new revision, and export it."""
     settings = load_settings()
     request.check_source()
     try:
@@ -50,7 +50,7 @@ def metrics(
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only this month's, with no export.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the headline figures, and verify or regenerate their export."""
+    """Show the headline figures. Also writes their export if it is missing or damaged."""
     from hippo import audit
 
     settings = load_settings()
@@ -73,7 +73,7 @@ def export(revision: RevisionOption = None, parquet: ParquetOption = False, as_j
 
 @app.command()
 def report(revision: RevisionOption = None, as_json: JsonOption = False) -> None:
-    """Write one self-contained HTML page about a revision."""
+    """Write a revision's report, as one self-contained HTML page."""
     from hippo.report import write_report
 
     result = {"report_path": write_report(load_settings(), revision)}

@@ -9,7 +9,7 @@ import typer
 
 from hippo.errors import ConfigError, HippoError, safe_errors
 from hippo_cli import audit, books, db, feeds, ledger, qa, queries, retention, stack
-from hippo_cli.output import outlive_readers, plain, print_json_error, stderr
+from hippo_cli.output import ignore_closed_pipes, plain, print_json_error, stderr
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(ledger.app)
@@ -37,14 +37,14 @@ def hippo(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """An exact, auditable pharmacy-claims ledger, and QA checkpoints for rate builds."""
+    """Reconcile partners' pharmacy claims to the cent, and check a rate build before you release it."""
 
 
 def main() -> None:
     # Arrow imports NumPy, whose algebra we never use. It would start a thread for each core, and reserve 40 MB for it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")  # Arrow would take 1 GiB of any `ulimit -v` at once
-    outlive_readers()
+    ignore_closed_pipes()
     as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:])
     try:
         with safe_errors():

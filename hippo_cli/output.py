@@ -27,11 +27,11 @@ _printed_json = False
 
 
 def plain(value: object) -> str:
-    """Text that can't drive the terminal."""
+    """Escape control characters, which a terminal would act on."""
     return "" if value is None else _CONTROL_CHARACTERS.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value))
 
 
-class _Outlet(io.FileIO):
+class _Pipe(io.FileIO):
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
@@ -39,12 +39,12 @@ class _Outlet(io.FileIO):
             return len(data)
 
 
-def outlive_readers() -> None:
+def ignore_closed_pipes() -> None:
     """Let a command finish, and exit as it would, when `head` has seen enough."""
     for name in ("stdout", "stderr"):
         if (stream := getattr(sys, name)) and stream is getattr(sys, f"__{name}__") and not stream.isatty():
-            outlet = io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False))
-            setattr(sys, name, io.TextIOWrapper(outlet, stream.encoding, stream.errors, None, name == "stderr"))
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(pipe, stream.encoding, stream.errors, None, name == "stderr"))
 
 
 def print_json(result: Any) -> None:
@@ -70,7 +70,7 @@ def print_json_stream(head: Mapping[str, Any], name: str, items: Iterable[Any]) 
 
 
 def print_json_error(error: HippoError) -> None:
-    """Standard output holds one object, so a command that has printed its result says no more there."""
+    """Standard output holds one JSON object, so this prints nothing if the command has printed its result."""
     if not _printed_json:
         kind = type(error).__name__
         print_json(

@@ -21,16 +21,16 @@ def purge(
     ] = None,
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="This feed's files.")] = None,
     older_than: Annotated[
-        str | None, typer.Option(metavar="PERIOD", help="Files first retained this long ago, such as '7 years'.")
+        str | None, typer.Option(metavar="PERIOD", help="Files first loaded longer ago than this, such as '7 years'.")
     ] = None,
     containing: Annotated[
-        bool, typer.Option("--containing", help="Files that hold the value given on standard input.")
+        bool, typer.Option("--containing", help="Files that contain a value, which is read from standard input.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the files, and change nothing.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Destroy retained files for good. The figures, and the fields that the ledger took from them, stay."""
+    """Permanently delete Hippo's copies of partners' files. The figures and the mapped fields stay."""
     from hippo import audit
 
     value = _secret_value() if containing else None
@@ -40,7 +40,7 @@ def purge(
 
 @app.command()
 def pseudonym(as_json: JsonOption = False) -> None:
-    """Print the pseudonym that kept columns have for the value given on standard input."""
+    """Print the pseudonym of a value, such as a member ID, which is read from standard input."""
     from hippo import audit
 
     result = {"pseudonym": audit.pseudonym(load_settings(), _secret_value())}
@@ -54,7 +54,7 @@ def _secret_value() -> str:
 
 def _confirm(found: Mapping[str, Any]) -> None:
     stderr.print(plain("\n".join([*_lines(found), *found["notes"]])))
-    stderr.print(f"Destroy these files ({len(found['files']):,}) for good? [y/N] ", end="")
+    stderr.print(f"Permanently delete Hippo's copies of these files ({len(found['files']):,})? [y/N] ", end="")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise ConfigError("Nothing was purged. Answer y, or pass --yes.")
 

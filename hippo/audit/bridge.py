@@ -1,4 +1,4 @@
-"""Why non-reversed value moved between two revisions: by cause, by a dimension, and claim by claim."""
+"""Why net value moved between two revisions: by cause, by a dimension, and claim by claim."""
 
 from decimal import Decimal
 from itertools import groupby

@@ -1,6 +1,6 @@
-"""An operator's corrections. Each is a revision of its own, and a further one undoes it.
+"""An operator's corrections. Each is a revision of its own, and so is undoing it.
 
-Repeating a decision that already stands changes nothing, so it is safe to retry after a lost connection.
+Repeating a decision changes nothing, so it is safe to retry after a lost connection.
 """
 
 from collections.abc import Callable
@@ -30,27 +30,27 @@ def resolve(
     undo: bool = False,
     kind: EventKind | None = None,
 ) -> Decision:
-    """Trust variant number `keep` of a conflict. `kind` is needed only where a claim and a revert share the ID."""
+    """Trust variant number `keep` of a conflict. `kind` is needed only where a claim and a reversal share the ID."""
     wanted = parse_id(event_id)
     if undo == (keep is not None):
         raise ConfigError("Pass either --keep N, with a variant's number from `hippo conflicts`, or --undo.")
 
     def decide(db: Connection) -> Change | None:
-        standing = [row for row in SQL.all(db, "resolutions", id=wanted) if kind in (None, row["kind"])]
+        resolved = [row for row in SQL.all(db, "resolutions", id=wanted) if kind in (None, row["kind"])]
         candidates = [found for found in open_conflicts(db, wanted) if kind in (None, found["kind"])]
-        if len(standing if undo else candidates) > 1:
-            raise ConfigError(f"Both a claim and a revert have the ID {wanted}. Add --kind claims or --kind reverts.")
+        if len(resolved if undo else candidates) > 1:
+            raise ConfigError(f"Both a claim and a reversal have the ID {wanted}. Add --kind claims or --kind reverts.")
         if undo:
-            if not standing:
+            if not resolved:
                 raise ConfigError(f"{wanted} has no resolution to undo. `hippo explain {wanted}` shows its history.")
             return Change(
-                cause="undo_resolve", resolutions=[Resolution(kind=standing[0]["kind"], id=wanted, kept=None)]
+                cause="undo_resolve", resolutions=[Resolution(kind=resolved[0]["kind"], id=wanted, kept=None)]
             )
         if candidates:
             return Change(cause="resolve", resolutions=[_resolution(candidates[0], keep)])
-        if any(row["kept_variant"] == keep for row in standing):
+        if any(row["kept_variant"] == keep for row in resolved):
             return None
-        remedy = "To choose another variant, --undo its resolution first." if standing else "See `hippo conflicts`."
+        remedy = "To choose another variant, --undo its resolution first." if resolved else "See `hippo conflicts`."
         raise ConfigError(f"{wanted} is not in an open conflict. {remedy}")
 
     return decide_and_publish(settings, reason, decide)
@@ -58,28 +58,28 @@ def resolve(
 
 def prefer(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Decision:
     """Resolve each open conflict in which the file has one valid variant. A path means its latest version."""
-    meant = NamedFile(path="", sha256="")
+    named = NamedFile(path="", sha256="")
     made: list[Resolution] = []
 
     def decide(db: Connection) -> Change | None:
         file = _find_published(db, settings, path_or_hash, undo)
-        meant.update({"path": file["path"], "sha256": file["sha256"]})
+        named.update({"path": file["path"], "sha256": file["sha256"]})
         made.extend(Resolution(**row) for row in SQL.all(db, "preferred" if undo else "prefer", sha256=file["sha256"]))
         if undo and not made:
-            raise ConfigError(f"No resolution stands that came from preferring {file['path']}.")
+            raise ConfigError(f"No current resolution came from --prefer {file['path']}, so there is nothing to undo.")
         cause: Cause = "undo_resolve" if undo else "resolve"
         return Change(cause=cause, resolutions=made, preferred=file["sha256"]) if made else None
 
-    return {**decide_and_publish(settings, reason, decide), "file": meant, "resolutions": len(made)}
+    return {**decide_and_publish(settings, reason, decide), "file": named, "resolutions": len(made)}
 
 
 def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = False) -> Decision:
-    """Take a file's effect out, and skip its bytes from now on."""
-    meant = NamedFile(path="", sha256="")
+    """Take a file's records out of the ledger. Later runs skip the same content under any name."""
+    named = NamedFile(path="", sha256="")
 
     def decide(db: Connection) -> Change | None:
         file = _find_file(db, settings, path_or_hash, undo)
-        meant.update({"path": file.path, "sha256": file.sha256})
+        named.update({"path": file.path, "sha256": file.sha256})
         is_withdrawn = SQL.first(db, "withdrawal", sha256=file.sha256) is not None
         if not undo:
             return None if is_withdrawn else Change(cause="withdraw", withdrawn=[file])
@@ -89,7 +89,7 @@ def withdraw(settings: Settings, path_or_hash: str, reason: str, undo: bool = Fa
         admitted = [feeds.under_current_identity(db, settings.retained_store(), it) for it in once_admitted]
         return Change(cause="undo_withdraw", reinstated=[file.sha256], admitted=admitted)
 
-    return {**decide_and_publish(settings, reason, decide), "file": meant}
+    return {**decide_and_publish(settings, reason, decide), "file": named}
 
 
 def require_reason(reason: str) -> None:
@@ -132,7 +132,7 @@ def _find_published(db: Connection, settings: Settings, given: str, undo: bool) 
         rows = [row for row in known if row["sha256"].startswith(given.lower())]
     if not rows:
         raise ConfigError(
-            f"No file that counts has the path or hash {given}. `hippo conflicts` shows each variant's files. "
+            f"No published file has the path or hash {given}. `hippo conflicts` shows each variant's files. "
             "A held file first needs a run with --accept-anomalies."
         )
     if len({row["sha256"] for row in rows}) > 1:

@@ -9,7 +9,7 @@ from hippo.audit.results import Explanation, Feeds, FeedStatus
 from hippo.db.connection import transaction
 from hippo.errors import ConfigError
 from hippo.ledger import revise, summary
-from hippo.ledger.feeds import standing
+from hippo.ledger.feeds import statuses
 from hippo.settings import Settings
 from hippo.sources.feed import DEFAULT_FEED
 from hippo.sources.id_key import IdKey
@@ -21,7 +21,7 @@ def feeds(settings: Settings, revision: int | None = None) -> Feeds:
     with transaction(settings, revision=revision) as db:
         return {
             "revision": revision,
-            "feeds": cast(list[FeedStatus], [{"revision": revision} | row for row in standing(db)]),
+            "feeds": cast(list[FeedStatus], [{"revision": revision} | row for row in statuses(db)]),
         }
 
 

@@ -18,7 +18,7 @@ SQL = Statements(__file__)
 
 
 def metrics(settings: Settings, revision: int | None = None, parquet: bool = False, again: bool = False) -> Metrics:
-    """The headline figures, with the export verified, or else written."""
+    """The headline figures. Also checks the revision's export, and writes it if it is missing or damaged."""
     revision = summary.existing_revision(settings, revision)
     path = export_and_prune(settings, revision, parquet, again)
     with transaction(settings) as db:
@@ -35,7 +35,7 @@ def revisions(settings: Settings) -> Revisions:
 
 
 def explain(settings: Settings, event_id: str | UUID) -> Explanation:
-    """Everything the ledger knows about a claim or a revert. Where both have this ID, the status is the claim's."""
+    """Everything the ledger knows about a claim or a reversal. Where both have this ID, the status is the claim's."""
     wanted = parse_id(event_id)
     revision = summary.existing_revision(settings, None)
     with transaction(settings, revision=revision) as db:
@@ -72,4 +72,7 @@ def parse_id(text: str | UUID) -> UUID:
     try:
         return UUID(str(text).strip())
     except ValueError:
-        raise ConfigError("That is not a UUID. Give the `id` of a claim or a revert.") from None
+        raise ConfigError(
+            "That is not a UUID. Give a claim's or a reversal's UUID. "
+            "To look up a partner's own ID, use `hippo explain --feed NAME ID`."
+        ) from None

@@ -47,7 +47,7 @@ def month_metrics(settings: Settings, month: str, revision: int | None = None, f
 def close(settings: Settings, month: str, reason: str, undo: bool = False, accept_open_items: bool = False) -> Close:
     """Record the month's figures and open items as closed, and export that revision.
 
-    A month that is closed already is returned as it was then.
+    For a month that is closed already, this changes nothing and returns the figures of its close.
     """
     day = first_day(month)
     if day > datetime.now(UTC).date():
@@ -84,10 +84,10 @@ def _closing(db: Connection, day: date, accept_open_items: bool) -> Change:
     items = [item for item in terms["items"] if item["cause"] in OPEN_ITEMS and (item["rows"] or item["value"])]
     if waiting:
         more = f" and {len(waiting) - 1:,} more files" if waiting[1:] else ""
-        obstacles.append(f"In quarantine, and so in no figure: {waiting[0]}{more}. See `hippo rejects`.")
+        obstacles.append(f"Quarantined files are missing from its figures: {waiting[0]}{more}. See `hippo rejects`.")
     if statement.too_much_is_open():
         obstacles.append(
-            f"Rejected, conflicted and unmatched rows are worth {number(statement.unsettled())}, which is over "
+            f"Rows that are rejected, in conflict or unmatched are worth {number(statement.unsettled())}, over "
             f"{open_share():%} of its net value of {number(terms['net'])}. "
             f"`hippo reconcile --month {day:%Y-%m} --csv FILE` lists them."
         )

@@ -1,4 +1,4 @@
-"""Why net value moved between two revisions: by cause, and claim by claim. `diff` and `adjustments` both ask here."""
+"""Why net value moved between two revisions: by cause, and claim by claim. `diff` and `adjustments` share this."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -20,7 +20,7 @@ def in_order(rows: Iterable[Row]) -> list[Movement]:
 
 
 def declare(db: Connection, start: int, end: int, month: date | None) -> None:
-    """For the rest of the transaction, the view `moved_claims` leads from one revision to the other."""
+    """Create the view `moved_claims`, with each claim's change between the revisions. It ends with the transaction."""
     low, high = sorted((start, end))
     days = SQL.one(db, "days", low=low, high=high, month=month)
     SQL.run(db, "declare", low=low, high=high, direction=1 if start <= end else -1, **days)

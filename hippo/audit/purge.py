@@ -1,4 +1,4 @@
-"""Destroy partners' files, and keep the books."""
+"""Destroy the retained copies of partners' files. The figures stay as they are."""
 
 from collections.abc import Callable
 from typing import cast
@@ -7,10 +7,9 @@ from hippo.audit.decisions import decide_and_publish, require_reason
 from hippo.audit.results import Purge, PurgedFile
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
-from hippo.db.scrub import scrub_invalid_records
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError, SourceError, file_errors
-from hippo.ledger import purging, retention, revise
+from hippo.ledger import feeds, orphans, purging, retention, revise
 from hippo.ledger.entry import Change
 from hippo.ledger.paths import HASH_PREFIX, hash_of, matching_paths
 from hippo.periods import retention_period
@@ -21,7 +20,6 @@ from hippo.storage import Store
 
 SQL = Statements(__file__)
 _SHORTEST_VALUE = 4  # a shorter one is in nearly every file
-_RULES_START = b'{"contract":'
 
 
 def purge(
@@ -62,9 +60,8 @@ def purge(
     if has_revisions:
         decision = decide_and_publish(settings, reason, decide)
         result.update({"revision": decision["revision"], "new_revision": decision["new_revision"]})
-    retention.destroy_due(settings, chosen)
-    if not files:  # an earlier purge may have been cut off at its last step
-        scrub_invalid_records(settings)
+    # An earlier purge may have been interrupted at its last step, or held back by an open transaction.
+    notes += retention.destroy_due(settings, chosen, always_scrub=True)
     return result
 
 
@@ -76,19 +73,18 @@ def _choose(
     except ValueError as error:
         raise ConfigError(f"For --older-than, {error}.") from None
     store = settings.retained_store()
-    held = retained.hashes(store)
+    stored = retained.hashes(store)
     with transaction(settings) as db:
-        if feed is not None and feed not in (feeds := SQL.column(db, "feeds")):
-            raise ConfigError(f"The ledger has no feed {feed}. Its feeds: {', '.join(feeds) or 'none'}.")
+        if feed is not None:
+            feeds.require_known(db, feed)
         files, known = purging.unpurged(db, feed, age), SQL.all(db, "known_paths")
-        unknown = held - set(SQL.column(db, "known_hashes"))
-    if feed is age is None:
-        files += [_stray(store, sha256) for sha256 in sorted(unknown) if not _is_rules(store, sha256)]
+        unknown = orphans.find(db, store) if feed is age is None else []
+    files += [_orphan(store, sha256) for sha256 in unknown]
     if file is not None:
-        named = _named(settings, file, known, unknown)
+        named = _named(settings, file, known, set(unknown))
         files = [row for row in files if row["sha256"] in named]
-    # A refused file is gone already. Named on its own, it is still withdrawn.
-    files = [row for row in files if row["published"] or row["sha256"] in held or (file and not row["withdrawn"])]
+    # A refused file's copy is deleted already. If --file names it, it is still withdrawn, so that later runs skip it.
+    files = [row for row in files if row["published"] or row["sha256"] in stored or (file and not row["withdrawn"])]
     return (files, []) if containing is None else _search(store, files, containing.strip())
 
 
@@ -122,12 +118,6 @@ def _search(store: Store, files: list[Row], value: str) -> tuple[list[Row], list
     return found, notes
 
 
-def _stray(store: Store, sha256: str) -> Row:
-    """A file that only a lost database knew of, or a run that failed before it recorded its files."""
+def _orphan(store: Store, sha256: str) -> Row:
     path = store.url(retained.key(sha256))
     return {"sha256": sha256, "path": path, "published": False, "withdrawn": False, "retained_at": None}
-
-
-def _is_rules(store: Store, sha256: str) -> bool:
-    with store.open(retained.key(sha256)) as stream:
-        return stream.read(len(_RULES_START)) == _RULES_START

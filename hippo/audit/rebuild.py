@@ -4,7 +4,7 @@ from hippo.audit.results import Rebuilt
 from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.errors import ConfigError, file_errors
-from hippo.ledger import feeds, journal, readings, replay, revise, summary, upgrade
+from hippo.ledger import feeds, journal, orphans, readings, replay, retention, revise, summary, upgrade
 from hippo.ledger.entry import fingerprint
 from hippo.settings import Settings
 
@@ -26,7 +26,14 @@ def rebuild(settings: Settings) -> Rebuilt:
         feeds.restore(db, store)
         upgraded = upgrade.revise_old_feeds(db, settings)
         figures = summary.figures(db, revise.latest_revision(db))
-    return {**figures, "restored_revisions": len(missing), "notes": upgrade.notes(settings) if upgraded else []}
+        unpublished = orphans.start_expiry(db, store)
+    notes = upgrade.notes(settings) if upgraded else []
+    if unpublished:
+        notes.append(
+            f"Retained files that were never published: {unpublished:,}. Hippo deletes them after "
+            f"{retention.DAYS_UNPUBLISHED} days, unless a run finds them in a source folder again."
+        )
+    return {**figures, "restored_revisions": len(missing), "notes": notes}
 
 
 def _restore(settings: Settings, text: str) -> None:

@@ -81,7 +81,7 @@ def _file_ids(db: Connection, settings: Settings, given: str) -> list[int]:
     paths = matching_paths(settings, given, {row["path"] for row in known})
     if len(paths) != 1:
         raise ConfigError(
-            f"--file {given} matches {len(paths)} published claim or revert files. Give one file's full path. "
+            f"--file {given} matches {len(paths)} published claim or reversal files. Give one file's full path. "
             "For a file that isn't published yet, `hippo run --dry-run` shows the same lines."
         )
     return [row["file_id"] for row in known if row["path"] == paths[0]]

@@ -1,4 +1,4 @@
-"""The invalid records, as a list to send back to a partner."""
+"""The rejected records, as a list to send back to a partner."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from hippo.db.migrate import ensure_schema
 from hippo.db.statements import Connection, Row, Statements
 from hippo.errors import ConfigError
 from hippo.exports import lists
-from hippo.ledger import journal, quarantine
+from hippo.ledger import feeds, journal, quarantine
 from hippo.ledger.paths import matching_paths
 from hippo.request import OPTIONS
 from hippo.settings import Settings
@@ -26,7 +26,7 @@ def rejects(
     csv: str | Path | None = None,
     limit: int | None = None,
 ) -> Rejects:
-    """Of the files that count, and of those that wait: held, or in a run that failed. `csv` ignores `limit`."""
+    """From published files, and from those that are held or whose run failed. `csv` ignores `limit`."""
     with streamed_rejects(settings, file, feed, csv, limit) as (totals, found):
         return cast(Rejects, totals | {"rejects": list(found)})
 
@@ -43,8 +43,8 @@ def streamed_rejects(
     ensure_schema(settings)
     with transaction(settings) as db:
         journal.require_replayed(db, settings.retained_store())
-        if feed and feed not in (known := SQL.column(db, "feeds")):
-            raise ConfigError(f"No run has had a feed {feed}. The feeds are: {', '.join(known) or 'none'}.")
+        if feed:
+            feeds.require_known(db, feed)
         sources = [option.name for option in OPTIONS if option.source]
         SQL.run(db, "gather_files", feed=feed, sources=sources, by_name=bool(file))
         if file:
@@ -58,12 +58,12 @@ def streamed_rejects(
             totals["malformed"] += [it for it in totals["quarantined"] if it["path"] not in named]
         query = SQL.compose("rejects")
         if csv:
-            totals["csv_path"], _ = lists.write_csv(db, SQL.compose("for_people", rejects=query), csv)
+            totals["csv_path"], _ = lists.write_csv(db, SQL.compose("as_csv", rejects=query), csv)
         yield totals, cast(Iterator[Reject], lists.streamed(db, query, limit))
 
 
 def _one_path(db: Connection, settings: Settings, given: str) -> str:
     paths = matching_paths(settings, given, set(SQL.column(db, "paths")))
     if len(paths) != 1:
-        raise ConfigError(f"--file {given} matches {len(paths)} files that count or wait. Give one file's full path.")
+        raise ConfigError(f"--file {given} matches {len(paths)} published or held files. Give one file's full path.")
     return paths[0]

@@ -1,6 +1,6 @@
-"""Recompute the ledger from the retained bytes, and compare it with the database.
+"""Recompute the ledger from the retained files, and compare it with the database.
 
-The replay runs in temporary tables that stand in front of the real ones, so it changes nothing and blocks no run.
+The replay runs in temporary tables that shadow the real ones, so it changes nothing and blocks no run.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from hippo.sources import id_key, remains, retained
 
 SQL = Statements(__file__)
 _ROWS_NAMED = 20
-# Those that a publication reads, each after its sources.
+# The views that a publication reads, each after those that it selects from.
 _VIEWS = ("repeated_rows", "occurrences")
 
 
@@ -32,7 +32,7 @@ def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
             yield f"ledger.revisions: the entry of revision {changed[0]} doesn't match its fingerprint."
             return
         purged = purging.purged_hashes(db) & remains.hashes(settings.retained_store())
-        _stand_in_front(db)
+        _shadow_tables(db)
         try:
             for row in stored:
                 yield from _replay(db, settings, journal.parse(row["entry"]), row["entry"], purged)
@@ -46,7 +46,7 @@ def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
         db.rollback()
 
 
-def _stand_in_front(db: Connection) -> None:
+def _shadow_tables(db: Connection) -> None:
     queries = {view: SQL.one(db, "view_query", view=view)["query"] for view in _VIEWS}
     for name in (*(table.name for table in DERIVED), "ledger.paths"):
         SQL.run(db, "shadow", **_names(name))
@@ -69,15 +69,15 @@ def _replay(db: Connection, settings: Settings, entry: Entry, text: str, purged:
                 intact.append(file)
             except IntegrityError as error:
                 yield str(error)
-                _borrow(db, file, staged / f"borrowed-{file.id}")
+                _use_stored_records(db, file, staged / f"borrowed-{file.id}")
         stage.read_afresh(db, settings, intact, staged)
         replay.apply_entry(db, store, entry, text, staged)
     for table in SQL.column(db, "grown_tables"):
         SQL.run(db, "analyse", table=sql.Identifier("pg_temp", table))
 
 
-def _borrow(db: Connection, file: Reading, folder: Path) -> None:
-    """A damaged retained file's stored records stand in for it, so that the other checks still run."""
+def _use_stored_records(db: Connection, file: Reading, folder: Path) -> None:
+    """In place of a damaged retained file, use its records from the database, so that the other checks still run."""
     from hippo.ledger.stored import as_staged  # Arrow is slow to import
 
     folder.mkdir()

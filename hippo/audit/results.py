@@ -136,7 +136,7 @@ class Reconciliation(Terms):
     amount: str
     undated: Undated
     files: list[dict[str, Any]]  # each one's `path`, and its own terms
-    quarantined: list[str]  # files of any feed, which are in no term
+    quarantined: list[str]  # paths, of any feed; their rows are in none of the terms
     expected: NotRequired[Decimal]
     gap: NotRequired[Decimal]
     csv_path: NotRequired[str]
@@ -235,8 +235,8 @@ class Explanation(TypedDict):
     status: Status
     occurrences: list[Occurrence]
     reverts: list[dict[str, Any]]
-    cancels: NamedClaim | None  # null unless it is a canonical revert of a canonical claim
-    rows: list[dict[str, Any]]  # all that are netted with it, in their order
+    cancels: NamedClaim | None  # null unless it is a reversal that took effect
+    rows: list[dict[str, Any]]  # all the rows of the same claim, in netting order
     history: list[dict[str, Any]]
 
 

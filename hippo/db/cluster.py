@@ -18,7 +18,7 @@ from hippo.settings import Settings
 
 Role = Literal["owner", "writer", "reader", "analyst", "admin"]
 DATABASE = "hippo"
-_SET_UP = "2"  # raised with each change to the roles, so that a cluster which is running gets it too
+_SETUP_VERSION = "2"  # raise it with each change to the roles, so that running clusters are set up again
 _LONGEST_SOCKET_PATH = 103  # on macOS; Linux allows 107
 
 
@@ -164,7 +164,7 @@ def ensure_running(settings: Settings) -> Cluster:
                 server.create()
             cluster = Cluster(server)
             cluster.start()
-            server.ready.write_text(_SET_UP)
+            server.ready.write_text(_SETUP_VERSION)
             return cluster
 
 
@@ -201,7 +201,7 @@ def program(settings: Settings, name: str) -> Path:
         return server.program(name)
 
 
-def _ready(server: Server, set_up: str | None = _SET_UP) -> Cluster | None:
+def _ready(server: Server, set_up: str | None = _SETUP_VERSION) -> Cluster | None:
     with suppress(FileNotFoundError):
         if set_up in (None, server.ready.read_text()) and (cluster := Cluster(server)).ping() == pq.Ping.OK:
             return cluster

@@ -8,6 +8,7 @@ from typing import Literal
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
+from pydantic import SecretStr
 
 from hippo.db import cluster, idle
 from hippo.db.binaries import OLDEST_MAJOR
@@ -25,7 +26,7 @@ _SERVER_LIMITS = {
     "25P04": "transaction_timeout",
     "53400": "temp_file_limit",
 }
-# A server that vanishes without a word, as in a failover, is given up after two minutes at most.
+# If the server stops answering, as in a failover, the connection fails within two minutes.
 CONNECTION_DEFAULTS = {
     "connect_timeout": 15,
     "application_name": "hippo",
@@ -46,18 +47,27 @@ REFUSALS = {
 
 
 def database_url(settings: Settings, role: Role) -> str:
-    if not settings.database_url:
+    variable, given = _url_setting(settings, role)
+    if not (settings.database_url and given):
         return cluster.ensure_running(settings).url(role)
-    own = {"owner": settings.migration_url, "writer": None, "reader": settings.reader_url}[role]
-    url = re.sub(r"^postgresql\+\w+:", "postgresql:", (own or settings.database_url).get_secret_value())
+    url = re.sub(r"^postgresql\+\w+:", "postgresql:", given.get_secret_value())
     try:
         conninfo_to_dict(url)
     except psycopg.Error:
         raise ConfigError(
-            f"The {role}'s database URL can't be parsed. Write postgresql://user:password@host:port/database, "
+            f"{variable} can't be parsed. Write postgresql://user:password@host:port/database, "
             "with special characters percent-encoded."
         ) from None
     return url
+
+
+def _url_setting(settings: Settings, role: Role) -> tuple[str, SecretStr | None]:
+    """The variable that holds the role's URL, and its value."""
+    if role == "owner" and settings.migration_url:
+        return "HIPPO_MIGRATION_URL", settings.migration_url
+    if role == "reader" and settings.reader_url:
+        return "HIPPO_READER_URL", settings.reader_url
+    return "HIPPO_DATABASE_URL", settings.database_url
 
 
 @contextmanager
@@ -81,7 +91,7 @@ def transaction(
 
 @contextmanager
 def _connection(settings: Settings, role: Role) -> Iterator[Connection]:
-    """A connection is used again only after work that ended well."""
+    """A connection is reused only after a transaction that succeeded."""
     url = database_url(settings, role)
     db = idle.take(url) or _connect(settings, role, url)
     try:
@@ -103,9 +113,10 @@ def _connect(settings: Settings, role: Role, url: str, *, create: bool = True) -
     if refusal == _NO_SUCH_DATABASE and create and not settings.database_url:
         cluster.ensure_running(settings).ensure_database()
         return _connect(settings, role, url, create=False)
+    variable = _url_setting(settings, role)[0]
     if refusal:
-        raise ConfigError(f"Can't connect to PostgreSQL as the {role}: {refusal}. Check HIPPO_DATABASE_URL.")
-    raise TransientError("Can't reach PostgreSQL. Check that it is up and HIPPO_DATABASE_URL is right, then try again.")
+        raise ConfigError(f"Can't connect to PostgreSQL as the {role}: {refusal}. Check {variable}.")
+    raise TransientError(f"Can't reach PostgreSQL. Check that it is up and {variable} is right, then try again.")
 
 
 def server_limit(error: psycopg.Error) -> str | None:

@@ -1,7 +1,7 @@
 """Convert a database of any released schema, within one transaction.
 
-The old schemas are set aside and the new one is created. The ledger follows from its journal entries and retained
-files, so it is replayed. The tables about runs are copied, by the columns that both versions have. A change to
+The old schemas are renamed and the new ones created. The ledger is then replayed from its journal entries and retained
+files. The tables about runs are copied, by the columns that both versions have. A change to
 `schema.sql` therefore needs no code here.
 """
 
@@ -18,17 +18,17 @@ SQL = Statements(__file__)
 _FILE_IDENTITY = ("id", "kind", "sha256", "size", "rules", "feed")
 
 
-def set_aside(db: Connection) -> None:
+def rename_old_schemas(db: Connection) -> None:
     revise.lock(db)
-    SQL.run(db, "set_aside")
+    SQL.run(db, "rename_old_schemas")
 
 
 def fill(db: Connection, settings: Settings) -> int | None:
-    """Call once the new tables exist. Returns the revision that it ended with, if it needed one."""
+    """Call once the new tables exist. Returns the revision that the upgrade added, if any."""
     if dependents := SQL.column(db, "dependents"):
         raise ConfigError(
             f"The upgrade replaces the tables in `ledger` and `evidence`, and would destroy {', '.join(dependents)}. "
-            "Build those on the `analytics` or `quality` views, or drop them, and migrate again."
+            "Nothing was changed. Build those on the `analytics` or `quality` views, or drop them, and migrate again."
         )
     _copy(db, "evidence.files", _FILE_IDENTITY)
     SQL.run(db, "continue_file_ids")

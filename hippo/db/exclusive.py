@@ -1,4 +1,4 @@
-"""Get the schema to oneself without keeping its readers in a queue."""
+"""Lock every table and view for a migration, without blocking readers for long while it waits."""
 
 import sys
 import time

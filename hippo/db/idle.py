@@ -55,7 +55,7 @@ def close_all() -> None:
 
 
 def _was_cut(db: Connection) -> bool:
-    """Between transactions a server sends nothing, except to say goodbye."""
+    """Between transactions a server sends nothing, unless it is closing the connection."""
     with selectors.DefaultSelector() as selector:
         selector.register(db.fileno(), selectors.EVENT_READ)
         return bool(selector.select(timeout=0))

@@ -36,8 +36,7 @@ def ready_url(settings: Settings, role: Role | Literal["analyst"]) -> str:
     """A URL to hand to another program."""
     if role == "reader" and not settings.has_reader:
         raise ConfigError(
-            "There is no read-only login, and the writer's is no substitute. Set HIPPO_READER_URL; "
-            "`hippo db grants` prints the SQL for the role."
+            "This ledger has no read-only login. Set HIPPO_READER_URL; `hippo db grants` prints the SQL for the role."
         )
     ensure_schema(settings)
     if not settings.database_url:
@@ -76,7 +75,7 @@ def _update_schema(db: Connection, settings: Settings) -> list[str]:
     if version:
         from hippo.db import convert  # it replays the ledger, which is built on this package
 
-        convert.set_aside(db)
+        convert.rename_old_schemas(db)
     db.execute(Path(__file__).with_name("schema.sql").read_bytes())
     SQL.run(db, "record", version=SCHEMA_VERSION)
     with file_errors():

@@ -471,6 +471,12 @@ CREATE TABLE ledger.feed_files (
     first_run_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- Retained files that no run or revision accounts for, as after a rebuild. They expire from the day they were found.
+CREATE TABLE ledger.orphaned_files (
+    sha256 text COLLATE "C" PRIMARY KEY,
+    found_at timestamptz NOT NULL DEFAULT now()
+);
+
 -- What a source file hashed to when it last had this version, so that discovery needn't read it again.
 CREATE TABLE ledger.seen_sources (
     path text COLLATE "C" PRIMARY KEY,

@@ -61,7 +61,7 @@ class Server:
         self._check_reachable()
         initdb = self.program("initdb")
         draft = Path(tempfile.mkdtemp(prefix="unfinished-", dir=self.folder))
-        self._hand_over(draft)
+        self._give_to_server(draft)
         options = ["--encoding=UTF8", "--locale=C", "--auth-local=scram-sha-256", "--auth-host=reject"]
         self._run([initdb, f"--username={SUPERUSER}", "--data-checksums", *options], draft)
         secret = secrets.token_hex(32)
@@ -145,12 +145,12 @@ class Server:
     def _write(self, path: Path, text: str) -> None:
         path.unlink(missing_ok=True)
         with _open_private(path, "x") as file:
-            self._hand_over(file.fileno())
+            self._give_to_server(file.fileno())
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
 
-    def _hand_over(self, file: Path | int) -> None:
+    def _give_to_server(self, file: Path | int) -> None:
         if self._account:
             os.chown(file, self._account.pw_uid, self._account.pw_gid)
 
@@ -172,7 +172,7 @@ class Server:
 
     @cached_property
     def _account(self) -> pwd.struct_passwd | None:
-        """Who runs the server for root, whom PostgreSQL refuses."""
+        """The account that runs the server when Hippo is root, since PostgreSQL refuses to run as root."""
         if os.geteuid() != 0:
             return None
         with suppress(FileNotFoundError, KeyError):

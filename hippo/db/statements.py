@@ -32,7 +32,7 @@ class Statements:
         return sql.SQL(self._texts[name]).format(**values)
 
     def run(self, db: Connection, name: str, /, **values: Any) -> psycopg.Cursor[Row]:
-        """The cursor stands on the last statement's result."""
+        """The cursor is left on the last statement's result."""
         cursor = db.execute(self.compose(name, **values))
         while cursor.nextset():
             pass
@@ -52,9 +52,9 @@ class Statements:
         return [value for row in self.run(db, name, **values) for value in row.values()]
 
 
-def identifiers(names: Any, table: str | None = None) -> sql.Composed:
-    """A list of column names, optionally of one table."""
-    return sql.SQL(", ").join(sql.Identifier(table, name) if table else sql.Identifier(name) for name in names)
+def identifiers(names: Iterable[str]) -> sql.Composed:
+    """A list of column names."""
+    return sql.SQL(", ").join(map(sql.Identifier, names))
 
 
 def listed(values: Iterable[object]) -> sql.Composed:

@@ -1,4 +1,4 @@
-"""The tables that follow from the journal and the retained bytes. They drive `verify` and the grants."""
+"""The tables that can be recomputed from the journal and the retained files. `verify` and the grants use this list."""
 
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ DERIVED = (
     Derived("ledger.revert_movements", ("revision", "target")),
 )
 
-# What only runs know. An upgrade copies these, each after those that it refers to.
+# Run history, which the journal doesn't hold. An upgrade copies these tables, each after those that it refers to.
 OF_RUNS = (
     "ledger.runs",
     "ledger.run_files",
@@ -48,4 +48,5 @@ OF_RUNS = (
     "ledger.paths",
     "ledger.feed_files",
     "ledger.seen_sources",
+    "ledger.orphaned_files",
 )

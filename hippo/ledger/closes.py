@@ -11,7 +11,7 @@ SQL = Statements(__file__)
 
 
 class MovedMonth(TypedDict):
-    """`claims` and `value` are this revision's change in non-reversed claims."""
+    """`claims` and `value` are this revision's change in the month's net claims and net value."""
 
     month: str
     claims: int
@@ -34,7 +34,7 @@ def note(moved: MovedMonth) -> str:
 
 
 def alerts(db: Connection, revision: int, months: list[MovedMonth]) -> list[Alert]:
-    """Told once for the revision, by whichever run first ends at it: the one that made it may fail in its export."""
+    """Sent once per revision, by the first run to finish at it. The run that made it may have failed in its export."""
     if not months:
         return []
     which = f"{len(months):,} closed months" if months[1:] else f"the closed month {months[0]['month']}"

@@ -1,4 +1,4 @@
-"""A revision as the journal holds it. Applying the entries in order, to the retained bytes, gives the whole ledger."""
+"""A revision as the journal holds it. Applying the entries in order to the retained files gives the whole ledger."""
 
 import hashlib
 from datetime import date, datetime
@@ -21,7 +21,7 @@ Fault = Literal["malformed", "held"]
 
 
 class AdmittedFile(BaseModel):
-    """Admitting it retires any other reading of the same bytes in its feed."""
+    """A published file. It takes the place of the same content that its feed read under other rules."""
 
     kind: Kind
     sha256: str
@@ -29,7 +29,7 @@ class AdmittedFile(BaseModel):
     path: str
     rules: str = CONTRACT_1  # the hash of its contract and mapping, which are retained like a file
     feed: str = DEFAULT_FEED
-    read_as: str | None = None  # where it was staged under another name, whose ending told its format
+    read_as: str | None = None  # the name that decided its format, if it was first read under another
 
 
 class WithdrawnFile(BaseModel):
@@ -38,7 +38,7 @@ class WithdrawnFile(BaseModel):
 
 
 class SetAside(BaseModel):
-    """A file that a run can't publish."""
+    """A file that a run can't publish, because it is malformed or held."""
 
     path: str
     sha256: str

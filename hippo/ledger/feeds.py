@@ -1,4 +1,4 @@
-"""What the ledger knows of each feed: under which definitions its files stand, and when the next is due."""
+"""What the ledger knows of each feed: which versions of its feed file are in use, and when its next file is due."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from hippo.alerts import Alert
 from hippo.db.statements import Connection, Row, Statements
+from hippo.errors import ConfigError
 from hippo.ledger import readings
 from hippo.ledger.entry import AdmittedFile
 from hippo.sources.rules import DEFAULT_FEED, current_rules
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from hippo.feeds.locate import LocatedFeed
 
 SQL = Statements(__file__)
-# Beside the entries, so that a backup has them. They are in none, since a run that changes them may make no revision.
+# Schedules lie in the journal's folder, so that backups have them. No entry holds them: they change without a revision.
 _FOLDER = "journal/feeds"
 _PATHS_NAMED = 20
 
@@ -32,6 +33,12 @@ class _LatestRun(BaseModel):
     first_run_at: datetime | None = None
 
 
+def require_known(db: Connection, feed: str) -> None:
+    """Refuse a name that no run has loaded files under, published or not."""
+    if feed not in (known := SQL.column(db, "names")):
+        raise ConfigError(f"The ledger has no feed {feed}. Its feeds: {', '.join(known) or 'none'}.")
+
+
 def published_files(db: Connection, feed: str) -> list[Row]:
     return SQL.all(db, "published_files", feed=feed)
 
@@ -39,11 +46,11 @@ def published_files(db: Connection, feed: str) -> list[Row]:
 def note_changes(db: Connection, store: Store, feeds: list["LocatedFeed"]) -> Iterator[str]:
     for feed in feeds:
         name, present = feed.definition.name, current_rules(feed.definition).feed
-        standing = SQL.all(db, "standing_rules", feed=name)
-        if files := sum(row["files"] for row in standing if readings.load_rules(store, row["rules"]).feed != present):
+        in_use = SQL.all(db, "rules_in_use", feed=name)
+        if files := sum(row["files"] for row in in_use if readings.load_rules(store, row["rules"]).feed != present):
             yield (
-                f"{feed.path} has changed. Published files of the feed {name} that stay under an earlier definition: "
-                f"{files:,}. To read them under this one, run with --reread."
+                f"{feed.path} has changed. Published files of the feed {name} that still use an earlier version of it: "
+                f"{files:,}. To apply the change to them too, run with --reread."
             )
 
 
@@ -58,14 +65,13 @@ def note_purged(db: Connection, feeds: list["LocatedFeed"]) -> Iterator[str]:
 
 
 def under_current_identity(db: Connection, store: Store, file: AdmittedFile) -> AdmittedFile:
-    """A withdrawn file returns under its own rules, unless its feed's rows have got other IDs since."""
+    """A withdrawn file is restored under its old rules, unless its feed has changed how it identifies rows since."""
     if file.feed == DEFAULT_FEED:
         return file
     own = readings.load_rules(store, file.rules).with_netting()
-    others = (readings.load_rules(store, row["rules"]) for row in SQL.all(db, "standing_rules", feed=file.feed))
-    rules = next((it for it in others if it.identity.signature != own.identity.signature), own).with_control(
-        own.control
-    )
+    others = (readings.load_rules(store, row["rules"]) for row in SQL.all(db, "rules_in_use", feed=file.feed))
+    changed = (rules for rules in others if rules.identity.signature != own.identity.signature)
+    rules = next(changed, own).with_control(own.control)
     readings.retain_rules(store, [rules])
     return file.model_copy(update={"rules": rules.sha256})
 
@@ -84,9 +90,9 @@ def restore(db: Connection, store: Store) -> None:
             SQL.run(db, "remember", **dict(_LatestRun.model_validate_json(store.read(key) or b"")))
 
 
-def standing(db: Connection) -> list[Row]:
+def statuses(db: Connection) -> list[Row]:
     """Each feed's figures at the viewed revision, and whether it is overdue now."""
-    return SQL.all(db, "standing")
+    return SQL.all(db, "statuses")
 
 
 def overdue_alerts(db: Connection) -> list[Alert]:
@@ -99,6 +105,6 @@ def overdue_alerts(db: Connection) -> list[Alert]:
             message=f"The feed {row['feed']} is overdue: a new file was due by {row['due_at']:%Y-%m-%d %H:%M} UTC.",
             matter=f"overdue {row['feed']} since {row['due_at']}",
         )
-        for row in standing(db)
+        for row in statuses(db)
         if row["overdue"]
     ]

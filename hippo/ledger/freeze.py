@@ -1,4 +1,4 @@
-"""Fix what a run consists of: find its files, retain their bytes, and record the manifest."""
+"""A run's first step: find its files, copy them into the retained store, and record their list, the manifest."""
 
 import json
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Row, Statements
+from hippo.db.statements import Row, Statements
 from hippo.errors import ConfigError
-from hippo.ledger import feeds, journal, readings, retention, revise, runs
+from hippo.ledger import feeds, journal, orphans, readings, retention, revise, runs
 from hippo.request import RunRequest
 from hippo.settings import Settings
 from hippo.sources.discover import Discovery, locate, symlink_error
 from hippo.sources.retain import retain
-from hippo.sources.rules import DEFAULT_FEED, current_rules
+from hippo.sources.rules import DEFAULT_FEED, Rules, current_rules
 from hippo.storage import Store
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def freeze(settings: Settings, run: runs.Run) -> None:
     with transaction(settings) as db:
         journal.catch_up(db, store)
         revise.require_id_key(db, store)
-        # Drawn before looking, so that a later number never stands for an earlier look at the folders.
+        # Take the number before listing the folders, so that a higher number never belongs to an older listing.
         order = SQL.one(db, "next_order")["freeze_order"]
     run.request.check_source()
     reread = run.request.reread
@@ -45,24 +45,27 @@ def freeze(settings: Settings, run: runs.Run) -> None:
         hashes = retain(store, files, known, unwanted)
     rules = {DEFAULT_FEED: current_rules()} | {it.definition.name: current_rules(it.definition) for it in partners}
     own_rules = [rules[file.feed].with_control(file.control) for file in files]
-    readings.retain_rules(store, [*rules.values(), *own_rules])
     rows = [
         {"kind": file.kind, "path": file.path, "size": file.size, "version": file.version, "sha256": sha256}
         | {"rules": own.sha256, "feed": file.feed}
         for file, sha256, own in zip(files, hashes, own_rules, strict=True)
     ]
+    unlisted = list(_no_longer_listed(settings, partners, rows)) if reread else []
+    readings.retain_rules(store, [*rules.values(), *own_rules, *(own for _, own in unlisted)])
+    gone = [row for row, _ in unlisted]
     with transaction(settings) as db:
-        gone = list(_no_longer_listed(db, store, partners, rows)) if reread else []
         notes = found.notes + list(
             feeds.note_purged(db, partners) if reread else feeds.note_changes(db, store, partners)
         )
-        # Of two attempts at the same run, the first to get here fixes the manifest.
+        # Of two attempts at the same run, the first to get here records the manifest.
         if SQL.first(db, "claim_run", run=run.id, order=order, files=len(files), skipped=found.skipped, notes=notes):
             feeds.remember(db, store, [] if run.request.dry_run else partners)
             listing = {"ids": readings.register(db, rows + gone), "paths": [row["path"] for row in rows + gone]}
             SQL.run(db, "add_files", run=run.id, whole=bool(run.request.replace or reread), **listing)
             fresh = [row for row, file in zip(rows, files, strict=True) if (file.path, file.version) not in known]
             SQL.run(db, "remember", files=json.dumps(fresh))
+            if SQL.first(db, "previous_run_unrecorded", run=run.id):
+                orphans.start_expiry(db, store)
 
 
 def _load_feeds(settings: Settings, request: RunRequest) -> list["LocatedFeed"]:
@@ -73,16 +76,20 @@ def _load_feeds(settings: Settings, request: RunRequest) -> list["LocatedFeed"]:
     return load_feeds(settings, request.feeds)
 
 
-def _no_longer_listed(db: Connection, store: Store, partners: list["LocatedFeed"], listed: list[Row]) -> Iterator[Row]:
-    """Published files that have left their feed's folder. They are read again from the retained store."""
+def _no_longer_listed(
+    settings: Settings, partners: list["LocatedFeed"], listed: list[Row]
+) -> Iterator[tuple[Row, Rules]]:
+    """Published files that have left their feed's folder, with the rules to reread them by from the retained store."""
+    store = settings.retained_store()
     present = {(row["feed"], row["sha256"]) for row in listed}
     for partner in partners:
         name, rules = partner.definition.name, current_rules(partner.definition)
-        for row in feeds.published_files(db, name):
-            if (name, row["sha256"]) not in present:
-                own = rules.with_control(readings.load_rules(store, row["rules"]).control)
-                readings.retain_rules(store, [own])
-                yield row | {"feed": name, "rules": own.sha256}
+        with transaction(settings) as db:
+            gone = [row for row in feeds.published_files(db, name) if (name, row["sha256"]) not in present]
+        controls = {old: readings.load_rules(store, old).control for old in {row["rules"] for row in gone}}
+        for row in gone:
+            own = rules.with_control(controls[row["rules"]])
+            yield row | {"feed": name, "rules": own.sha256}, own
 
 
 @contextmanager

@@ -23,7 +23,7 @@ _SAMPLE = list(contracts.load("sample.yaml")["files"].values())
 
 
 class Inspection:
-    """Of a revision that stands in the transaction, while the tables of its compute step still exist."""
+    """Checks a revision that is not committed yet, while DuckDB still has the tables that computed it."""
 
     def __init__(self, db: Connection, store: Store, engine: Engine, effect: Effect) -> None:
         self.db, self.store, self.engine, self.effect, self.revision = db, store, engine, effect, effect.revision
@@ -32,7 +32,7 @@ class Inspection:
         self.new_files = [file for file in self.files.values() if file["arrives"]]
 
     def holds(self, accept_anomalies: bool) -> list[Hold]:
-        """No option lets a run pass whose resends would count twice."""
+        """`accept_anomalies` skips every check but that for changed IDs, which would count resent rows twice."""
         if found := list(self._changed_identity()):
             return found
         checks = (
@@ -56,22 +56,22 @@ class Inspection:
                 message = (
                     f"The feed {feed} has changed how it identifies or orders rows (id, match, claim_id or order), so "
                     "a row that is sent again would count twice. Run with --reread, which reads its published files "
-                    "under the new definition."
+                    "with the new feed file."
                 )
                 if SQL.first(self.db, "purged_file", feed=feed):
-                    message += " Its purged files can't be read again, so withdraw those or keep the old definition."
+                    message += " Its purged files can't be read again, so withdraw those or undo the change."
                 yield Hold("changed_identity", message, self._paths_of(feed), {}, may_accept=False)
 
     def _scope_loss(self) -> Iterator[Hold]:
         leaving, in_scope = self.effect.changes["claims_leaving_scope"], self.effect.before.in_scope_claims
         if _exceeded("claims_leaving_scope", leaving, in_scope):
-            message = f"The new pharmacy snapshot takes {leaving:,} of {in_scope:,} claims out of scope."
+            message = f"The new pharmacy list takes {leaving:,} of {in_scope:,} claims out of scope. Is it complete?"
             yield Hold("claims_leaving_scope", message, self._lists(), {"leaving": leaving, "in_scope": in_scope})
 
     def _closed_month_loss(self) -> Iterator[Hold]:
-        for row in (
-            COMPUTED.all(self.engine, "closed_months_losing") if self.effect.changes["claims_leaving_scope"] else ()
-        ):
+        if not self.effect.changes["claims_leaving_scope"]:
+            return
+        for row in COMPUTED.all(self.engine, "closed_months_losing"):
             message = (
                 f"The new pharmacy list takes {row['claims']:,} claims of the closed month {row['month']:%Y-%m} out of "
                 "scope. To end a pharmacy from a date on, keep its row and give it an effective_to."
@@ -92,7 +92,8 @@ class Inspection:
         for row in SQL.all(self.db, "under_two_feeds", revision=self.revision):
             message = (
                 f"Under the feed {row['feed']}, {len(row['paths']):,} files that count under {row['other']} would "
-                f"count twice, {row['paths'][0]} among them. A feed's name is permanent, and its files are its own."
+                f"count twice, {row['paths'][0]} among them. If the feed was renamed, give it its old "
+                "name again. Otherwise give each feed a folder of its own."
             )
             yield Hold("counted_twice", message, row["paths"], {"files": len(row["paths"])})
 
@@ -103,7 +104,7 @@ class Inspection:
             path = self.files[row["file_id"]]["path"]
             message = (
                 f"In {path}, {row['ids']:,} IDs are paid again after a reversal, or reversed twice, and nothing tells "
-                "which row came last. Give reversals.order in the feed file: the column with the time of each row."
+                "which row came last. In the feed file, set reversals.order to the column with the time of each row."
             )
             yield Hold("rebills_without_order", message, [path], {"ids": row["ids"]})
 
@@ -121,13 +122,11 @@ class Inspection:
     def _ambiguous_rows(self) -> Iterator[Hold]:
         for row in COMPUTED.all(self.engine, "ambiguous_rows") if self.has_feeds else ():
             if _exceeded("ambiguous_rows", row["rows"], 0):
-                feed = next(
-                    filter(None, (self._definition(it) for it in self.files.values() if it["feed"] == row["feed"])),
-                    None,
-                )
+                definitions = (self._definition(it) for it in self.files.values() if it["feed"] == row["feed"])
+                feed = next(filter(None, definitions), None)
                 message = (
                     f"In the feed {row['feed']}, {row['rows']:,} reversals or adjustments each fit several claims, and "
-                    f"Hippo doesn't guess between them. {_what_would_settle(feed, row)}"
+                    f"Hippo doesn't guess between them. {_advice_on_ambiguous_rows(feed, row)}"
                 )
                 yield Hold("ambiguous_rows", message, self._paths_of(row["feed"]), {"rows": row["rows"]})
 
@@ -162,7 +161,7 @@ class Inspection:
                 remedy = (
                     f"If it replaces that file, run with --replace {file['path']}."
                     if file["feed"] == DEFAULT_FEED
-                    else "If such files replace earlier ones, give replace_files in the feed file. If not, give "
+                    else "If such files replace earlier ones, set replace_files in the feed file. If not, set "
                     "replace_files: none."
                 )
                 earlier = "its earlier version" if pair["old_path"] == file["path"] else pair["old_path"]
@@ -212,14 +211,14 @@ def _untrusted(name: str, files: list[Row]) -> Iterator[Hold]:
         yield Hold("untrusted_records", message.format(name=name, **counts), paths, counts)
 
 
-def _what_would_settle(feed: Feed | None, found: Row) -> str:
-    """`found` says in what the rival claims differ."""
+def _advice_on_ambiguous_rows(feed: Feed | None, found: Row) -> str:
+    """`found` names the fields in which the candidate claims differ."""
     mapped = {"ndc": feed.fields.ndc, **feed.keep} if feed else {}
     if columns := [column for name in found["differing"] if name in mapped for column in mapped[name].columns]:
         return (
             f"Those claims differ in {' and '.join(columns)}. If the other rows have that column too, add it to match."
         )
     if feed and not feed.order:
-        return "Give order in the feed file: the column with the time or the sequence number of each row."
+        return "In the feed file, set order to the column with the time or the sequence number of each row."
     amount = " Or ask the partner for each reversal's amount." if found["without_amount"] else ""
     return f"Add the column that tells those claims apart, such as the payer's rank, to match in the feed file.{amount}"

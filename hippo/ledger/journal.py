@@ -36,7 +36,7 @@ def discard_uncommitted(db: Connection, store: Store) -> None:
 
 
 def catch_up(db: Connection, store: Store) -> None:
-    """Give a committed entry its final name. Refuse a store and a database that aren't each other's."""
+    """Give a committed entry its final name. Refuse a store that belongs to another database."""
     if lacking := lost_revisions(db, store, settle=True):
         raise lost_entries_error(store, lacking)
 
@@ -49,7 +49,7 @@ def lost_revisions(db: Connection, store: Store, settle: bool = False) -> list[i
         if fingerprint(pending.decode(errors="replace")) == named:
             if settle:
                 store.write(key(revision, named), pending)
-        elif store.read(key(revision, named)) is None:  # another process may have settled it meanwhile
+        elif store.read(key(revision, named)) is None:  # another process may have renamed it meanwhile
             lost.append(revision)
     return lost
 
@@ -66,7 +66,7 @@ def committed_entries(db: Connection) -> list[str]:
 
 
 def require_replayed(db: Connection, store: Store) -> None:
-    """Refuse to take an old revision for the latest, as after a rebuild that was cut off."""
+    """Raise if the journal is ahead of the database, as after an interrupted rebuild."""
     _unjournalled(db, store)
 
 
@@ -134,7 +134,7 @@ def parse(entry_text: str) -> Entry:
         return Entry.model_validate_json(entry_text)
     except ValidationError:
         raise IntegrityError(
-            "A journal entry is damaged, or was written by a newer Hippo. Restore or upgrade."
+            "A journal entry is damaged, or was written by a newer Hippo. Restore it from a backup, or upgrade Hippo."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""What a run offers the ledger: its files, less those that are skipped, replaced or set aside."""
+"""The files that a run asks to publish: its manifest, less those that are skipped, replaced, malformed or held."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ _PATHS_NAMED = 5
 
 
 class Offer:
-    """Malformed files are set aside from the start. Make it under the publication lock."""
+    """Create it under the publication lock. Malformed files go straight into `set_aside`."""
 
     def __init__(self, db: Connection, settings: Settings, run: Run) -> None:
         self._db, self.run = db, run
@@ -28,14 +28,15 @@ class Offer:
         leaving = {old.sha256 for old, _ in self._replacements}
         self._files = [item for item in self.manifest if not item.withdrawn and item.file.sha256 not in leaving]
         self._grouped = self._grouped_feeds(settings)
-        self._files = [item._replace(admitted=False) if self._comes_again(item) else item for item in self._files]
-        self._put_aside(self._unreadable(), "malformed")
+        returning = self._returning_files()
+        self._files = [item._replace(admitted=False) if item in returning else item for item in self._files]
+        self._leave_out(self._unreadable(), "malformed")
         if self.snapshot and SQL.first(db, "later_snapshot", order=run.freeze_order):
             self._drop_snapshot(
-                "A run frozen later has already set the pharmacy snapshot, so this run's was not applied."
+                "A run that started later has already published a pharmacy list, so this run's list was not applied."
             )
         if problem := self._snapshot_problem():
-            self._put_aside(dict.fromkeys(self._pharmacy_files, problem), "malformed")
+            self._leave_out(dict.fromkeys(self._pharmacy_files, problem), "malformed")
 
     @property
     def snapshot(self) -> list[Reading]:
@@ -63,9 +64,9 @@ class Offer:
         )
 
     def hold_back(self, holds: list[Hold]) -> bool:
-        """Set aside the files behind the holds. False if no file of this run is behind any."""
+        """Quarantine the files that caused the holds. False if no file of this run caused any."""
         reasons = {item: hold.message for hold in reversed(holds) for item in self._files_behind(hold)}
-        self._put_aside(reasons, "held")
+        self._leave_out(reasons, "held")
         return bool(reasons)
 
     def rewritten_paths(self) -> list[str]:
@@ -75,8 +76,8 @@ class Offer:
         accounted_for = [*self._replaced, *(file.sha256 for file in new)]
         known = SQL.column(self._db, "known_paths", paths=paths, accounted_for=accounted_for)
         notes = [
-            f"{path} was published before with other bytes. Both versions count, so changed records conflict; "
-            f"if this one corrects the other, run with --replace {path}."
+            f"{path} has changed since it was published. Both versions count, so changed records conflict. "
+            f"If the new version corrects the old one, run with --replace {path}."
             for path in known[:_PATHS_NAMED]
         ]
         more = f"{len(known) - _PATHS_NAMED:,} more files were also rewritten since they were published."
@@ -88,34 +89,43 @@ class Offer:
 
     @property
     def _replaced(self) -> dict[str, WithdrawnFile]:
-        """A file stays while its replacement is set aside."""
+        """A file is not replaced while its replacement is malformed or held."""
         offered = {item.file for item in self._files}
         return {old.sha256: old for old, new in self._replacements if new.file in offered}
 
     def _grouped_feeds(self, settings: Settings) -> set[str]:
-        """Those whose files replace each other, by this run's definitions or else the ledger's."""
+        """The feeds that have `replace_files`, in this run's feed files or else in the published ones."""
         store = settings.retained_store()
         new = {item.file.rules for item in self._files if item.file.feed != DEFAULT_FEED and not item.admitted}
         feeds = filter(None, (readings.load_rules(store, name).feed for name in new))
         rules = file_groups.rules_by_feed(self._db, store) | {feed.name: feed.replace_files for feed in feeds}
         return {feed for feed, rule in rules.items() if rule not in (None, "none")}
 
-    def _comes_again(self, item: ManifestFile) -> bool:
-        """Whether published bytes have to be admitted anew to take their place as the last of their group."""
-        if self.run.request.reread or not (item.admitted and item.file.feed in self._grouped):
-            return False
-        earlier = SQL.one(self._db, "admission", file=item.file.id)
-        if item.file.path == earlier["path"]:
-            return bool(earlier["overwritten"])
-        return file_groups.name_order(item.file.path) > file_groups.name_order(earlier["path"])
+    def _returning_files(self) -> set[ManifestFile]:
+        """Published files that must be published again to become the last of their `replace_files` group.
 
-    def _put_aside(self, reasons: dict[ManifestFile, str], cause: Fault) -> None:
+        Each has come back under a later name, or under its own after another version had overwritten it.
+        """
+        published = [item for item in self._files if item.admitted and item.file.feed in self._grouped]
+        if self.run.request.reread or not published:
+            return set()
+        admissions = SQL.all(self._db, "admissions", ids=[item.file.id for item in published])
+        earlier = {row["file_id"]: row for row in admissions}
+
+        def returns(file: Reading) -> bool:
+            if file.path == (path := earlier[file.id]["path"]):
+                return bool(earlier[file.id]["overwritten"])
+            return file_groups.name_order(file.path) > file_groups.name_order(path)
+
+        return {item for item in published if returns(item.file)}
+
+    def _leave_out(self, reasons: dict[ManifestFile, str], cause: Fault) -> None:
         self.set_aside += [
             SetAside(path=item.file.path, sha256=item.file.sha256, cause=cause, reason=reason)
             for item, reason in sorted(reasons.items(), key=lambda pair: pair[0].file.path)
         ]
         if any(item.file.kind == "pharmacies" for item in reasons):  # the rest would pass for the whole list
-            self._drop_snapshot("A pharmacy file was set aside, so the earlier snapshot stands.")
+            self._drop_snapshot("A pharmacy file could not be published, so the earlier pharmacy list still applies.")
         self._files = [item for item in self._files if item not in reasons]
 
     def _drop_snapshot(self, note: str) -> None:
@@ -126,7 +136,7 @@ class Offer:
         if hold.rule.endswith("_leaving_scope"):
             return self._pharmacy_files
         if hold.replaced and not hold.paths[1:]:
-            # A reread has no replacement: its new reading has the bytes of the old.
+            # With --reread there is no replacement file: the old and the new version have the same hash.
             hashes = {
                 hold.replaced,
                 *(new.file.sha256 for old, new in self._replacements if old.sha256 == hold.replaced),
@@ -156,8 +166,8 @@ class Offer:
         if not self.run.request.pharmacy_files and (pair := SQL.first(self._db, "probable_versions", ids=ids)):
             return (
                 f"{paths[pair['other']]} shares NPIs with the published {paths[pair['published']]}, so one is probably "
-                "a newer version of the other, and a union would hide removals. Pass --pharmacy-files latest (the last "
-                "by name) or --pharmacy-files union."
+                "a newer version of the other, and combining them would keep pharmacies that were removed. Pass "
+                "--pharmacy-files latest to use the last by name, or --pharmacy-files union to combine them."
             )
         if row := SQL.first(self._db, "ends_before_it_starts", ids=ids):
             return f"{paths[row['file_id']]}, row {row['position']}: effective_to is before effective_from. Correct it."

@@ -15,7 +15,7 @@ HASH_PREFIX = re.compile("[0-9a-f]{8,64}")
 
 
 def matching_paths(settings: Settings, given: str, known: Collection[str]) -> list[str]:
-    """A path that exists, or that the ledger knows, means that file. Any other means all that end with it."""
+    """A path that exists, or that the ledger knows, matches only itself. Any other matches all that end in it."""
     with suppress(ConfigError):  # outside the input root
         if (exact := locate(settings, given)) in known:
             return [exact]

@@ -1,4 +1,4 @@
-"""A purge as a revision. What remains of each file is stored first; `retention` destroys the bytes afterwards."""
+"""A purge as a revision. Each file's mapped fields are stored first, and `retention` then destroys the file."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A reading is some retained bytes under one contract and mapping. The ledger admits readings, not paths."""
+"""A `Reading` is a retained file together with the rules that parse it. The ledger publishes these, not paths."""
 
 import hashlib
 import json
@@ -58,7 +58,7 @@ def describe(db: Connection, ids: list[int]) -> dict[str, int]:
 
 
 def never_admitted(db: Connection, readings: list[Reading]) -> list[Reading]:
-    """The records of the others are in the database already."""
+    """Those that no revision has published. The records of the others are in the database already."""
     earlier = set(SQL.column(db, "once_admitted", ids=[each.id for each in readings]))
     return [each for each in readings if each.id not in earlier]
 
@@ -87,11 +87,11 @@ def with_rules(store: Store, readings: list[Reading]) -> list[File]:
 
 
 def require_retained(store: Store, admitted: Iterable[AdmittedFile]) -> None:
-    """A journal entry is worth nothing in a store that lacks its files."""
-    held = retained.hashes(store) | {CONTRACT_1}
-    lacking = [file for file in admitted if not {file.sha256, file.rules} <= held]
+    """Refuse a store that lacks these files, since their journal entry could not be replayed from it."""
+    stored = retained.hashes(store) | {CONTRACT_1}
+    lacking = [file for file in admitted if not {file.sha256, file.rules} <= stored]
     purged = remains.hashes(store) if lacking else set()
-    if paths := [file.path for file in lacking if not (file.sha256 in purged and file.rules in held)]:
+    if paths := [file.path for file in lacking if not (file.sha256 in purged and file.rules in stored)]:
         raise IntegrityError(
             f"The retained store {store.url('')} lacks {len(paths):,} of the ledger's files, {paths[0]} among "
             "them. Every home and worker of a ledger needs the same HIPPO_RETAINED_URL. If this is the right store, "

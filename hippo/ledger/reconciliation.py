@@ -81,7 +81,7 @@ class Statement:
         return {"rows": sum(it["rows"] for it in self._undated), "value": _sum(self._undated)}
 
     def unsettled(self) -> Decimal:
-        """Rejected, conflicted and unmatched dollars. One file's can't make up for another's."""
+        """Rejected, conflicted and unmatched dollars. Amounts of opposite sign in two files don't cancel out."""
         return sum((abs(line["value"]) for line in self.lines if line["term"] in _UNSETTLED), _ZERO)
 
     def too_much_is_open(self) -> bool:
@@ -106,7 +106,7 @@ def unmatched_alerts(db: Connection, revision: int) -> list[Alert]:
             title=f"Reversals of the feed {row['feed']} match no claim",
             message=(
                 f"In revision {revision}, {row['unmatched']:,} of the {row['reversals']:,} new reversals of the feed "
-                f"{row['feed']} match no claim, so they take nothing away. "
+                f"{row['feed']} match no claim, so they don't lower net value. "
                 f"`hippo reconcile --feed {row['feed']} --csv FILE` lists them."
             ),
             matter=f"unmatched {row['feed']} {row['fingerprint']}",

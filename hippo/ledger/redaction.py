@@ -17,7 +17,7 @@ def redact(db: Connection, store: Store, hashes: list[str]) -> None:
 
 
 def keyed_digests(db: Connection, store: Store, ids: list[UUID]) -> dict[str, str]:
-    """The digest of each variant of these IDs, by the one that it had before journal 3 keyed a feed's IDs."""
+    """For each variant of these IDs, maps its digest from before journal 3, which encrypts feeds' IDs, to today's."""
     key = IdKey.of(store)
     named = SQL.column(db, "ids_in_fields", ids=ids)
     unkeyed = {text: str(UUID(bytes=key.decrypt(UUID(text).bytes))) for text in named}

@@ -27,22 +27,22 @@ def find(db: Connection, settings: Settings, arguments: list[str], manifest: lis
         new = by_path[new_path]
         if new.withdrawn:
             raise DataError(
-                f"{new_path} holds withdrawn bytes. To go back to them, first run "
+                f"{new_path} was withdrawn, so nothing was published. To use it again, first run "
                 f"`hippo withdraw {new.file.sha256[:12]} --undo --reason TEXT`."
             )
         versions = _versions_of(db, settings, old_name, by_path) if old_name else _earlier_versions(db, new)
         found += [Replacement(old, new) for old in versions if old.sha256 != new.file.sha256]
     leaving = {old.sha256 for old, _ in found}
     if both := [new.file.path for _, new in found if new.file.sha256 in leaving]:
-        raise ConfigError(f"The bytes of {both[0]} would both replace a file and be replaced. Leave out one --replace.")
+        raise ConfigError(f"{both[0]} would both replace a file and be replaced. Leave out one --replace.")
     return found
 
 
 def _split(settings: Settings, given: str, paths: Collection[str]) -> tuple[str, str]:
     """The old name, if any, and the new path. A path may itself hold `=`, as in `date=2025-03-01/claims.json`."""
     cuts = [(given[:at], given[at + 1 :]) for at in range(1, len(given) - 1) if given[at] == "="]
-    readings = ((old, matching_paths(settings, new, paths)) for old, new in [("", given), *cuts])
-    old, matches = next(((old, matches) for old, matches in readings if matches), ("", []))
+    candidates = ((old, matching_paths(settings, new, paths)) for old, new in [("", given), *cuts])
+    old, matches = next(((old, matches) for old, matches in candidates if matches), ("", []))
     if len(matches) != 1:
         raise ConfigError(
             f"--replace {given} matches {len(matches)} files of this run. Give one file's full path, or OLD=NEW."

@@ -15,7 +15,7 @@ SQL = Statements(__file__)
 
 
 def restore(db: Connection, settings: Settings, entry_text: str) -> None:
-    """From the retained files. The revision must come out with the figures that it was published with."""
+    """Recompute a revision from the retained files. It must have the figures that it was published with."""
     entry, store = journal.parse(entry_text), settings.retained_store()
     id_key.require(store, entry.id_key)
     with store.scratch() as staged:

@@ -1,4 +1,4 @@
-"""Records that are in the database, as the Parquet that staging would have made of them."""
+"""Write records from the database as Parquet, in the form that staging gives them."""
 
 from pathlib import Path
 

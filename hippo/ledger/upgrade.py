@@ -43,7 +43,7 @@ def revise_old_feeds(db: Connection, settings: Settings) -> int | None:
 
 
 def notes(settings: Settings) -> list[str]:
-    """What the latest revision moved."""
+    """Sentences on which months the latest revision changed, and by how much."""
     with transaction(settings) as db:
         revision = revise.latest_revision(db)
         moved, closed = SQL.all(db, "moves", revision=revision), closes.moved_months(db, revision)

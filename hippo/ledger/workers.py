@@ -36,7 +36,7 @@ def map_in_workers(function: Callable[[Work], Result], work: Sequence[Work], wor
     pool = loky.ProcessPoolExecutor(workers - 1, initializer=_end_with, initargs=(os.getpid(),))
     with ThreadPoolExecutor(workers - 1) as threads:
         try:
-            with _children_deaf_to_ctrl_c():
+            with _children_ignore_ctrl_c():
                 feeding = [
                     threads.submit(take_work, lambda each: pool.submit(function, each).result())
                     for _ in range(workers - 1)
@@ -45,7 +45,9 @@ def map_in_workers(function: Callable[[Work], Result], work: Sequence[Work], wor
             for each in feeding:
                 each.result()
         except loky.BrokenProcessPool:
-            raise TransientError("A staging worker was killed, perhaps for lack of memory. Run again.") from None
+            raise TransientError(
+                "A staging worker was killed, perhaps for lack of memory. Nothing was published; run the command again."
+            ) from None
         finally:
             pool.shutdown(kill_workers=True)
     return [results[index] for index in range(len(work))]
@@ -59,7 +61,7 @@ def _next(waiting: deque[tuple[int, Work]]) -> tuple[int, Work] | None:
 
 
 @contextmanager
-def _children_deaf_to_ctrl_c() -> Iterator[None]:
+def _children_ignore_ctrl_c() -> Iterator[None]:
     """A terminal interrupts them too, and each would print a traceback. They inherit the blocked signal."""
     resource_tracker.ensure_running()  # starting it later would unblock the signal
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})

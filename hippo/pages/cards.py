@@ -1,4 +1,4 @@
-"""Tables that a phone can show whole. CSS can't read a column's title, so it is copied into each cell."""
+"""Let a phone show each row of a wide table as a card. CSS needs the column's title in each cell for that."""
 
 import re
 

@@ -32,7 +32,7 @@ _SCREENS = (_Screen("wide", 960, 110, 48, 6, 8), _Screen("narrow", 360, 42, 24, 
 
 
 def column_chart(labels: Sequence[str], series: Series, show: Format = number, axis: Format = compact) -> Markup:
-    """Stacked columns. `show` words a value when it is hovered over, and `axis` the scale."""
+    """Stacked columns. `show` formats a value's tooltip, and `axis` the scale."""
     return _for_each_screen(lambda screen: pygal.StackedBar(**_timeline(labels, screen)), labels, series, show, axis)
 
 

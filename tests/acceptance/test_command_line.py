@@ -90,6 +90,7 @@ def test_a_malformed_file_is_one_message_and_exit_3(run, hippo, tmp_path):
         (["metrics"], {}, 2, "no revision yet"),
         (["metrics"], {"HIPPO_WORKERS": "many"}, 2, "HIPPO_WORKERS"),
         (["metrics"], {"HIPPO_DATABASE_URL": "mysql://me:secret@host"}, 2, "can't be parsed"),
+        (["db", "migrate"], {"HIPPO_MIGRATION_URL": "mysql://me:secret@host"}, 2, "HIPPO_MIGRATION_URL can't be"),
         (["metrics"], {"HIPPO_DATABASE_URL": "postgresql://me:secret@127.0.0.1:1/db"}, 4, "Can't reach PostgreSQL"),
     ],
 )

@@ -100,7 +100,7 @@ def test_files_stay_under_their_definition_until_they_are_read_again(feed, ledge
     delivered = audit.feed_status(settings, "acme")["last_delivery_at"]
     with_copay = FEED.replace("price: PAID", "price: {sum: [PAID, COPAY]}")
     unchanged = feed(definition=with_copay)
-    assert (unchanged["new_revision"], "definition: 2. To read them" in unchanged["notes"][0]) == (False, True)
+    assert (unchanged["new_revision"], "of it: 2. To apply the change" in unchanged["notes"][0]) == (False, True)
 
     (ledger.folder / "incoming/a.txt").unlink()
     reread = feed(definition=with_copay, reread=True)

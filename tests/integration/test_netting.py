@@ -239,7 +239,7 @@ class TestHolds:
         ],
     )
     def test_a_rebill_under_the_same_id_needs_an_order(self, ledger, rest, rows):
-        with pytest.raises(PublicationHeld, match=r"1 IDs are paid again after a reversal.* Give reversals.order"):
+        with pytest.raises(PublicationHeld, match=r"1 IDs are paid again after a reversal.* set reversals.order"):
             Partner(ledger, rest).send("1.csv", *rows)
 
     def test_many_ambiguous_rows_name_the_column_that_would_settle_them(self, ledger):

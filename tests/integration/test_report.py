@@ -35,7 +35,7 @@ def test_it_shows_the_figures_the_bridge_and_the_months_that_moved(ledger, hippo
     assert "Net value 1,050.50 2 claims Gross value 1,250.50 3 claims in scope" in text
     assert "Reversal rate 33.33%" in text
     assert "fell by 160.00" in text
-    bridge = rf"Revision 1 3 1,210.50 New claims \D+1 \+50.00 Reverts \D+1 {MINUS}200.00 Conflicts \D+1 {MINUS}10.00"
+    bridge = rf"Revision 1 3 1,210.50 New claims \D+1 \+50.00 Reversals \D+1 {MINUS}200.00 Conflicts \D+1 {MINUS}10.00"
     assert re.search(bridge + " Revision 2 2 1,050.50", text)
     assert f"2024-02 0 0 \N{EN DASH} 0.00 0.00 0.00 {MINUS}10.00" in text
     assert f"2024-03 1 2 50.00% 1,200.50 200.00 1,000.50 {MINUS}200.00" in text
@@ -57,7 +57,7 @@ def test_it_names_closed_months_and_the_files_and_pharmacies_behind_a_change(led
     assert f"{OTHER_NPI} health, left the list {MINUS}1 {MINUS}30.00 {NPI} saint +1 +4.00" in text
     assert f"{third} new, moved from old 0 0.00" in text
     assert f"2024-03 50.00 {MINUS}26.00 24.00 Revision 2" in text
-    assert re.search(r"in quarantine, .*\(1\): \S+cut\.json", text)
+    assert re.search(r"quarantined files, .*\(1\): \S+cut\.json", text)
     assert HOSTILE in text
 
 
@@ -69,7 +69,7 @@ def test_a_closed_month_has_all_its_causes_and_a_quarantine_is_named_until_it_en
     ledger.deliver(reverts=[revert(9, 1)])
 
     text = words(ledger)
-    assert re.search(rf"Since the close.* Late claims \D+1 \+700.00 Reverts \D+1 {MINUS}397.91", text)
+    assert re.search(rf"Since the close.* Late claims \D+1 \+700.00 Reversals \D+1 {MINUS}397.91", text)
     assert "Received 1,710.00 Billed 1,710.00 less out of scope 1 row 10.00 Net 1,700.00" in text
     assert "US dollars" in text and "cut.json" in text and "cut.json" not in words(ledger, revision=2)
     audit.withdraw(ledger.settings, "cut.json", "the partner will send it again")

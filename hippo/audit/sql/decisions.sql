@@ -2,7 +2,7 @@
 SELECT kind, array_position(considered, kept) AS kept_variant FROM resolutions WHERE id = {id} AND to_revision = open_end();
 
 -- name: published_files
--- A path's latest version first. To undo, withdrawn versions count too, and one that was preferred goes before it.
+-- Each path's latest version comes first. For an undo, withdrawn versions are included, and a preferred one comes first.
 WITH preferred AS (
     SELECT entry::json #>> '{{change,preferred}}' AS sha256 FROM revisions
     WHERE {undo} AND revision IN (SELECT from_revision FROM resolutions WHERE to_revision = open_end())

@@ -59,13 +59,13 @@ WHERE (status, version) IS DISTINCT FROM (earlier_status, earlier_version)
 ORDER BY revision;
 
 -- name: cancelled_by
--- The canonical claim that a canonical revert names, or is paired with.
+-- The claim that a reversal cancels.
 SELECT claim.id, claim.partner_id
 FROM viewed_reverts AS revert JOIN viewed_records AS claim ON claim.id = revert.target_id AND claim.outcome = 'reversed'
 WHERE revert.id = {id} AND revert.outcome IN ('reversal', 'repeated');
 
 -- name: reverts_of
--- Every revert in a file that counts that names the claim or is paired with it, and whether it counts.
+-- Every reversal in a current file that names the claim or was matched to it, with its status.
 SELECT
     revert.id, timestamp, path, sha256, place.position, place.line, partner_id,
     CASE WHEN target IS NOT NULL OR outcome = 'superseded' THEN 'active' ELSE dispute.status END AS status

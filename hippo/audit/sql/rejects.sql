@@ -1,8 +1,5 @@
--- name: feeds
-SELECT DISTINCT feed FROM files ORDER BY feed;
-
 -- name: gather_files
--- A file waits until a later run of the same sources doesn't find it, or any later run finds other bytes in its place.
+-- An unpublished file is listed until a later run of the same sources doesn't find it, or any run finds it changed.
 CREATE TEMPORARY TABLE listed_files ON COMMIT DROP AS
 WITH frozen AS (
     SELECT id, freeze_order, freeze_order = max(freeze_order) OVER same_sources AS latest
@@ -20,7 +17,7 @@ candidates AS (
     SELECT file_id, path, false AS published, reason AS unreadable
     FROM last_seen LEFT JOIN unreadable_files USING (run_id, file_id)
     WHERE latest AND recency = 1 AND file_id NOT IN (SELECT file_id FROM admissions)
-      -- Published bytes that a run once took for another kind, or another feed's, don't wait.
+      -- Leave out a published file that some run tried to read as another kind, or under another feed.
       AND NOT EXISTS (
           SELECT FROM files AS offered JOIN files AS published USING (sha256) JOIN admissions ON admissions.file_id = published.id
           WHERE offered.id = last_seen.file_id AND (offered.kind, offered.feed) <> (published.kind, published.feed) AND to_revision = open_end()
@@ -61,7 +58,7 @@ FROM listed_files JOIN invalid_records USING (file_id)
 WHERE listed_files.invalid_records > 0
 ORDER BY path, published DESC, file_id, position
 
--- name: for_people
+-- name: as_csv
 SELECT
     path, line, position, feed, kind, partner_id,
     (SELECT string_agg(key || ': ' || value, '; ' ORDER BY key COLLATE "C") FROM jsonb_each_text(reasons)) AS reasons,

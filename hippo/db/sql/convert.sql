@@ -1,10 +1,10 @@
--- name: set_aside
+-- name: rename_old_schemas
 ALTER SCHEMA evidence RENAME TO evidence_old;
 ALTER SCHEMA ledger RENAME TO ledger_old;
 
 -- name: dependents
--- Users' own tables in the old schemas, and whatever elsewhere rests on those schemas. Hippo's own have a namesake in the
--- new ones, or are among the names that a release had and the next one dropped.
+-- Users' own tables in the old schemas, and their views on those schemas. A table is Hippo's own if the new schemas have
+-- one of the same name, or if it is in this list of tables that a release has dropped.
 WITH old AS (
     SELECT oid, relkind, relname FROM pg_class WHERE relnamespace IN ('ledger_old'::regnamespace, 'evidence_old'::regnamespace)
 )

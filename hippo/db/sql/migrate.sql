@@ -37,6 +37,7 @@ GRANT UPDATE (valid_records, invalid_records, read_as, batches) ON evidence.file
 GRANT UPDATE (fields, partner_id) ON evidence.invalid_records TO {writer};
 GRANT UPDATE (to_revision) ON {ranged} TO {writer};
 GRANT DELETE ON ledger.market_middles, ledger.exported_pieces TO {writer};
+GRANT DELETE ON ledger.orphaned_files TO {writer};
 GRANT EXECUTE ON FUNCTION ledger.refresh_statistics, evidence.unstage, evidence.rewrite_invalid_records TO {writer};
 
 -- name: grant_reader

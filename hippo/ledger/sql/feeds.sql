@@ -1,9 +1,12 @@
+-- name: names
+SELECT DISTINCT feed FROM files ORDER BY feed;
+
 -- name: published_files
 SELECT kind, sha256, size, path, rules FROM admissions JOIN files ON files.id = file_id
 WHERE feed = {feed} AND to_revision = open_end()
 ORDER BY path;
 
--- name: standing_rules
+-- name: rules_in_use
 SELECT rules, count(*) AS files FROM admissions JOIN files ON files.id = file_id
 WHERE feed = {feed} AND to_revision = open_end()
 GROUP BY rules
@@ -18,7 +21,7 @@ RETURNING *;
 -- name: any_expected
 SELECT feed FROM feed_files WHERE expect_every IS NOT NULL LIMIT 1;
 
--- name: standing
+-- name: statuses
 -- A feed that has delivered nothing is due a period after its first run.
 SELECT
     feed, path AS feed_file, coalesce(files, 0) AS files, last_delivery_at,

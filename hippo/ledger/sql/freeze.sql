@@ -9,8 +9,8 @@ UPDATE runs SET freeze_order = {order}, files = {files}, skipped_files = {skippe
 WHERE id = {run} AND freeze_order IS NULL RETURNING id;
 
 -- name: add_files
--- A folder is mostly files that are published already, and a run has nothing to do with those. The exception
--- is a file that new bytes under its name had replaced, and that is back.
+-- Most files in a folder are published already, so the manifest leaves them out. The exception is a file that had been
+-- overwritten by a newer version, and now has its old content again.
 INSERT INTO run_files (run_id, file_id, path)
 SELECT {run}, file_id, path
 FROM unnest({ids}::integer[], {paths}::text[]) AS listed (file_id, path) JOIN files AS file ON file.id = file_id
@@ -24,6 +24,10 @@ WHERE {whole} OR kind = 'pharmacies' OR NOT EXISTS (
       )
     OFFSET 0
 );
+
+-- name: previous_run_unrecorded
+-- It may have copied files into the store before it stopped.
+SELECT id FROM runs WHERE id = (SELECT max(id) FROM runs WHERE id < {run}) AND freeze_order IS NULL;
 
 -- name: remember
 INSERT INTO seen_sources (path, version, sha256)

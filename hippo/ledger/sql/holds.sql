@@ -30,15 +30,15 @@ SELECT file.feed, other.feed AS other, array_agg(admission.path ORDER BY admissi
 FROM admissions AS admission
 JOIN files AS file ON file.id = admission.file_id
 JOIN files AS other ON other.sha256 = file.sha256 AND other.feed <> file.feed
-JOIN admissions AS standing ON standing.file_id = other.id AND standing.to_revision = open_end()
+JOIN admissions AS current ON current.file_id = other.id AND current.to_revision = open_end()
 WHERE admission.from_revision = {revision} AND file.valid_records > 0 AND other.valid_records > 0
-  AND (standing.from_revision, other.id) < (admission.from_revision, file.id)
+  AND (current.from_revision, other.id) < (admission.from_revision, file.id)
 GROUP BY file.feed, other.feed
 ORDER BY file.feed, other.feed;
 
 -- name: much_repeated
--- For each new file, the latest earlier one of which it may repeat over half. They share at most as many records of each
--- file of origin as the one with fewer has. In the feed `default`, only an earlier version under the same path counts.
+-- For each new file, the latest earlier file of whose rows it may repeat more than half. This is a quick upper bound, from
+-- how many rows each has of every original file. In the feed `default`, only an earlier version of the same path counts.
 WITH repeated AS (
     SELECT file_id, of_file_id, sum(cardinality(positions)) AS records FROM repeats
     WHERE file_id = ANY({files}::integer[]) AND of_file_id <> file_id

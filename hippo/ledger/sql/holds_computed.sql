@@ -54,7 +54,7 @@ GROUP BY feed
 ORDER BY feed;
 
 -- name: dropped_records
--- The valid rows of each file that left, of whose ID, or claim in a feed of versions, no file that counts has a valid row.
+-- For each file that stops counting, its valid rows whose ID no current file has. With `versions`, the claim's key is used.
 WITH subjects AS (SELECT place, kind, if(netting = 'versions', key, id) AS subject FROM shared_records),
 remaining AS (
     SELECT kind, subject FROM subjects JOIN backing USING (place) WHERE file_now IS NOT NULL

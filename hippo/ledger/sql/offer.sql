@@ -8,8 +8,8 @@ WHERE paths.path IN (SELECT unnest({paths}::text[])) AND to_revision = open_end(
 ORDER BY 1;
 
 -- name: probable_versions
--- Two overlapping files, one of them published, that were never one snapshot. This also catches the run after
--- `--pharmacy-files latest`, when both are published.
+-- Two overlapping files, one of them published, that were never in one pharmacy list. This also catches the run
+-- after `--pharmacy-files latest`, when both are published.
 -- It groups, because the planner takes a file that was just staged for one row, and would loop over it in a join.
 WITH shared AS (
     SELECT DISTINCT array_agg(DISTINCT file_id ORDER BY file_id) AS file_ids
@@ -62,7 +62,7 @@ WITH offered AS (
 current AS (SELECT npi, chain, first_day, last_day FROM pharmacies WHERE to_revision = open_end())
 SELECT EXISTS ((TABLE offered EXCEPT TABLE current) UNION ALL (TABLE current EXCEPT TABLE offered)) AS differs;
 
--- name: admission
-SELECT path, file_id NOT IN (SELECT file_id FROM counted_files WHERE to_revision = open_end())
+-- name: admissions
+SELECT file_id, path, file_id NOT IN (SELECT file_id FROM counted_files WHERE to_revision = open_end())
     AND path IN (SELECT admissions.path FROM admissions JOIN counted_files USING (file_id, to_revision) WHERE to_revision = open_end()) AS overwritten
-FROM admissions WHERE file_id = {file} AND to_revision = open_end();
+FROM admissions WHERE file_id = ANY({ids}::integer[]) AND to_revision = open_end();

@@ -1,6 +1,6 @@
 -- name: waiting
--- A file waits until it is published or withdrawn, other bytes are published under its path, or a later run of the same
--- sources no longer finds it. A rebuilt ledger has no runs. There the journal tells, until files come from that folder again.
+-- A file leaves quarantine when it is published or withdrawn, a new version of its path is published, or a later run of
+-- the same sources doesn't find it. A rebuilt ledger has no runs, so it uses the journal until that folder is loaded again.
 WITH by_runs AS (
     SELECT DISTINCT ON (sources) revision, quarantined
     FROM publications JOIN runs ON runs.id = run_id,

@@ -8,7 +8,7 @@ ORDER BY from_revision, path COLLATE "C";
 SELECT id FROM resolutions JOIN records USING (id, kind) WHERE resolutions.to_revision = open_end() AND feed <> 'default' LIMIT 1;
 
 -- name: resolved_rows
--- Each row that a resolution had seen, as the revision reads the same place of the same bytes.
+-- Each row that a resolution chose among, with the ID and digest that the same row has in the new revision.
 WITH seen AS MATERIALIZED (
     SELECT resolution.id AS old_id, variant.digest = kept AS kept, array_position(considered, variant.digest) AS turn, new.id AS file_id, position
     FROM resolutions AS resolution,

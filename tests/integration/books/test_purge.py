@@ -14,7 +14,8 @@ import pytest
 from botocore.exceptions import ClientError
 
 from hippo import audit, pipeline
-from hippo.errors import ConfigError, FilesQuarantined, IntegrityError, PublicationHeld, SourceError
+from hippo.db.connection import transaction
+from hippo.errors import ConfigError, FilesQuarantined, IntegrityError, PublicationHeld, SourceError, TransientError
 from hippo.feeds.draft import draft_feed
 from hippo.sources import retained
 from hippo.sources.search import holds
@@ -193,6 +194,38 @@ def test_a_refused_file_goes_with_its_run_and_a_held_one_after_30_days(ledger, s
         assert is_held(settings, held) == bool(ledger.rows("TABLE invalid_records")) == is_kept
     assert is_held(settings, PHARMACIES)
     assert ledger.deliver(claims=held, accept_anomalies=True)["in_scope_claims"] == 1
+
+
+def test_after_a_rebuild_unpublished_files_still_expire_unless_a_run_finds_them(ledger, settings, new_settings):
+    lookalike = json.dumps({"contract": {"member": MARKER}} | claim(1), separators=(",", ":"))
+    wanted = json.dumps([claim(2)])
+    ledger.deliver(PHARMACIES)
+    ledger.deliver(claims={"a.json": lookalike, "b.json": wanted}, dry_run=True)
+    rebuilt = Ledger(new_settings(retained_url=str(settings.home / "retained")), ledger.folder)
+    assert "never published: 2." in audit.rebuild(rebuilt.settings)["notes"][0]
+
+    for days, is_kept in ((29, True), (31, False)):
+        rebuilt.rows(f"UPDATE orphaned_files SET found_at = now() - interval '{days} days'", role="owner")
+        rebuilt.deliver(claims=wanted, into="again", dry_run=True)
+        assert [is_held(settings, it) for it in (lookalike, wanted, PHARMACIES)] == [is_kept, True, True]
+
+
+def test_the_files_of_a_run_that_stopped_before_recording_them_expire(ledger, settings):
+    with mock.patch("hippo.ledger.readings.register", side_effect=MemoryError), pytest.raises(TransientError):
+        ledger.deliver(claims=(content := json.dumps([claim(1)])))
+    ledger.deliver(PHARMACIES)
+    assert is_held(settings, content)
+    ledger.rows("UPDATE orphaned_files SET found_at = now() - interval '31 days'", role="owner")
+    ledger.deliver(PHARMACIES)
+    assert (is_held(settings, content), is_held(settings, PHARMACIES)) == (False, True)
+
+
+def test_a_purge_says_when_an_open_transaction_keeps_rejected_records_on_disk(ledger, settings):
+    ledger.deliver(PHARMACIES, [claim(1), claim(2, price=MARKER)])
+    with transaction(settings, "reader", snapshot=True):
+        (note,) = audit.purge(settings, "asked", file="claims.json")["notes"]
+    assert "may still hold" in note
+    assert audit.purge(settings, "asked", file="claims.json")["notes"] == []
 
 
 def test_a_file_stays_for_a_run_that_has_yet_to_read_it(ledger, settings):

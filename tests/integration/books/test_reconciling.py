@@ -125,12 +125,17 @@ def test_many_unmatched_reversals_are_told_of(ledger, unmatched, matched, told):
     assert terms(result["reconciliation"])["unmatched"] == -unmatched
 
 
+def test_open_items_are_pointed_out_even_where_they_add_up_to_nothing(ledger, hippo):
+    Partner(ledger).send("1.csv", "T1 P 10", "T2 P unreadable")
+    assert "lists the open items" in hippo("reconcile").stdout
+
+
 def test_a_close_allows_half_a_percent(ledger, settings):
     Partner(ledger).send(
         "1.csv", "T1 P 1000", "T2 P 5 qty=0", "T3 P 1000 filled=2024-02-01", "T4 P 5.01 qty=0 filled=2024-02-01"
     )
     assert not audit.close(settings, "2024-01", "signed off")["accepted_open_items"]
-    with pytest.raises(NotReconciled, match=r"worth 5\.01, which is over 0\.5% of its net value of 1,000\.00"):
+    with pytest.raises(NotReconciled, match=r"worth 5\.01, over 0\.5% of its net value of 1,000\.00"):
         audit.close(settings, "2024-02", "signed off")
 
 
@@ -143,7 +148,7 @@ def test_a_file_in_quarantine_blocks_the_close_also_after_a_rebuild(ledger, sett
 
     for each in (settings, restored):
         assert [file["path"].endswith("cut.csv") for file in audit.rejects(each)["malformed"]] == [True]
-        with pytest.raises(NotReconciled, match=r"In quarantine.*cut\.csv"):
+        with pytest.raises(NotReconciled, match=r"Quarantined files.*cut\.csv"):
             audit.close(each, "2024-01", "signed off")
     acme.send("cut.csv", "T2 P 5")
     assert audit.close(settings, "2024-01", "signed off")["non_reversed_value"] == 15

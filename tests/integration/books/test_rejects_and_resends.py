@@ -97,8 +97,8 @@ def test_preferring_skips_what_the_file_leaves_open_and_its_undo_spares_other_re
     assert (audit.prefer(settings, "new.json", "newer")["resolutions"], open_ids()) == (1, [2, 3, 5])
     audit.prefer(settings, "other.json", "newer")
     assert (audit.prefer(settings, "new.json", "wrong", undo=True)["resolutions"], open_ids()) == (1, [1, 2, 3])
-    with pytest.raises(ConfigError, match="No resolution stands"):
+    with pytest.raises(ConfigError, match="No current resolution"):
         audit.prefer(settings, "new.json", "wrong", undo=True)
-    with pytest.raises(ConfigError, match="No file that counts"):
+    with pytest.raises(ConfigError, match="No published file"):
         audit.prefer(settings, "nope.json", "newer")
     assert audit.verify(settings)["ok"]

@@ -70,7 +70,7 @@ def test_bad_rows_are_reported_and_touch_no_figure_hold_or_check_of_the_claims(l
         ("nadac", "not_a_number: per_unit"): 1,
         ("nadac", "out_of_range: generic_per_unit"): 1,
     }
-    assert "left out as damaged: 152" in result["notes"][1]
+    assert "rejected: 152" in result["notes"][1]
     assert ledger.rows("SELECT margin FROM analytics.claim_margins") == [(7,)]
     assert "invalid_share" not in hippo("qa", "claims", "--direct", "--json").stdout
 
