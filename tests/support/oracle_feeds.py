@@ -9,7 +9,8 @@ from fractions import Fraction
 
 import yaml
 
-from tests.support.oracle import Claim, Ignored, Invalid, Revert, if_readable, keyed
+from tests.support.oracle import Claim, Ignored, Invalid, Revert, keyed
+from tests.support.oracle_state import if_readable
 
 PRESCRIPTION = ("NPI", "RX", "FILLED")
 DAY, MOMENT = "%Y%m%d", "%m/%d/%Y %H:%M:%S"
