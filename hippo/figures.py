@@ -1,7 +1,7 @@
 """A revision's figures and a run's changes as people read them, in a terminal, a log or an artifact."""
 
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 _FIGURES = {
@@ -73,7 +73,11 @@ def heading(result: Mapping[str, Any]) -> str:
 def figure_rows(figures: Mapping[str, Any]) -> list[tuple[str, str]]:
     def shown(name: str) -> str:
         value = figures[name]
-        return "-" if value is None else f"{Decimal(value):%}" if name == "reversal_rate" else number(value)
+        if value is None:
+            return "-"
+        if name == "reversal_rate":
+            return f"{Decimal(value).quantize(Decimal('0.0001'), ROUND_HALF_UP):%}"
+        return number(value)
 
     return [(label, shown(name)) for name, label in _FIGURES.items() if name in figures]
 

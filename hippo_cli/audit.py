@@ -251,7 +251,8 @@ def _part_rows(part: Result) -> list[tuple[str, ...]]:
 
 def _print_conflicts(result: Result) -> None:
     for conflict in result["conflicts"]:
-        _print_variants(f"{_NOUNS[conflict['kind']]} {conflict['id']}", conflict["variants"])
+        known_as = f" ({conflict['feed']}'s {conflict['partner_id']})" if conflict["partner_id"] else ""
+        _print_variants(f"{_NOUNS[conflict['kind']]} {conflict['id']}{known_as}", conflict["variants"])
     count = result["count"]
     shown = f", the first {ROWS_SHOWN} shown (--json gives all)" if count > ROWS_SHOWN else ""
     remedy = " Resolve them with `hippo resolve ID --keep N` or `hippo resolve --prefer PATH`." if count else ""
@@ -266,7 +267,7 @@ def _print_variants(title: str, variants: list[Result]) -> None:
     def fields(variant: Result, wanted: list[str]) -> str:
         return ", ".join(f"{name} {variant['fields'].get(name) or '(none)'}" for name in wanted)
 
-    stdout.print(title, style="bold")
+    stdout.print(plain(title), style="bold", soft_wrap=True)
     lines = [f"  All: {fields(variants[0], same)}"] if (same := [n for n in names if n not in differing]) else []
     for variant in variants[:ROWS_SHOWN]:
         invalid = "" if variant["valid"] else f" (invalid: {variant['reason']})"

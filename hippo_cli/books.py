@@ -71,7 +71,7 @@ def close(
     reason: ReasonOption,
     undo: UndoOption = False,
     accept_open_items: Annotated[
-        bool, typer.Option("--accept-open-items", help="Close despite open items or quarantined files.")
+        bool, typer.Option("--accept-open-items", help="Close despite open items or unpublished files.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -172,7 +172,10 @@ def _print_adjustments(result: Result) -> None:
     for row in result["adjustments"]:
         sources.setdefault((row["revision"], row["file"]), []).append(row)
     for (revision, file), found in sources.items():
-        rows = ((row["id"], row["feed"], cause_label(row["cause"]), number(row["value"], True)) for row in found)
+        rows = (
+            (row["partner_id"] or row["id"], row["feed"], cause_label(row["cause"]), number(row["value"], True))
+            for row in found
+        )
         print_table(f"Revision {revision}, {file}", ["Claim", "Feed", "Cause", "Value"], rows, numeric=1)
     stdout.print(f"Adjustments: {result['count']:,}.")
     print_rest(result, result["count"])

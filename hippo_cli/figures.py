@@ -16,7 +16,7 @@ def print_figures(result: Mapping[str, Any]) -> None:
     if closed := result.get("closed"):
         at = f"Closed in revision {closed['closed_revision']} at {number(closed['closed_value'])}"
         since = f", and adjusted by {number(closed['adjustment_value'], signed=True)} since"
-        stdout.print(f"{at}{since * bool(closed['adjustment_value'])}.")
+        stdout.print(f"{at}{since * bool(closed['adjustment_value'])}.\n")
     elif "closed" in result:
         stdout.print("The month is open.")
     if changes := result.get("changes"):
@@ -34,7 +34,7 @@ def print_figures(result: Mapping[str, Any]) -> None:
 
 def print_undated(result: Mapping[str, Any]) -> None:
     if (undated := result.get("undated")) and undated["rows"]:
-        date = "paid date" if result.get("basis") == "paid" else "date of fill"
-        stdout.print(
-            f"Rows in no month, as their {date} is unreadable: {undated['rows']:,}, worth {number(undated['value'])}."
-        )
+        by_paid_date = result.get("basis") == "paid"
+        rows = f"Rows without a readable {'paid date' if by_paid_date else 'fill date'}, which are in no month"
+        advice = " Check that the feed file maps paid_date." if by_paid_date else ""
+        stdout.print(f"{rows}: {undated['rows']:,}, worth {number(undated['value'])}.{advice}")

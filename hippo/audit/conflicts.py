@@ -6,13 +6,14 @@ from itertools import groupby
 from typing import cast
 from uuid import UUID
 
-from hippo.audit.results import Conflict, Conflicts, Variant
+from hippo.audit.results import Conflict, Conflicts
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
 from hippo.ledger import summary
 from hippo.settings import Settings
 
 SQL = Statements(__file__)
+_OF_CONFLICT = ("kind", "id", "feed", "partner_id")
 
 
 def conflicts(settings: Settings, limit: int | None = None) -> Conflicts:
@@ -33,5 +34,5 @@ def open_conflicts(db: Connection, event_id: UUID | None = None, limit: int | No
     with db.cursor("variants") as variants:
         variants.itersize = 2_000
         variants.execute(SQL.compose("variants", id=event_id, limit=limit))
-        for (kind, found_id), rows in groupby(variants, key=lambda row: (row.pop("kind"), row.pop("id"))):
-            yield {"kind": kind, "id": found_id, "variants": cast(list[Variant], list(rows))}
+        for conflict, rows in groupby(variants, key=lambda row: {name: row.pop(name) for name in _OF_CONFLICT}):
+            yield cast(Conflict, {**conflict, "variants": list(rows)})

@@ -10,6 +10,7 @@ from typing import cast
 from hippo.audit import moved_claims
 from hippo.audit.decisions import decide_and_publish
 from hippo.audit.feeds import feed_status
+from hippo.audit.rejects import unpublished_files
 from hippo.audit.results import Adjustment, Adjustments, Close, MonthFigures
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Row, Statements
@@ -83,8 +84,12 @@ def _closing(db: Connection, day: date, accept_open_items: bool) -> Change:
     terms, obstacles = statement.terms(), []
     items = [item for item in terms["items"] if item["cause"] in OPEN_ITEMS and (item["rows"] or item["value"])]
     if waiting:
-        more = f" and {len(waiting) - 1:,} more files" if waiting[1:] else ""
-        obstacles.append(f"Quarantined files are missing from its figures: {waiting[0]}{more}. See `hippo rejects`.")
+        obstacles.append(f"Quarantined files are missing from its figures: {_first_of(waiting)}. See `hippo rejects`.")
+    if failed := sorted(set(unpublished_files(db)) - set(waiting)):
+        obstacles.append(
+            f"Files of a held, failed or unfinished run are missing from its figures: {_first_of(failed)}. "
+            "Publish them, or `hippo withdraw` them."
+        )
     if statement.too_much_is_open():
         obstacles.append(
             f"Rows that are rejected, in conflict or unmatched are worth {number(statement.unsettled())}, over "
@@ -98,6 +103,10 @@ def _closing(db: Connection, day: date, accept_open_items: bool) -> Change:
         raise NotReconciled("\n".join([*lines, remedy]), counts=jsonable({**terms, "quarantined": waiting}))
     recorded = [OpenItem.model_validate(item) for item in items]
     return Change(cause="close", month=day, open_items=recorded, accepted_open_items=bool(obstacles))
+
+
+def _first_of(paths: list[str]) -> str:
+    return paths[0] + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
 
 
 def adjustments(settings: Settings, month: str, csv: str | Path | None = None, limit: int | None = None) -> Adjustments:

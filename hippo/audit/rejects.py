@@ -45,8 +45,7 @@ def streamed_rejects(
         journal.require_replayed(db, settings.retained_store())
         if feed:
             feeds.require_known(db, feed)
-        sources = [option.name for option in OPTIONS if option.source]
-        SQL.run(db, "gather_files", feed=feed, sources=sources, by_name=bool(file))
+        _gather_files(db, feed, by_name=bool(file))
         if file:
             SQL.run(db, "keep_path", path=_one_path(db, settings, file))
         totals = SQL.one(db, "count") | {"malformed": SQL.all(db, "malformed"), "quarantined": []}
@@ -60,6 +59,17 @@ def streamed_rejects(
         if csv:
             totals["csv_path"], _ = lists.write_csv(db, SQL.compose("as_csv", rejects=query), csv)
         yield totals, cast(Iterator[Reject], lists.streamed(db, query, limit))
+
+
+def unpublished_files(db: Connection) -> list[str]:
+    """The paths of the claim and reversal files that the latest runs found, and didn't publish."""
+    _gather_files(db, None, by_name=False)
+    return SQL.column(db, "unpublished")
+
+
+def _gather_files(db: Connection, feed: str | None, by_name: bool) -> None:
+    sources = [option.name for option in OPTIONS if option.source]
+    SQL.run(db, "gather_files", feed=feed, sources=sources, by_name=by_name)
 
 
 def _one_path(db: Connection, settings: Settings, given: str) -> str:

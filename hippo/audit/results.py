@@ -199,6 +199,8 @@ class Variant(TypedDict):
 class Conflict(TypedDict):
     kind: EventKind
     id: UUID
+    feed: str
+    partner_id: str | None
     variants: list[Variant]
 
 

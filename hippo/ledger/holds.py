@@ -84,7 +84,7 @@ class Inspection:
         if all(after.values()) and not all(before.values()):
             message = (
                 f"The ledger would mix {after['sample_files']:,} files of the synthetic sample with "
-                f"{after['other_files']:,} others; give the sample a HIPPO_HOME of its own."
+                f"other files ({after['other_files']:,}). Give the sample a HIPPO_HOME of its own."
             )
             yield Hold("sample_mix", message, [], after)
 

@@ -45,7 +45,7 @@ def test_a_dry_run_is_silent_and_a_quarantine_a_moved_month_and_an_overdue_feed_
     write(stack.input / name / "a.csv", f"TXN,NPI,NDC,PAID,QTY,DOS\n{MARKER},{NPI},{NDC},5,1,2024-02-01\n")
     feed = write(stack.input / f"{name}.yaml", FEED.format(name=name))
     stack.json(*run_arguments(parameters), "--feed", feed, "--direct", "--no-export")
-    audit.close(stack.settings, "2024-03", "signed off")
+    audit.close(stack.settings, "2024-03", "signed off", accept_open_items=True)  # other tests leave failed runs
     stack.sql("UPDATE ledger.revisions SET published_at = published_at - interval '2 hours'")
     claims = stack.input / parameters["claim_dirs"][0]
     write(claims / "late.json", [claim(3, price=6.75), claim(4, price=MARKER)])

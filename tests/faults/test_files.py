@@ -119,7 +119,7 @@ def test_a_file_that_cannot_be_read_fails_the_run_with_its_cause(trial, tmp_path
 def test_bytes_are_replayed_as_the_format_in_which_they_were_staged(trial, tmp_path):
     claims = write(tmp_path / "claims/a.json", ONE)
     command = ["run", "--direct", f"--claim-dir={claims.parent}"]
-    assert "without any pharmacy" in run_here(command, trial.environment).stderr
+    assert "empty pharmacy list" in run_here(command, trial.environment).stderr
     shutil.copy(claims, claims.with_suffix(".csv"))
     pharmacies = write(tmp_path / "pharmacies/a.csv", PHARMACIES)
     assert run_here([*command, f"--pharmacy-dir={pharmacies.parent}"], trial.environment).code == 0

@@ -82,7 +82,7 @@ def test_withdrawing_a_snapshot_restores_the_one_before_but_never_none(ledger, s
     ledger.deliver({"second.csv": f"npi,chain\n{NPI},saint\n"})
 
     assert audit.withdraw(settings, "second.csv", "incomplete")["in_scope_claims"] == 1
-    with pytest.raises(DataError, match="empty snapshot"):
+    with pytest.raises(DataError, match="empty pharmacy list"):
         audit.withdraw(settings, "first.csv", "the last one")
 
 

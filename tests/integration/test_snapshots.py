@@ -36,7 +36,7 @@ def test_the_first_run_needs_pharmacies(ledger, pharmacies):
 
 def test_an_empty_snapshot_is_refused_even_with_consent(ledger):
     ledger.deliver(PHARMACIES, CLAIMS)
-    with pytest.raises(DataError, match="empty snapshot"):
+    with pytest.raises(DataError, match="empty pharmacy list"):
         ledger.deliver({"none.json": "[]"}, accept_anomalies=True)
 
 

@@ -1,6 +1,6 @@
 -- name: variants
 SELECT
-    page.kind, page.id, variant, valid, reason, digest, since_revision, paths,
+    page.kind, page.id, feed, partner_id, variant, valid, reason, digest, since_revision, paths,
     coalesce(
         -(fields ->> 'amount')::numeric,
         CASE WHEN coalesce(fields ->> 'adjustment', fields ->> 'price') ~ '^-?[0-9]{{1,14}}[.][0-9]{{6}}$' THEN coalesce(fields ->> 'adjustment', fields ->> 'price')::numeric END
@@ -12,5 +12,6 @@ FROM (
     ORDER BY kind, id
     LIMIT {limit}
 ) AS page,
+LATERAL (SELECT feed, partner_id FROM records WHERE (kind, id) = (page.kind, page.id) LIMIT 1) AS record,
 LATERAL (SELECT * FROM quality.conflicts WHERE (kind, id) = (page.kind, page.id) OFFSET 0) AS variant
 ORDER BY page.kind, page.id, variant

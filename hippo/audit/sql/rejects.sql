@@ -34,6 +34,13 @@ WHERE feed = coalesce({feed}, feed) AND sha256 NOT IN (SELECT sha256 FROM withdr
 ORDER BY file_id, path COLLATE "C";
 ANALYZE listed_files;
 
+-- name: unpublished
+-- After a --reread that failed, the files still count as they were published.
+SELECT path FROM listed_files JOIN files ON files.id = file_id
+WHERE NOT published AND kind IN ('claims', 'reverts')
+  AND sha256 NOT IN (SELECT sha256 FROM files JOIN admissions ON file_id = id WHERE to_revision = open_end())
+ORDER BY path;
+
 -- name: paths
 SELECT unnest(names) FROM listed_files;
 

@@ -33,7 +33,7 @@ def _apply_snapshot(db: Connection, revision: int) -> bool:
         return False
     if not SQL.one(db, "replace_pharmacies", revision=revision, files=files["now"])["any"]:
         raise NoPharmacies(
-            "This would leave the ledger without any pharmacy, and an empty snapshot is always refused. "
-            "Run a file with rows of npi and chain first (--pharmacy-dir)."
+            "The ledger would have an empty pharmacy list, so nothing was published. "
+            "Pass --pharmacy-dir with a file that has the columns npi and chain."
         )
     return bool(files["before"])

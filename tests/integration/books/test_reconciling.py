@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hippo import audit
-from hippo.errors import ConfigError, FilesQuarantined, NotReconciled
+from hippo.errors import ConfigError, FilesQuarantined, NotReconciled, SourceError
 from tests.support.ledger import PHARMACIES, UNKNOWN_NPI, claim, revert, write
 from tests.support.partner import FIELDS, MATCHED, VERSIONS, Partner, extract
 
@@ -137,6 +137,24 @@ def test_a_close_allows_half_a_percent(ledger, settings):
     assert not audit.close(settings, "2024-01", "signed off")["accepted_open_items"]
     with pytest.raises(NotReconciled, match=r"worth 5\.01, over 0\.5% of its net value of 1,000\.00"):
         audit.close(settings, "2024-02", "signed off")
+
+
+def test_the_files_of_a_failed_run_block_the_close_until_they_are_published_or_withdrawn(ledger, settings):
+    acme = Partner(ledger)
+    acme.send("1.csv", "T1 P 10")
+    write(ledger.folder / "acme/cut.csv", extract("T2 P 5")[:-20])
+    with pytest.raises(SourceError):
+        acme.send("3.csv", "T3 P 1")
+    with pytest.raises(NotReconciled, match=r"unfinished run .*3\.csv and 1 more"):
+        audit.close(settings, "2024-01", "signed off")
+    audit.withdraw(settings, "cut.csv", "cut off")
+    acme.send()
+    assert audit.close(settings, "2024-01", "signed off")["non_reversed_value"] == 11
+
+
+def test_a_conflict_is_shown_under_the_partners_own_id(ledger, hippo):
+    Partner(ledger).send("1.csv", "T1 P 10", "T1 P 11")
+    assert "(acme's T1)" in hippo("conflicts").stdout
 
 
 def test_a_file_in_quarantine_blocks_the_close_also_after_a_rebuild(ledger, settings, new_settings):

@@ -77,7 +77,7 @@ def test_bad_rows_are_reported_and_touch_no_figure_hold_or_check_of_the_claims(l
 
 def test_prices_may_come_before_the_pharmacies_but_claims_may_not(ledger):
     assert ledger.deliver(nadac=PLAIN)["revision"] == 1
-    with pytest.raises(DataError, match="without any pharmacy"):
+    with pytest.raises(DataError, match="empty pharmacy list"):
         ledger.deliver(claims=[claim(1)])
     assert ledger.deliver(nadac=PLAIN)["new_revision"] is False
 
