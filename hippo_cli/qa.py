@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Check a rate build at its five checkpoints, or the claims ledger.", no_args_is_help=True)
 
-Strict = Annotated[bool, Option("--strict", help="Exit 3 on a flag.")]
+Strict = Annotated[bool, Option("--strict", help="Exit 3 on a flag that is neither accepted nor waived.")]
 Direct = Annotated[bool, Option("--direct", help="Run the steps without Prefect.")]
 _BUILD = "A build's ID or folder, as `hippo qa history` lists them."
 _CHECKPOINTS = (
@@ -33,11 +33,21 @@ def run(
         str | None,
         Option(help="Month suffix of the table names. Default: the only one in --parquet-dir, or else 2026_01."),
     ] = None,
-    schema_name: Annotated[str | None, Option(help="The schema's name without the version at its end.")] = None,
+    schema_name: Annotated[
+        str | None,
+        Option(
+            help="The schema's name without the version at its end, with or without a catalog. "
+            "Default: tq_dev.internal_dev_csong_cld_"
+        ),
+    ] = None,
     parquet_dir: Annotated[str | None, Option(help="Read Parquet files in this folder, with DuckDB.")] = None,
     db_conn_name: Annotated[str | None, Option(help="Trino or PostgreSQL connection. Default: trino_default.")] = None,
-    provider_type: Annotated[list[str] | None, Option(help="A provider type that was built. Repeatable.")] = None,
-    filter_payer_id: Annotated[list[str] | None, Option(help="A payer that was built. Repeatable.")] = None,
+    provider_type: Annotated[
+        list[str] | None, Option(help="A provider type that was built. Rows of others are flagged. Repeatable.")
+    ] = None,
+    filter_payer_id: Annotated[
+        list[str] | None, Option(help="A payer that was built. Rows of others are flagged. Repeatable.")
+    ] = None,
     build_id: Annotated[str | None, Option(help="The same for all checkpoints of a build.")] = None,
     baseline: Annotated[
         str | None,

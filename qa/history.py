@@ -184,16 +184,26 @@ def find_baselines(
 
 
 def find_named(store: Store, name: str) -> PastBuild:
-    """A build by its folder, or by an ID that only one build with figures has."""
+    """A build by its folder, or by its ID. Of several with one ID, a superseded run without figures is left out."""
     named = list(_with_name(past_builds(store), name))
     if len(named) > 1:
-        named = [past for past in named if any(result.row_count for result in past.results.values())] or named
+        named = [past for past in named if not any(_supersedes(other, past) for other in named)]
     if not named:
         raise ConfigError(f"No build has the ID or folder {name!r}. `hippo qa history` lists them.")
     if len(named) > 1:
         folders = ", ".join(f"{past.build.folder} ({past.build.sub_version})" for past in named[:10])
         raise ConfigError(f"{len(named)} builds have the ID {name!r}. Pass the folder of one: {folders}.")
     return named[0]
+
+
+def _supersedes(one: PastBuild, other: PastBuild) -> bool:
+    """Whether `other` found no rows, and was an earlier try or a rerun after `one`'s own tables were dropped.
+
+    A later build that found no rows is neither: an old release must not answer for it.
+    """
+    has_rows, other_has_rows = (any(result.row_count for result in it.results.values()) for it in (one, other))
+    is_rerun = other.build.model_copy(update={"folder": one.build.folder}) == one.build
+    return has_rows and not other_has_rows and (is_rerun or started(other.build.folder) < started(one.build.folder))
 
 
 def _with_earlier_baselines(baseline: PastBuild, build: Build, checkpoint: str) -> Baselines:

@@ -30,10 +30,10 @@ def test_the_feed_reference_is_current():
 
 def test_the_fixed_width_how_to_gives_its_total():
     page = (ROOT / "docs/how-to/read-a-fixed-width-file.md").read_text()
-    content, _, definition, _ = re.findall(r"(?s)```\w*\n(.*?)```", page)
+    content, definition, output = re.findall(r"(?s)```\w*\n(.*?)```", page)
     _, reversal, kept = rows = read(zipped({"march.dat": content}), name="a.zip", rules=feed_rules(definition)).rows
     assert [row["table"] for row in rows] == ["claims", "reverts", "claims"] and reversal["partner_id"] == "K00000001"
-    assert f"value of {kept['price']:.2f}" in page
+    assert output.split()[-3:] == ["Net", "value", f"{kept['price']:.2f}"]
 
 
 def test_every_setting_is_documented():

@@ -129,6 +129,16 @@ def test_an_accepted_cause_stays_accepted_next_month_when_the_other_is_repaired(
     assert (again.baseline, again.summary.verdict) == ("b3", "hold")
 
 
+def test_an_earlier_release_does_not_answer_for_a_later_build_with_its_id_and_no_rows(qa):
+    qa.check(FINAL, SOUND[:0], sub_version="2025_12", build_id="nightly")
+    build(qa, 1, SOUND, build_id="nightly")
+    assert verdict(qa, "nightly").answer == "release"
+
+    qa.check(FINAL, SOUND[:0], sub_version="2026_02", build_id="nightly")
+    with pytest.raises(ConfigError, match="2 builds have the ID 'nightly'"):
+        verdict(qa, "nightly")
+
+
 @pytest.mark.parametrize("build_id", [pytest.param("b2", marks=pytest.mark.slow), "a retried job"])
 def test_an_approval_covers_the_size_that_was_seen_when_the_month_is_checked_again(qa, build_id):
     build(qa, 1, SOUND)
