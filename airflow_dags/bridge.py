@@ -3,12 +3,14 @@
 import logging
 import os
 import pkgutil
+import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import structlog
 from airflow.sdk import Asset, Param, get_current_context
 from airflow.sdk.exceptions import AirflowFailException
 
@@ -30,7 +32,7 @@ PUBLICATIONS = Asset("hippo_publications")
 
 def form_fields(options: list[Option]) -> dict[str, Param]:
     """A request's options as a DAG's parameters, and so as the fields of Airflow's form."""
-    return {option.name: Param(option.default, option.help, **_schema(option)) for option in options}
+    return {option.name: Param(option.default, option.form_help, **_schema(option)) for option in options}
 
 
 def _schema(option: Option) -> dict[str, Any]:
@@ -62,10 +64,10 @@ def run_key(context: Any = None) -> str:
     return run.run_id if time in run.run_id else f"{run.run_id}__{time}"
 
 
-def log(lines: Iterable[str]) -> None:
+def log(lines: Iterable[str], level: int = logging.INFO) -> None:
     """What a task prints reaches its log late, in a group that is folded away."""
     for line in lines:
-        logging.getLogger("airflow.task").info("%s", line)
+        logging.getLogger("airflow.task").log(level, "%s", line)
 
 
 @contextmanager
@@ -74,31 +76,53 @@ def airflow_errors() -> Iterator[None]:
     try:
         with form_errors(), file_errors(), import_errors():
             yield
-    except TransientError:
-        raise
     except HippoError as error:
-        # Airflow shows a message on one line, whose end, with the remedy, is off the screen.
-        log(part for line in str(error).splitlines() for part in textwrap.wrap(line, 80, break_long_words=False))
+        # Airflow shows an exception on one line, whose end, with the remedy, is off the screen.
+        lines = (part for line in str(error).splitlines() for part in textwrap.wrap(line, 80, break_long_words=False))
+        log(lines, logging.ERROR)
+        _log_without_traceback()
+        if isinstance(error, TransientError):
+            raise
         raise AirflowFailException(str(error)) from None
+
+
+def _log_without_traceback() -> None:
+    """A task's log opens at its end, where Airflow's traceback would push the message off the screen."""
+
+    def drop_frames(logger: object, method: str, event: Any) -> Any:
+        if event.get("exc_info") is True and isinstance(error := sys.exception(), AirflowFailException | HippoError):
+            event["exc_info"] = (type(error), error, None)
+        return event
+
+    structlog.get_config()["processors"].insert(0, drop_frames)  # the process runs only this task
 
 
 def run_flow(flow: str, step: Callable[..., T], /, **parameters: Any) -> T:
     """Call the flow `module:name` or, where no Prefect server is configured, `step(settings, **parameters)`."""
-    with airflow_errors():
-        if _has_prefect():
-            from flows.caller import Caller, call_flow
+    if _has_prefect():
+        from flows.caller import Caller
+        from flows.in_process import call_flow
 
-            result = call_flow(pkgutil.resolve_name(flow), Caller(retries=False), **parameters)
-        else:
-            result = step(Settings.load().confined(), **parameters)
+        for handler in logging.getLogger().handlers:  # `airflow_errors` logs the error, wrapped to fit the screen
+            handler.addFilter(lambda record: not hasattr(record, "is_hippo_error"))
+        result = call_flow(pkgutil.resolve_name(flow), Caller(is_airflow=True), **parameters)
+    else:
+        result = step(task_settings(), **parameters)
     if alerts := getattr(result, "alerts", None):
-        with _notifier(get_current_context()) as notifier:
-            notifier.send(alerts)
+        notifier(get_current_context()).send(alerts)
     return result
 
 
+def task_settings() -> Settings:
+    if not _has_prefect():
+        return Settings.load().confined()
+    from flows.blocks import flow_settings
+
+    return flow_settings()
+
+
 def _has_prefect() -> bool:
-    """If so, Prefect is now safe to import."""
+    """If so, this also turns off Prefect's telemetry, which must happen before Prefect is imported."""
     if not os.environ.get("PREFECT_API_URL"):
         return False
     from deployments.prefect_server import apply_safe_defaults
@@ -113,22 +137,17 @@ def _notify_failure(context: Any) -> None:
         error = error.__context__ or error
     if not isinstance(error, Exception):
         error = TransientError(f"The task {context['ti'].task_id} was killed, or marked as failed.")
-    with _notifier(context) as notifier:
-        notifier.send_failure(error)
+    notifier(context).send_failure(error)
 
 
-@contextmanager
-def _notifier(context: Any) -> Iterator["Notifier"]:
+def notifier(context: Any) -> "Notifier":
     from hippo.notify import Notifier, run_title
 
     task = context["ti"]
     run = f"{task.dag_id} {run_key(context)}"
-    notifier = Notifier(Settings.load(), run_title(task.dag_id), run, getattr(task, "log_url", None))
+    plain = Notifier(Settings.load(), run_title(task.dag_id), run, getattr(task, "log_url", None))
     if not _has_prefect():
-        yield notifier
-        return
-    from flows.caller import flush
-    from flows.reporting import with_prefect
+        return plain
+    from flows.notifying import with_prefect
 
-    yield with_prefect(notifier)
-    flush()
+    return with_prefect(plain)

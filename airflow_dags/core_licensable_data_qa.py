@@ -6,8 +6,8 @@ from typing import Any
 from airflow.sdk import DAG, Param, get_current_context, task
 
 from airflow_dags.bridge import airflow_errors, retry_args
-from airflow_dags.qa_plugin import QA_DAG_ID
 from airflow_dags.qa_task import log_verdict, run_qa
+from airflow_dags.verdicts import QA_DAG_ID
 from hippo.errors import import_errors
 
 with import_errors():

@@ -48,7 +48,7 @@ with DAG(
     params={
         "version": Param("example", "Names the build in its reports.", type="string"),
         "sub_version": Param(
-            "2026_01", "The month. Build a sound one first, then a later one with faults.", type="string"
+            "2026_01", "The month. Build a good one first, then a later one with faults.", type="string"
         ),
         "baseline": Param(None, "none for the first month. Default: the latest good build.", type=["string", "null"]),
         "plant_faults": Param(False, "Plant the faults of `hippo qa demo`.", type="boolean"),

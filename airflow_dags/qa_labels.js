@@ -1,12 +1,15 @@
-// Puts each QA run's verdict beside its ID in Airflow's lists of runs, which have no column for it.
+// Puts each run's verdict beside its ID in Airflow's lists of runs, which have no column for it.
 // It renders only a style sheet, keyed by each run's link, so Airflow's own elements stay as they are.
 
-const QA_RUN = /\/dags\/(core_licensable_data_qa|hippo_claims_qa)\/runs\/([^/?]+)$/;
-const [GREEN, AMBER, RED] = ["#166534", "#b45309", "#b91c1c"];
-const COLOURS = { release: GREEN, incomplete: "#57606a", hold: RED, pass: GREEN, flagged: AMBER, failed: RED };
+const HIPPO_RUN = /\/dags\/(core_licensable_data_qa|hippo_claims_qa|hippo_claims_pipeline)\/runs\/([^/?]+)$/;
+const [GREEN, AMBER, RED, GREY, BLUE] = ["#166534", "#b45309", "#b91c1c", "#57606a", "#1d4ed8"];
+const COLOURS = {
+  release: GREEN, incomplete: GREY, hold: RED, pass: GREEN, flagged: AMBER, failed: RED,
+  published: GREEN, "nothing new": GREY, "dry run": BLUE, quarantine: AMBER, held: RED,
+};
 
 async function ruleFor(href) {
-  const [, dag, run] = href.match(QA_RUN);
+  const [, dag, run] = href.match(HIPPO_RUN);
   const query = new URLSearchParams({ dag_id: dag, run_id: decodeURIComponent(run) });
   const { status, text } = await (await fetch(new URL(`label?${query}`, import.meta.url))).json();
   if (!status) return "";
@@ -22,7 +25,7 @@ function rulesOfRows(known) {
   const rules = new Map();
   for (const link of document.querySelectorAll("td a[href]:not(:has(time))")) {
     const href = link.getAttribute("href");
-    if (!QA_RUN.test(href)) continue;
+    if (!HIPPO_RUN.test(href)) continue;
     const row = href + link.closest("tr").textContent;
     rules.set(row, known.get(row) ?? ruleFor(href).catch(() => ""));
   }

@@ -12,16 +12,18 @@ from airflow.utils.session import create_session
 from fastapi import Depends, FastAPI, HTTPException, Query, Response
 from fastapi.responses import FileResponse, PlainTextResponse
 
-from airflow_dags.qa_plugin import QA_DAG_ID, Checked, checked_by
+from airflow_dags.verdicts import CLAIMS_QA_DAG_ID, QA_DAG_ID, result_of
 from hippo.errors import HippoError, file_errors
 from hippo.pages import render_page
 from hippo.settings import Settings
 from hippo.storage import Store
 
-_REPORT = re.compile(r"cld_[\w-]+/(overview\.html|\w+_report\.md)")
+_CLAIMS_REPORT = re.compile(r"claims_\w+/claims_report\.md")
+_BUILD_REPORT = re.compile(r"cld_[\w-]+/(overview\.html|\w+_report\.md)")
 _BUILDS_LISTED = 10
 _NOTHING_RUNS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 _MAY_READ_QA = [Depends(requires_access_dag("GET", param_dag_id=QA_DAG_ID))]
+_MAY_READ_CLAIMS_QA = [Depends(requires_access_dag("GET", param_dag_id=CLAIMS_QA_DAG_ID))]
 
 app = FastAPI(openapi_url=None)
 app.add_exception_handler(HippoError, lambda _, error: PlainTextResponse(str(error), 503))
@@ -36,21 +38,7 @@ def labels_script() -> Response:
 @app.get("/label", dependencies=[Depends(requires_access_dag("GET"))])
 def run_label(dag_id: Annotated[str, Query(pattern=r"^[\w.-]+$")], run_id: Annotated[str, Query(min_length=1)]) -> dict:
     with create_session() as session:
-        return label(checked_by(session, dag_id, run_id), run_id)
-
-
-def label(checked: Checked, run_id: str) -> dict[str, str]:
-    """The build's verdict. A run of one checkpoint also gives that one's status, and its name unless the ID does."""
-    from qa.results import worst
-
-    (verdict, _), found = checked.of_the_build, checked.verdicts
-    if verdict and (len(found) != 1 or checked.errors):
-        return {"status": verdict, "text": f"build: {verdict}"}
-    if not found:
-        return {}
-    status = worst(it.status for it in found)  # type: ignore[misc]
-    own = status if run_id.startswith(f"{found[0].subject}__") else f"{found[0].subject}: {status}"
-    return {"status": verdict or status, "text": f"{own}, build: {verdict}" if verdict else own}
+        return result_of(session, dag_id, run_id).label(run_id)
 
 
 @app.get("/", dependencies=_MAY_READ_QA)
@@ -62,17 +50,25 @@ def latest_builds() -> Response:
         return Response(render_page("qa", "history.html", builds=builds), 200, _NOTHING_RUNS, "text/html")
 
 
+@app.get("/claims_{name}/claims_report.md", dependencies=_MAY_READ_CLAIMS_QA)
+def claims_report(name: str) -> Response:
+    return _report(f"claims_{name}/claims_report.md", _CLAIMS_REPORT)
+
+
 @app.get("/{folder}/{name}", dependencies=_MAY_READ_QA)
-def report(folder: str, name: str) -> Response:
-    key = f"{folder}/{name}"
+def build_report(folder: str, name: str) -> Response:
+    return _report(f"{folder}/{name}", _BUILD_REPORT)
+
+
+def _report(key: str, allowed: re.Pattern[str]) -> Response:
     with file_errors():
-        content = _store().read(key) if _REPORT.fullmatch(key) else None
+        content = _store().read(key) if allowed.fullmatch(key) else None
     if content is None:
         raise HTTPException(404, "No such report. The API server needs the workers' HIPPO_QA_REPORT_URL.")
-    if name.endswith(".md"):
+    if key.endswith(".md"):
         from qa.reports.page import render_report
 
-        content = render_report(name, content.decode(errors="replace")).encode()
+        content = render_report(key.partition("/")[2], content.decode(errors="replace")).encode()
     return Response(content, 200, _NOTHING_RUNS, "text/html")
 
 

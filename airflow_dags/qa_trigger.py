@@ -5,7 +5,7 @@ from typing import Any
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import get_current_context, task
 
-from airflow_dags.qa_plugin import QA_DAG_ID
+from airflow_dags.verdicts import QA_DAG_ID
 from hippo.errors import import_errors
 
 with import_errors():
@@ -16,7 +16,7 @@ _FROM_THE_BUILD = QaRequest.model_fields.keys() - {"checkpoint", "strict"}
 
 
 def trigger_qa(validations: Any, checkpoint: str, **parameters: Any) -> TriggerDagRunOperator:
-    """Hang two leaf tasks off a task or task group. `parameters` override those of the build's run."""
+    """Add two leaf tasks after a task or task group. `parameters` override those of the build's run."""
     if checkpoint not in (known := offered_checkpoints()):
         raise ValueError(f"Unknown checkpoint {checkpoint!r}. Pass one of {', '.join(known)}.")
     conf = build_qa_conf.override(task_id=f"qa_conf_{checkpoint}")(checkpoint, parameters)

@@ -4,22 +4,27 @@ from contextlib import suppress
 from typing import Any
 
 from prefect import Flow, get_client, serve
+from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.events import DeploymentEventTrigger
 from prefect.types.entrypoint import EntrypointType
 
 from flows.blocks import flow_settings
 from flows.claims import claims_pipeline
+from flows.crashes import close_dead_runs, close_run
 from flows.events import LEDGER_LABEL, PUBLISHED
 from flows.qa import qa_checkpoint, qa_claims
 from hippo.errors import ConfigError
 from hippo.ledger_name import ledger_name
+from hippo.settings import Settings
 
 _CHECK_EACH_REVISION = "Check each new revision"
-# On a deployment that exists, the rest is its operator's: schedules, default parameters, tags, limits and a pause.
+# A restart updates only these, and keeps the schedules, default parameters, tags, limits and pause that a user set.
 _SET_BY_HIPPO = {"name", "flow_name", "entrypoint", "version", "triggers"}
 
 
-def serve_deployments() -> None:
+def serve_deployments(settings: Settings) -> None:
+    close_dead_runs(settings)
+    _close_runs_that_never_started(settings)
     serve(
         _local(claims_pipeline),
         _local(qa_checkpoint),
@@ -29,6 +34,21 @@ def serve_deployments() -> None:
         pause_on_shutdown=False,
         print_starting_message=False,
     )
+
+
+def _close_runs_that_never_started(settings: Settings) -> None:
+    """The last runner had taken these when it stopped, and no other would."""
+    local: Any = {"any_": ["local"]}
+    flows: Any = {"any_": [flow.name for flow in (claims_pipeline, qa_checkpoint, qa_claims)]}
+    pending: Any = {"type": {"any_": ["PENDING"]}}
+    with get_client(sync_client=True) as client:
+        runs = client.read_flow_runs(
+            flow_filter=FlowFilter(name=flows),
+            deployment_filter=DeploymentFilter(name=local),
+            flow_run_filter=FlowRunFilter(state=pending),
+        )
+    for run in runs:
+        close_run(settings, run, "message and event")
 
 
 def _local(flow: Flow, **options: Any) -> Any:

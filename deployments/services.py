@@ -20,11 +20,11 @@ class Service(NamedTuple):
 
 def _serve_deployments(settings: Settings) -> None:
     os.environ.update(prefect_server.client_environment(settings))
-    # Prefect's runner would take /tmp/runner_storage, which the first user to make it keeps from all others.
+    # Prefect's runner would take /tmp/runner_storage, which only the first user who creates it can write to.
     tempfile.tempdir = os.environ["PREFECT_HOME"]
     from deployments.serve import serve_deployments
 
-    serve_deployments()
+    serve_deployments(settings)
 
 
 def _deployments_are_polled(settings: Settings) -> bool:

@@ -4,22 +4,27 @@ from collections.abc import Iterable, Sequence
 
 from prefect.artifacts import create_markdown_artifact
 
-from hippo.figures import change_rows, figure_rows, heading, more_tables
+from hippo.figures import change_rows, figure_rows, heading, is_old_preview, more_tables
 from hippo.ledger.summary import RunSummary
 from hippo.markdown import escape
 
+ARTIFACT_KEY = "claims-run"
+
 
 def attach_summary(summary: RunSummary) -> None:
-    create_markdown_artifact(markdown(summary), key="claims-run", description=heading(summary.flat()))
+    create_markdown_artifact(markdown(summary), key=ARTIFACT_KEY, description=heading(summary.flat()))
 
 
 def markdown(summary: RunSummary) -> str:
+    title, notes = f"# {heading(summary.flat())}", [f"Note: {_text(note)}" for note in summary.notes]
+    if is_old_preview(summary.flat()):
+        return "\n\n".join([title, *notes])
     findings = summary.quality
     sections = [
-        f"# {heading(summary.flat())}",
+        title,
         f"Export: {_text(summary.export_path or 'none')}",
-        *(f"Note: {_text(note)}" for note in summary.notes),
-        *(f"Set aside as {file.cause}: {_text(file.path)}" for file in summary.quarantined),
+        *notes,
+        *(f"Quarantined as {file.cause}: {_text(file.path)}" for file in summary.quarantined),
         "## Figures",
         _table(["Whole ledger", ""], figure_rows(summary.figures), numeric=1),
         "## Changes",

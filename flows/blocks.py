@@ -18,7 +18,10 @@ _NOT_LIBPQ = {"autocommit", "prepare_threshold", "statement_cache_size", "prepar
 
 
 def flow_settings() -> Settings:
-    settings = current_caller().settings or Settings.load().confined()
+    return with_blocks(current_caller().settings or Settings.load().confined())
+
+
+def with_blocks(settings: Settings) -> Settings:
     named = FlowSettings.load()
     if named.database_block:
         settings = settings.model_copy(update={"database_url": _database_url(named.database_block)})
@@ -45,7 +48,7 @@ def _database_url(name: str) -> SecretStr:
     if not scheme.startswith("postgres"):
         raise ConfigError(f"HIPPO_DATABASE_BLOCK: Prefect has no PostgreSQL SqlAlchemyConnector block named {name}.")
     options = {_ASYNCPG_NAMES.get(key, key): value for key, value in (arguments or {}).items() if key not in _NOT_LIBPQ}
-    # Dropping an argument could drop the demand for TLS.
+    # Ignoring an unknown argument could turn TLS off.
     if unknown := options.keys() - {option.keyword.decode() for option in pq.Conninfo.get_defaults()}:
         raise ConfigError(f"The block {name} has connect_args that libpq doesn't know: {', '.join(sorted(unknown))}.")
     try:
@@ -55,7 +58,7 @@ def _database_url(name: str) -> SecretStr:
 
 
 def _s3_options(name: str) -> dict[str, Any]:
-    """How to get credentials, since those of a role or a profile would expire in a long step."""
+    """Says how to get credentials, and holds no temporary ones: those would expire during a long step."""
     from prefect_aws import AwsCredentials
 
     block = _load(AwsCredentials, name)

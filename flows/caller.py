@@ -1,26 +1,17 @@
-"""Calling a flow in this process. What the caller brings travels beside the parameters, which Prefect stores."""
+"""Who called the flow that is running. A caller's settings aren't parameters, because Prefect would store those."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import httpx
-from prefect import Flow
 from prefect.context import SettingsContext, get_settings_context
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogHandler
 from prefect.settings import get_current_settings
-from prefect.utilities.urls import url_for
 
-from flows.crashes import close_killed_runs, closed_if_killed
 from flows.forms import form_errors
 from hippo.errors import ConfigError, HippoError, TransientError
-from hippo.notify import run_title
 from hippo.settings import Settings
-
-T = TypeVar("T")
 
 
 def _ignore(_: str) -> None:
@@ -30,13 +21,17 @@ def _ignore(_: str) -> None:
 @dataclass(frozen=True)
 class Caller:
     settings: Settings | None = None  # None: those of the environment, confined to the input root
-    retries: bool = True  # False where the caller retries, or the attempts would multiply
+    is_airflow: bool = False  # Airflow retries and notifies by itself, so the flow does neither
     on_start: Callable[[str], None] = _ignore  # gets the run's link
     on_step: Callable[[str], None] = _ignore
 
-    def wording(self) -> AbstractContextManager[None]:
+    @property
+    def is_command(self) -> bool:
         """Only the command line brings settings. Everyone else has filled in a form."""
-        return nullcontext() if self.settings else form_errors()
+        return self.settings is not None
+
+    def wording(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.is_command else form_errors()
 
 
 _TRIGGER = Caller()
@@ -47,29 +42,17 @@ def current_caller() -> Caller:
     return _caller.get()
 
 
-def call_flow(flow: Flow[..., T], caller: Caller, /, **parameters: Any) -> T:
-    settings = caller.settings or Settings.load()
-
-    def announce(flow: Any, flow_run: Any, state: Any) -> None:
-        exits.enter_context(closed_if_killed(settings, flow_run.id, run_title(flow.name) if caller.retries else None))
-        caller.on_start(url_for(flow_run) or flow_run.name)
-
-    with ExitStack() as exits:
-        exits.callback(flush)
-        exits.callback(_caller.reset, _caller.set(caller))
-        with server_errors(), without_heartbeats():
-            close_killed_runs(settings)
-            return flow.with_options(on_running=[announce])(**parameters)
-
-
-def flush() -> None:
-    """An Airflow task ends without running exit handlers."""
-    APILogHandler().flush()
-    EventsWorker.drain_all(timeout=10)
+@contextmanager
+def called_by(caller: Caller) -> Iterator[None]:
+    token = _caller.set(caller)
+    try:
+        yield
+    finally:
+        _caller.reset(token)
 
 
 def without_heartbeats() -> SettingsContext:
-    """For a flow whose caller sees it end. Otherwise it would wait up to a second for the heartbeats' thread."""
+    """A flow waits up to a second for its heartbeat thread to stop, and a flow called in-process needs none."""
     context = get_settings_context()
     flows = context.settings.flows.model_copy(update={"heartbeat_frequency": None})
     return SettingsContext(profile=context.profile, settings=context.settings.model_copy(update={"flows": flows}))
@@ -95,7 +78,7 @@ def _explain(error: httpx.HTTPError) -> HippoError:
             f"{server} refused the run (HTTP {error.response.status_code}). "
             "Check PREFECT_API_URL, and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
         )
-    without = ", or run without it, with --direct" if current_caller().settings else ""
+    without = ", or run without it, with --direct" if current_caller().is_command else ""
     return TransientError(
         f"{server} doesn't answer ({type(error).__name__}). Nothing is lost: run again when it is back{without}."
     )

@@ -1,4 +1,4 @@
-"""Messages for someone who started a run from a form, and so has fields and no flags. Imports without Prefect."""
+"""Messages for someone who started a run from a form, which has fields and no flags. Imports without Prefect."""
 
 import re
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ def form_errors() -> Iterator[None]:
 @cache
 def _options_by_flag() -> dict[str, Option]:
     options = list(OPTIONS)
-    with suppress(ImportError):  # a team's own `qa` may hide it, and claims runs do without
+    with suppress(ImportError):  # a team's own `qa` package may hide Hippo's, which claims runs don't need
         from qa.request import QaRequest
 
         options += options_of(QaRequest)

@@ -1,7 +1,8 @@
 """A request's options as a flow's parameters, and so as the fields of Prefect's form."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from inspect import Parameter
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import Field
@@ -11,12 +12,18 @@ from hippo.options import Option
 F = TypeVar("F", bound=Callable)
 
 
-def with_parameters(options: list[Option]) -> Callable[[F], F]:
-    """Give a function of `**values` one parameter for each option."""
+def with_parameters(options: list[Option], required: Collection[str] = ()) -> Callable[[F], F]:
+    """Give a function of `**values` one parameter for each option. The form still fills in a required one's default."""
 
     def decorate(function: F) -> F:
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        parameters = [inspect.Parameter(it.name, kind, default=it.default, annotation=_form_type(it)) for it in options]
+        parameters: list[Parameter] = []
+        kind: Any = Parameter.POSITIONAL_OR_KEYWORD
+        for option in options:
+            default, annotation = option.default, _form_type(option)
+            if option.name in required:  # only a keyword can lack a default after a parameter that has one
+                kind, default = Parameter.KEYWORD_ONLY, Parameter.empty
+                annotation = _prefilled(annotation, option.default)
+            parameters.append(Parameter(option.name, kind, default=default, annotation=annotation))
         signature = inspect.signature(function).replace(parameters=parameters)
 
         def call(*args: object, **kwargs: object) -> object:
@@ -26,7 +33,7 @@ def with_parameters(options: list[Option]) -> Callable[[F], F]:
         call.__signature__ = signature  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         # Prefect's form takes a parameter's description from the docstring, and from nowhere else.
-        call.__doc__ = f"{function.__doc__}\n\nArgs:" + "".join(f"\n    {it.name}: {it.help}" for it in options)
+        call.__doc__ = f"{function.__doc__}\n\nArgs:" + "".join(f"\n    {it.name}: {it.form_help}" for it in options)
         return call  # type: ignore[return-value]
 
     return decorate
@@ -36,4 +43,8 @@ def _form_type(option: Option) -> Any:
     if not option.repeatable:
         return option.type
     # Without a default, an item that is added and left blank is null, and the form won't submit.
-    return list[Annotated[get_args(option.type)[0], Field(json_schema_extra={"default": ""})]]  # type: ignore[misc]
+    return list[_prefilled(get_args(option.type)[0], "")]  # type: ignore[misc]
+
+
+def _prefilled(annotation: Any, value: Any) -> Any:
+    return Annotated[annotation, Field(json_schema_extra={"default": value})]

@@ -7,14 +7,13 @@ from typing import Any, Literal, get_args
 
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
 
 from flows.blocks import load_connector
-from flows.crashes import on_crashed
 from flows.parameters import with_parameters
-from flows.reporting import keeps_its_name, reported
 from flows.steps import run_step, step_task
+from flows.stopped import on_crashed
+from flows.top_level import label_run, notifying
 from hippo.notify import QA_RUN
 from hippo.options import options_of
 from qa.claims.suite import check_revision
@@ -28,18 +27,18 @@ from qa.run import find_build, run_checkpoint
 from qa.verdict import Answer
 from qa.wording import counted, on_one_line
 
-_RESULT_TAGS = (*get_args(Status), *get_args(Answer))
+_RESULTS = (*get_args(Status), *get_args(Answer))  # tags that a retry removes
 _FORM_TYPES = {"checkpoint": Literal[(*offered_checkpoints(), "all")], "filter_payer_ids": list[str | int]}
 _CHECKPOINT_OPTIONS = [replace(it, type=_FORM_TYPES.get(it.name, it.type)) for it in options_of(QaRequest)]
 
 
 @flow(on_crashed=[on_crashed])
-@reported(QA_RUN)
-@with_parameters(_CHECKPOINT_OPTIONS)
+@notifying(QA_RUN)
+@with_parameters(_CHECKPOINT_OPTIONS, required={"version"})
 def qa_checkpoint(**parameters: Any) -> Outcome:
     """Check one table of a rate build, or all of them, and write the reports."""
     request = QaRequest.parse(**parameters)
-    _label(f"qa {request.checkpoint} {request.version} {request.sub_version}", request.checkpoint)
+    label_run(request.checkpoint, _slug(f"qa {request.checkpoint} {request.version} {request.sub_version}"), _RESULTS)
     build = run_step(find_build, request, str(flow_run.id))
     summaries: list[Summary] = []
     try:
@@ -54,7 +53,7 @@ def qa_checkpoint(**parameters: Any) -> Outcome:
 
 
 @flow(on_crashed=[on_crashed])
-@reported(QA_RUN)
+@notifying(QA_RUN)
 def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
     """Check a revision of the claims ledger.
 
@@ -62,26 +61,16 @@ def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
         revision: The revision to check. Default: the latest.
         strict: Fail the run on a flag.
     """
-    _label(f"qa claims revision {revision}" if revision else "qa claims latest", CLAIMS)
+    label_run(CLAIMS, f"qa-claims-revision-{revision}" if revision else "qa-claims-latest", _RESULTS)
     summary = run_step(check_revision, revision)
     _attach(summary, summary.markdown)
-    _label(None, summary.status)
+    label_run(summary.status)
     return Outcome(summaries=[summary], strict=strict).accepted()
 
 
 def _slug(text: str) -> str:
     """Prefect's names for blocks and artifacts take only these characters."""
     return re.sub("[^a-z0-9]", "-", text.lower())
-
-
-def _label(name: str | None, tag: str) -> None:
-    """For the list of runs. A run that a person started from a deployment keeps the name that they gave it."""
-    if not (context := FlowRunContext.get()) or not (run := context.flow_run):
-        return
-    if name and not keeps_its_name(run):
-        run.name = _slug(name)
-    run.tags = [*(old for old in run.tags if old not in (tag, *_RESULT_TAGS)), tag]  # a retry has a new result
-    context.client.update_flow_run(run.id, name=run.name, tags=run.tags)
 
 
 def _show_build(summaries: list[Summary], finished: bool) -> None:
@@ -98,7 +87,7 @@ def _show_build(summaries: list[Summary], finished: bool) -> None:
     log.info("The page of %s: %s", last.sub_version, last.page_path)
     for summary in summaries:
         _attach(summary, with_verdict(summary.markdown, headline, last.causes))
-    _label(None, verdict)
+    label_run(verdict)
 
 
 def _attach(summary: Summary, report: str) -> None:

@@ -12,7 +12,7 @@ from hippo.errors import TransientError
 
 
 def retry_options() -> dict[str, Any]:
-    if not current_caller().retries:
+    if current_caller().is_airflow:
         return {"retries": 0}
     return {
         "retries": RETRIES,
@@ -28,5 +28,5 @@ def _is_transient(task: Task, task_run: TaskRun, state: State) -> bool:
     if task_run.run_count <= RETRIES:
         delay = FlowSettings.load().retry_delays[task_run.run_count - 1]
         # A terminal shows no Prefect logs, and would seem to hang.
-        print(f"Retry {task_run.run_count} of {RETRIES} in {delay:g} s, after: {error!r}", file=sys.stderr)
+        print(f"Retry {task_run.run_count} of {RETRIES} in {delay:g} s, after: {error}", file=sys.stderr)
     return True

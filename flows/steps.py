@@ -1,18 +1,20 @@
 """A plain step, `step(settings, ...)`, as a Prefect task."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 
+from flows import logs
 from flows.blocks import flow_settings
 from flows.caller import current_caller
 from flows.retries import retry_options
-from hippo.errors import HippoError, safe_errors
+from hippo.errors import safe_errors
 
 T = TypeVar("T")
+
+logs.show_errors_once()
 
 
 def run_step(step: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
@@ -33,14 +35,3 @@ def step_task(step: Callable[..., T], name: str | None = None) -> Task[..., T]:
         persist_result=False,
         **retry_options(),
     )
-
-
-def _drop_expected_traceback(record: logging.LogRecord) -> bool:
-    error = record.exc_info[1] if isinstance(record.exc_info, tuple) else None
-    if isinstance(error, HippoError):
-        record.exc_info = None
-    return True
-
-
-for _logger in ("prefect.flow_runs", "prefect.task_runs"):
-    logging.getLogger(_logger).addFilter(_drop_expected_traceback)

@@ -1,4 +1,4 @@
-"""What people should hear of without looking. `hippo.notify` sends it."""
+"""A notification, as `hippo.notify` sends it."""
 
 from pydantic import BaseModel
 
@@ -9,5 +9,5 @@ class Alert(BaseModel, frozen=True):
     kind: str  # such as feed.overdue, which Prefect gets as the event hippo.feed.overdue
     title: str
     message: str = ""
-    # Names a matter that later runs will meet again, so that only the first speaks of it. None: each run does.
+    # Key that stops later runs from sending the same alert. Without one, each run sends it once.
     matter: str | None = None

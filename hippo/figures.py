@@ -63,7 +63,14 @@ def cause_label(cause: str) -> str:
     return _CAUSE_LABELS.get(cause, cause.replace("_", " "))
 
 
+def is_old_preview(result: Mapping[str, Any]) -> bool:
+    """The ledger and the files may have changed since, so its figures aren't shown again."""
+    return bool(result.get("dry_run") and result.get("repeated"))
+
+
 def heading(result: Mapping[str, Any]) -> str:
+    if is_old_preview(result):
+        return "Dry run: no new preview"
     scope = "".join(f", {name} {result[name]}" for name in ("month", "feed") if name in result)
     nothing_new = " (nothing new to publish)" if result.get("new_revision") is False else ""
     opening = "Dry run: the ledger would be at revision" if result.get("dry_run") else "Revision"
@@ -138,12 +145,15 @@ def more_tables(result: Mapping[str, Any]) -> list[Table]:
 
 def text_lines(result: Mapping[str, Any]) -> list[str]:
     """A run's summary as plain lines, for a log."""
+    notes = [f"Note: {' '.join(note.split())}" for note in result["notes"]]
+    if is_old_preview(result):
+        return [heading(result), *notes]
     rows = [(*row, "") for row in figure_rows(result)] + change_rows(result["changes"])
     return [
         heading(result),
         *(f"{label:<28}{count:>20}{value:>20}".rstrip() for label, count, value in rows),
         *(line for title, columns, rows in more_tables(result) for line in (title, *_aligned([columns, *rows]))),
-        *(f"Note: {' '.join(note.split())}" for note in result["notes"]),
+        *notes,
         f"Export: {result['export_path'] or 'none'}",
     ]
 

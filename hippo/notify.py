@@ -1,4 +1,4 @@
-"""Tell the Apprise URLs in `HIPPO_NOTIFY_URLS` of a run's alerts, or of its failure. Nothing here fails a run."""
+"""Send a run's alerts, or its failure, to the Apprise URLs in `HIPPO_NOTIFY_URLS`. Nothing here fails a run."""
 
 import logging
 import sys
@@ -18,7 +18,7 @@ from hippo.settings import Settings
 T = TypeVar("T")
 CLAIMS_RUN, QA_RUN = "Claims run", "QA run"
 _MOST_CHARACTERS = 1000  # with the title. PagerDuty refuses more than 1,024, and Apprise shortens nothing
-# These quote a URL, which is a credential.
+# These loggers print the URL, which is a credential.
 _LOGGERS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.poolmanager", "urllib3.util.retry")
 
 
@@ -30,10 +30,15 @@ def run_title(name: str) -> str:
 @dataclass(frozen=True)
 class Notifier:
     settings: Settings
-    what: str
-    run: str = field(default_factory=lambda: str(uuid4()))  # the same for each retry
+    run_title: str
+    run_id: str = field(default_factory=lambda: str(uuid4()))  # the same for each retry
     link: str | None = None
-    emit: Callable[[Alert, str, str | None], object] | None = None  # also gets each alert, its ledger and its link
+    # Also gets each alert, with its ledger and its link, and returns whether it was delivered.
+    emit: Callable[[Alert, str, str | None], bool] | None = None
+
+    @property
+    def has_listeners(self) -> bool:
+        return bool(self.emit or self.settings.notify_urls)
 
     def watch(self, work: Callable[[], T]) -> T:
         """Do the work, and send its result's `alerts` or its failure."""
@@ -46,30 +51,32 @@ class Notifier:
         return result
 
     def send_failure(self, error: BaseException) -> None:
-        """An error that has `alerts` of its own is told in those."""
+        """If the error has `alerts` of its own, those are sent instead."""
         if getattr(error, "notified", False):
             return
         vars(error)["notified"] = True
         state = "held" if isinstance(error, PublicationHeld) else "failed"
-        kind = f"{'qa' if self.what == QA_RUN else 'run'}.{state}"
-        # Several steps of a run may fail, each in its own way, and the first speaks for all.
-        failure = Alert(kind=kind, title=f"{self.what} {state}", message=str(own_error(error)), matter=self.run)
+        kind, title = f"{'qa' if self.run_title == QA_RUN else 'run'}.{state}", f"{self.run_title} {state}"
+        # Keyed by the run, because several of its steps may fail and one message is enough.
+        failure = Alert(kind=kind, title=title, message=str(own_error(error)), matter=self.run_id)
         self.send(getattr(error, "alerts", None) or [failure])
 
-    def send(self, alerts: Iterable[Alert]) -> None:
-        for alert in alerts:
+    def send(self, alerts: Iterable[Alert]) -> bool:
+        """Returns whether every alert has reached every listener, now or earlier."""
+        delivered = True
+        for alert in alerts if self.has_listeners else ():
             try:
-                self._send(alert)
+                delivered &= self._send(alert)
             except Exception as error:
+                delivered = False
                 cause = error if isinstance(error, HippoError) else type(error).__name__
                 print(f"Note: A notification wasn't sent: {cause}", file=sys.stderr)
+        return delivered
 
-    def _send(self, alert: Alert) -> None:
-        if not (self.emit or self.settings.notify_urls):
-            return
-        ledger = ledger_name(self.settings)
-        matter = alert.matter or (self.run, alert.title, alert.message)
-        mark = partial(Mark, self.settings, ledger, alert.kind.partition(".")[0], matter)
+    def _send(self, alert: Alert) -> bool:
+        ledger, delivered = ledger_name(self.settings), True
+        key = alert.matter or (self.run_id, alert.title, alert.message)
+        mark = partial(Mark, self.settings, ledger, alert.kind.partition(".")[0], key)
         # Chat services read <...> as a mention or a link, and a file's name must be neither.
         title, body = (
             text.replace("<", "\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}")
@@ -77,11 +84,12 @@ class Notifier:
         )
         with _unlogged():
             for number, (url, service) in enumerate(self._services(), start=1):
-                if (sent := mark(url)).set() and not service.notify(body, title, "warning", body_format="text"):
-                    sent.clear()
+                if not mark(url).do_once(partial(service.notify, body, title, "warning", body_format="text")):
+                    delivered = False
                     print(f"Note: URL {number} of HIPPO_NOTIFY_URLS didn't take the notification.", file=sys.stderr)
-        if self.emit and mark("event").set():
-            self.emit(alert, ledger, self.link)
+        if self.emit:
+            delivered &= mark("event").do_once(partial(self.emit, alert, ledger, self.link))
+        return delivered
 
     def _body(self, alert: Alert, ledger: str) -> str:
         ending = "\n".join(filter(None, [f"Ledger: {ledger}", self.link]))

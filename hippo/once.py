@@ -1,4 +1,4 @@
-"""Marks of what has been announced, so that a retry, on any worker, doesn't announce it again."""
+"""Marker files that stop a retry, on any worker, from announcing the same thing again."""
 
 import hashlib
 from collections.abc import Callable
@@ -20,14 +20,29 @@ class Mark:
         ]
 
     def set(self) -> bool:
-        """False if it was set already. Where no mark can be kept, saying a thing twice beats not saying it."""
+        """False if it was set already. True if it can't be stored, since a duplicate is better than silence."""
         for store, key in self._places:
             with suppress(HippoError), file_errors():
                 if not store().create(key, b""):
                     return False
         return True
 
-    def clear(self) -> None:
+    def is_set(self) -> bool:
         for store, key in self._places:
             with suppress(HippoError), file_errors():
-                store().delete(key)
+                if store().read(key) is not None:
+                    return True
+        return False
+
+    def do_once(self, action: Callable[[], object]) -> bool:
+        """Returns whether the action has succeeded, now or earlier. If it hasn't, a later call tries it again."""
+        if not self.set():
+            return True
+        succeeded = False
+        try:
+            succeeded = bool(action())
+        finally:
+            for store, key in () if succeeded else self._places:
+                with suppress(HippoError), file_errors():
+                    store().delete(key)
+        return succeeded

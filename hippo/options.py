@@ -31,6 +31,11 @@ class Option:
         return self.default is True
 
     @property
+    def form_help(self) -> str:
+        """A form's paths, unlike a command's, don't start at the working directory."""
+        return self.help + " Paths are relative to the input root." * (self.metavar in ("DIR", "FILE", "PATH"))
+
+    @property
     def flag(self) -> str:
         """`claim_dirs` is `--claim-dir`, and `export`, which is on by default, is `--no-export`."""
         word = (self.name.removesuffix("s") if self.repeatable else self.name).replace("_", "-")

@@ -11,7 +11,7 @@ from hippo.db.connection import transaction
 from hippo.db.migrate import ensure_schema
 from hippo.errors import DataError, HippoError, safe_errors
 from hippo.exports.prune import disk_warnings, export_and_prune
-from hippo.ledger import refusal, retention, runs, stage, summary
+from hippo.ledger import announcements, refusal, retention, runs, stage, summary
 from hippo.ledger.freeze import freeze
 from hippo.ledger.publish import publish
 from hippo.ledger.readings import Reading
@@ -66,6 +66,13 @@ def new_revision(settings: Settings, run_key: str) -> int | None:
         return runs.new_revision(db, run_key)
 
 
+def published_summary(settings: Settings, run_key: str) -> RunSummary | None:
+    """Of a run that made a revision, whether or not it finished. Raises if the ledger doesn't know the run."""
+    with transaction(settings) as db:
+        runs.get(db, run_key)
+        return summary.of_run(db, run_key) if runs.new_revision(db, run_key) else None
+
+
 def export_metrics(settings: Settings, run_key: str) -> str | None:
     """Returns where the export is, unless the run asked for none."""
     with runs.step(settings, run_key, "export_metrics"):
@@ -113,7 +120,9 @@ def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str],
             result = step.run(settings, run_key, request)
         return result
 
-    return Notifier(settings, CLAIMS_RUN, run_key).watch(run_steps)
+    notifier = Notifier(settings, CLAIMS_RUN, run_key)
+    with announcements.sending_alerts(notifier, run_key):
+        return notifier.watch(run_steps)
 
 
 def _unstaged(settings: Settings, run_key: str) -> list[Reading]:
@@ -139,8 +148,8 @@ def _with_summary(error: HippoError, result: RunSummary) -> HippoError:
     error.summary = result
     if result.dry_run:
         error.reword(f"This dry run published nothing. The run would end with:\n{error}")
-        return runs.keep_quiet(error)
-    title = f"Files set aside in quarantine: {len(result.quarantined):,}"
+        return runs.skip_notification(error)
+    title = f"Files quarantined: {len(result.quarantined):,}"
     quarantine = Alert(kind="file.quarantined", title=title, message=str(error), matter=result.run_key)
     vars(error)["alerts"] = [quarantine, *result.alerts]
     return error

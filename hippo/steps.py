@@ -26,19 +26,21 @@ class Step(NamedTuple):
         return self.function(settings, run_key, *arguments)
 
 
-FIRST = Step("freeze_manifest", "List the run's files and retain their bytes.", "Froze a manifest of {:,} files.")
-# Runs whatever became of the others.
-LAST = Step("finalize_run", "Fail if the run's persisted outcome is incomplete. Otherwise report it.")
+FIRST = Step("freeze_manifest", "List the run's files and keep a copy of each.", "Listed and copied {:,} files.")
+PUBLISH = Step("reconcile_validate_publish", "Publish a revision, in one transaction.", "The ledger is at revision {}.")
+EXPORT = Step("export_metrics", "Write the revision's files.", "Exported to {}.")
+# Runs even if another step has failed.
+LAST = Step("finalize_run", "Report what the run did, or fail with its error.")
 
-# Phase after phase. The steps of a phase may run side by side.
+# The phases run in order. The steps of a phase may run side by side.
 PHASES = (
     [FIRST],
     [
         Step(f"stage_{kind}", f"Read and validate the new files of {kind}.", "Staged {:,} new records.", kind)
         for kind in KINDS
     ],
-    [Step("reconcile_validate_publish", "Publish a revision, in one transaction.", "The ledger is at revision {}.")],
-    [Step("export_metrics", "Write the revision's files.", "Exported to {}.")],
+    [PUBLISH],
+    [EXPORT],
     [LAST],
 )
 STEPS = {step.name: step for step in chain(*PHASES)}

@@ -22,8 +22,9 @@ def call_on_prefect(
     from hippo.notify import Notifier, run_title
 
     try:
-        connect(settings)  # sets the environment that Prefect reads when it is imported
-        from flows.caller import Caller, call_flow
+        connect(settings)  # sets the environment that Prefect reads on import
+        from flows.caller import Caller
+        from flows.in_process import call_flow
 
         caller = Caller(settings, on_start=lambda link: stderr.print(plain(f"{link_label}: {link}")), on_step=on_step)
         return call_flow(resolve_name(flow), caller, **parameters)

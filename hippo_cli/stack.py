@@ -106,7 +106,7 @@ def trigger(
 
 @app.command(rich_help_panel=_PANEL)
 def down() -> None:
-    """Stop all that hippo started, the private PostgreSQL too. The data stays."""
+    """Stop everything that Hippo started, including its own PostgreSQL. The data stays."""
     from deployments import stack
 
     stack.down(load_settings())

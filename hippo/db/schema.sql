@@ -425,7 +425,8 @@ CREATE TABLE ledger.runs (
     preview json,  -- a dry run's summary, and the error with which the run would fail
     failed_step text,
     error_type text,
-    error_message text
+    error_message text,
+    unannounced text[] NOT NULL DEFAULT '{}'  -- the channels that have yet to hear of the revision that it makes
 );
 
 -- The frozen manifest, without the claim and revert files that were already published under their path.

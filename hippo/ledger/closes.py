@@ -34,7 +34,6 @@ def note(moved: MovedMonth) -> str:
 
 
 def alerts(db: Connection, revision: int, months: list[MovedMonth]) -> list[Alert]:
-    """Sent once per revision, by the first run to finish at it. The run that made it may have failed in its export."""
     if not months:
         return []
     which = f"{len(months):,} closed months" if months[1:] else f"the closed month {months[0]['month']}"

@@ -60,7 +60,8 @@ def _attempt(db: Connection, settings: Settings, offer: Offer) -> Attempt:
         if draft and found
         else []
     )
-    return Attempt(draft, passed + found, refusal.of_run(offer.set_aside, found, details))
+    quarantine_helps = not (request.quarantine or request.reread)
+    return Attempt(draft, passed + found, refusal.of_run(offer.set_aside, found, details, quarantine_helps))
 
 
 def _draft(db: Connection, settings: Settings, offer: Offer) -> Draft | None:
@@ -70,7 +71,7 @@ def _draft(db: Connection, settings: Settings, offer: Offer) -> Draft | None:
         return revise.draft(db, settings, offer.change())
     except NoPharmacies as error:
         if offer.set_aside:
-            raise refusal.of_run(offer.set_aside, [], [str(error)]) from None
+            raise refusal.of_run(offer.set_aside, [], [str(error)], quarantine_helps=False) from None
         raise
 
 

@@ -6,7 +6,7 @@ from hippo.db.statements import Row
 from hippo.errors import DataError, FilesQuarantined, PublicationHeld, SourceError
 from hippo.ledger.entry import SetAside
 
-_REASONS_GIVEN = 100  # a message is kept in logs and in an orchestrator's state
+_REASONS_GIVEN = 100  # at most, because a message is kept in logs and in an orchestrator's state
 
 
 class Hold(NamedTuple):
@@ -15,17 +15,21 @@ class Hold(NamedTuple):
     paths: list[str]  # of the files that it is about
     counts: dict[str, int]
     replaced: str | None = None  # the hash of the file whose records would be dropped
-    may_accept: bool = True  # whether --accept-anomalies gets past it
+    may_accept: bool = True  # whether --accept-anomalies publishes despite it
 
     def described(self) -> Row:
         return {"rule": self.rule, "paths": self.paths, **self.counts}
 
 
-def of_run(set_aside: list[SetAside], holds: list[Hold], details: list[str]) -> DataError:
+def of_run(set_aside: list[SetAside], holds: list[Hold], details: list[str], quarantine_helps: bool) -> DataError:
     """For a run that publishes nothing."""
     lines = _capped([file.reason for file in set_aside])
     malformed = [file.path for file in set_aside if file.cause == "malformed"]
-    counts: dict[str, object] = {"unreadable_files": len(malformed), "paths": malformed} if malformed else {}
+    counts: dict[str, object] = {}
+    if malformed:
+        counts = {"unreadable_files": len(malformed), "paths": malformed}
+        remedy = " To publish the other files now, pass --quarantine." if quarantine_helps else ""
+        lines.insert(0, f"Nothing was published, because {_files(len(malformed))} can't be read.{remedy}")
     if holds:
         reasons = _capped([hold.message for hold in holds])
         remedy = "To publish the files as they are, pass --accept-anomalies."
@@ -42,9 +46,13 @@ def of_quarantine(set_aside: list[SetAside]) -> DataError:
         file.reason if file.path in file.reason else f"{file.path}: {file.reason}"  # a hold may name no single file
         for file in set_aside
     ]
-    ending = f"Files set aside: {len(set_aside):,}. They don't count, and the next run tries them again."
+    opening = f"Quarantined {_files(len(set_aside))}, which the next run will try again. The other files count."
     counts = {"quarantined_files": len(set_aside), "paths": [file.path for file in set_aside]}
-    return FilesQuarantined("\n".join([ending, *_capped(lines)]), counts=counts)
+    return FilesQuarantined("\n".join([opening, *_capped(lines)]), counts=counts)
+
+
+def _files(count: int) -> str:
+    return f"{count:,} file{'s' * (count != 1)}"
 
 
 def _capped(reasons: list[str]) -> list[str]:

@@ -52,7 +52,7 @@ def get(db: Connection, key: str) -> Run:
 
 
 def manifest(db: Connection, run: Run) -> list[ManifestFile]:
-    """One item for each path, in order. Bytes that are admitted keep their reading, unless the run rereads them."""
+    """One item for each path, in order. A published file keeps its parse options, unless the run rereads it."""
     if run.freeze_order is None:
         raise DataError(f"Run {run.key} has no frozen manifest. Start a new run.")
     files = [
@@ -69,7 +69,7 @@ def manifest(db: Connection, run: Run) -> list[ManifestFile]:
 
 
 def distinct(files: list[ManifestFile]) -> list[Reading]:
-    """The same bytes under several names are one file, known by the first."""
+    """The same bytes under several names are one file, which takes the first name."""
     return list({item.file.id: item.file for item in reversed(files)}.values())[::-1]
 
 
@@ -104,7 +104,7 @@ def preview(db: Connection, key: str) -> tuple[Row, HippoError | None] | None:
     return row["summary"], error and getattr(errors, error["type"])(error["message"], counts=error["counts"])
 
 
-def keep_quiet(error: HippoError) -> HippoError:
+def skip_notification(error: HippoError) -> HippoError:
     """Nobody is notified of a dry run."""
     vars(error)["notified"] = True
     return error
@@ -116,7 +116,7 @@ def record_export(db: Connection, run: Run, path: str) -> None:
 
 @contextmanager
 def step(settings: Settings, key: str, name: str) -> Iterator[None]:
-    """Persist a step's failure, if the database is there to take it."""
+    """Record a step's failure, if the database can be reached."""
     try:
         with safe_errors():
             yield
@@ -124,18 +124,18 @@ def step(settings: Settings, key: str, name: str) -> Iterator[None]:
         with suppress(HippoError), transaction(settings) as db:
             SQL.run(db, "record_failure", key=key, step=name, type=type(error).__name__, message=str(error))
             if SQL.first(db, "dry_run", key=key):
-                keep_quiet(error)
+                skip_notification(error)
         raise
 
 
 def require_complete(db: Connection, key: str) -> None:
-    """Raise what kept the run from publishing and exporting."""
+    """Raise the error that kept the run from publishing and exporting."""
     run = get(db, key)
     outcome = SQL.one(db, "outcome", key=key)
     if outcome["status"] == "failed":
         error = getattr(errors, outcome["error_type"])(outcome["error_message"])
     elif outcome["status"] == "incomplete":
-        error = TransientError(f"Run {key} was cut off before it finished. Nothing is lost; start it again.")
+        error = TransientError(f"Run {key} was stopped before it finished. Nothing is lost; start it again.")
     else:
         return
-    raise keep_quiet(error) if run.request.dry_run else error
+    raise skip_notification(error) if run.request.dry_run else error

@@ -69,10 +69,11 @@ class RunSummary(BaseModel):
     quality: list[dict[str, Any]]
     notes: list[str]
     alerts: list[Alert] = []
-    movements: list[dict[str, Any]] = []  # the change in non-reversed claims in scope, by month and feed
+    movements: list[dict[str, Any]] = []  # the change in net claims and value, by month and feed
     moved_months: list[dict[str, Any]] = []  # the closed months among them
     quarantined: list[SetAside] = []
     reconciliation: dict[str, Any] | None = None  # of the claim and revert files that it published
+    repeated: bool = False  # by Retry or Clear, after the run had ended
     # Of a dry run, whose other fields are those that the run would give.
     dry_run: bool = False
     malformed: list[SetAside] = []
@@ -119,19 +120,26 @@ def rejects(db: Connection, files: list[Reading]) -> list[Row]:
     return SQL.all(db, "rejects", ids=[file.id for file in files], paths=[file.path for file in files])
 
 
+def revision_alerts(db: Connection, revision: int) -> list[Alert]:
+    moved = closes.moved_months(db, revision)
+    return reconciliation.unmatched_alerts(db, revision) + closes.alerts(db, revision, moved)
+
+
 def of_run(db: Connection, run_key: str) -> RunSummary:
     run = SQL.one(db, "run", key=run_key)
     revision, overdue = run["revision"], feeds.overdue_alerts(db)
     run["notes"] += [alert.message for alert in overdue]
     moved = closes.moved_months(db, revision)
-    unmatched = reconciliation.unmatched_alerts(db, revision)
+    alerts = list(overdue)
     if run["new_revision"]:
+        unmatched = reconciliation.unmatched_alerts(db, revision)
+        alerts += unmatched + closes.alerts(db, revision, moved)
         run["notes"] += [*rates.notes(db, revision), *map(closes.note, moved), *(it.message for it in unmatched)]
         run["reconciliation"] = jsonable(reconciliation.of_delivery(db, revision))
         run |= jsonable({"moved_months": moved, "movements": SQL.all(db, "movements", revision=revision)})
     return RunSummary(
         **run,
-        alerts=overdue + unmatched + closes.alerts(db, revision, moved),
+        alerts=alerts,
         figures=jsonable(figures(db, revision)),
         changes=dict(changes(db, revision, run["new_revision"])),
         quality=SQL.all(db, "record_findings", revision=revision),

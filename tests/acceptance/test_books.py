@@ -53,16 +53,16 @@ def test_a_dry_run_is_silent_and_a_quarantine_a_moved_month_and_an_overdue_feed_
 
     succeeded, shown, link = trigger(stack, parameters | {"dry_run": True})
     assert (succeeded, revisions(stack), stack.notified(link)) == (True, 2, [])
-    assert all(text in shown for text in ("Dry run", "6.75", "Rejects"))
+    assert all(text in shown for text in ("Dry run", "6.75", "Rejected records"))
 
     write(claims / "cut.json", f'[{{"id": "{MARKER}')
     succeeded, shown, link = trigger(stack, parameters | {"quarantine": True})
     assert (succeeded, revisions(stack)) == (False, 3)
     assert "Revision 3" in shown
     told = wait_until(lambda: stack.notified(link)[2:] and stack.notified(link))
-    assert [message["title"].removeprefix("Hippo: ") for message in told] == [
-        "Files set aside in quarantine: 1",
+    assert sorted(message["title"].removeprefix("Hippo: ") for message in told) == [
         f"Feed {name} is overdue",
+        "Files quarantined: 1",
         "Revision 3 moved the closed month 2024-03",
     ]
     assert MARKER not in json.dumps(told)

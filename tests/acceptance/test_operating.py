@@ -2,14 +2,26 @@
 
 import os
 import signal
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
 
 from hippo.pipeline import run_direct
 from hippo.request import RunRequest
-from tests.support.deliveries import DAG, deliver, events, run_held_in_staging, staging_held, subflows, task_log
+from tests.support.deliveries import (
+    DAG,
+    deliver,
+    events,
+    export_held,
+    run_held_in_staging,
+    staging_held,
+    subflows,
+    task_log,
+)
 from tests.support.ledger import claim, write
 from tests.support.stack import STACK, finished, wait_until
 
@@ -21,6 +33,11 @@ def retry(stack, run):
     """What the Retry button sends."""
     state = {"type": "SCHEDULED", "name": "AwaitingRetry"}
     stack.prefect.post(f"/flow_runs/{run['id']}/set_state", json={"state": state})
+
+
+def log_of(stack, run):
+    of_run = {"logs": {"flow_run_id": {"any_": [run["id"]]}}, "sort": "TIMESTAMP_ASC"}
+    return [line["message"] for line in stack.prefect.post("/logs/filter", json=of_run).json()]
 
 
 def clear(stack, run, *tasks):
@@ -39,7 +56,11 @@ def test_a_hold_speaks_of_the_form_and_is_announced_once_despite_a_retry(stack):
     retry(stack, flow_run)
     flow_run = stack.finished_flow_run(flow_run)
 
-    assert flow_run["run_count"] == 2
+    assert (flow_run["run_count"], flow_run["tags"]) == (2, ["held"])
+    assert "Held: nothing was published" in dag_run["note"].splitlines()[0]
+    assert '"frames":[]' in task_log(stack, dag_run, "finalize_run"), "a traceback would hide the message"
+    wait_until(lambda: log_of(stack, flow_run).count("Finished in state Failed") == 2)
+    assert [line[:19] for line in log_of(stack, flow_run) if "is held" in line] == ["Publication is held"] * 2
     for shown in (flow_run["state"]["message"], task_log(stack, dag_run, "finalize_run")):
         assert "--accept" not in shown
         assert "accept_anomalies" in shown
@@ -94,8 +115,7 @@ def test_a_killed_command_shows_as_crashed_and_is_announced(stack):
     run = stack.finished_flow_run({"id": link.rpartition("/")[2]})
 
     assert run["state_type"] == subflows(stack, run)[-1]["state_type"] == "CRASHED"
-    of_run = {"logs": {"flow_run_id": {"any_": [run["id"]]}}, "sort": "TIMESTAMP_DESC"}
-    assert "was killed" in stack.prefect.post("/logs/filter", json=of_run).json()[0]["message"]
+    assert "was killed" in log_of(stack, run)[-2]
     (message,) = wait_until(lambda: stack.notified(link, "failed"))
     assert "killed" in message["message"]
 
@@ -112,6 +132,57 @@ def test_a_killed_run_of_the_deployment_is_announced_and_leaves_no_step_running(
 
     assert "killed" in message["message"]
     assert subflows(stack, run)[-1]["state_type"] == "CRASHED"
+
+
+def test_a_run_cancelled_after_it_published_says_so_and_its_revision_gets_its_event_and_qa(stack):
+    parameters = deliver(stack)
+    with export_held(stack) as is_waiting:
+        run = stack.start_deployment(DEPLOYMENT, **parameters)
+        wait_until(is_waiting)
+        stack.prefect.post(f"/flow_runs/{run['id']}/set_state", json={"state": {"type": "CANCELLING"}})
+        run = stack.finished_flow_run(run)
+
+    assert (run["state_type"], run["tags"]) == ("CANCELLED", ["published"])
+    assert any("had published revision 1 before it was stopped" in line for line in log_of(stack, run))
+    (event,) = wait_until(lambda: events(stack, run["created"], "hippo.revision.published"))
+    assert event["payload"]["revision"] == 1
+    since = {"start_time": {"after_": event["occurred"]}}
+    query = {"flows": {"name": {"any_": ["qa-claims"]}}, "flow_runs": since}
+    check = stack.finished_flow_run(wait_until(lambda: stack.prefect.post("/flow_runs/filter", json=query).json())[-1])
+    assert (check["state_type"], check["name"]) == ("COMPLETED", "qa-claims-revision-1")
+
+
+def test_the_next_dag_run_announces_a_revision_whose_export_failed(stack):
+    parameters = deliver(stack)
+    obstacle = write(stack.home / "output", "a file where the folder should be")
+    failed = stack.run_dag(DAG, parameters)
+    obstacle.unlink()
+    write(Path(parameters["claim_dirs"][0], "later.json"), [claim(3)])
+
+    later = stack.run_dag(DAG, parameters)
+
+    assert "Published revision 1, then failed" in failed["note"].splitlines()[0]
+    assert "Published revision 2" in later["note"].splitlines()[0]
+    updates = stack.airflow.get("/assets/events", params={"source_run_id": later["dag_run_id"]}).json()
+    assert [update["extra"] for update in updates["asset_events"]] == [{"revision": 2, "earlier_revisions": [1]}]
+    wait_until(lambda: stack.sql("SELECT DISTINCT unannounced FROM ledger.runs") == [([],)], 30)
+
+
+def test_a_run_that_hippo_down_stopped_is_crashed_and_announced_after_hippo_up(stack):
+    parameters = deliver(stack)
+    with suppress(psycopg.OperationalError), staging_held(stack) as is_waiting:  # its connection ends too
+        run = stack.start_deployment(DEPLOYMENT, **parameters)
+        wait_until(is_waiting)
+        assert stack.hippo("down").returncode == 0
+
+    stack.start()
+
+    run = stack.finished_flow_run(run)
+    assert run["state_type"] == subflows(stack, run)[-1]["state_type"] == "CRASHED"
+    assert "This run published nothing." in log_of(stack, run)
+    (event,) = wait_until(lambda: events(stack, run["created"], "hippo.run.failed"))
+    assert event["payload"]["link"].endswith(run["id"])
+    assert len(stack.notified(run["id"], "failed")) == 1
 
 
 def test_a_restart_keeps_what_the_operator_set_and_qa_answers_to_this_ledger_alone(stack):
@@ -142,6 +213,8 @@ def test_a_restart_keeps_what_the_operator_set_and_qa_answers_to_this_ledger_alo
 def test_prefects_pages_may_reach_no_other_host_and_airflow_has_its_asset_graph(stack):
     page = httpx.get(stack.logins["prefect"]["url"] + "/v2/", trust_env=False)
     assert page.headers["Content-Security-Policy"].startswith("default-src 'self'")
+    link = httpx.get(stack.logins["prefect"]["url"] + "/runs/flow-run/any", trust_env=False)
+    assert link.text.count("/login?redirect=") == 1
 
     graph = stack.airflow.get(stack.logins["airflow"]["url"] + "/ui/dependencies").json()
     assert "hippo_publications" in [node["label"] for node in graph["nodes"]]

@@ -22,7 +22,8 @@ def cut_connection(when):
     def inject(trial, number, operation):
         with postgres_proxy(trial.urls, Tripwire(number, lambda: when)) as urls:
             failed = trial.run(urls)
-        assert failed.code == 4, failed.stderr
+        assert failed.code in (trial.clean_code, 4), failed.stderr
+        trial.claims_success = failed.code != 4  # alerts that can't be looked up are left for the next run
 
     return inject
 

@@ -75,7 +75,7 @@ def test_workers_that_share_only_the_output_send_a_failure_once(hook, tmp_path):
     assert titles(hook) == ["Hippo: Claims run failed"]
 
 
-def test_a_standing_matter_is_sent_once_and_others_once_for_each_run(hook, tmp_path):
+def test_an_alert_with_a_key_is_sent_once_and_others_once_for_each_run(hook, tmp_path):
     output = write(tmp_path / "output", "a file where the folder should be")
     settings = Settings(home=tmp_path / "home", output_url=str(output), notify_urls=hook.url)
     moved = Alert(kind="month.moved", title="January moved")

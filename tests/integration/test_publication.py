@@ -136,7 +136,7 @@ def test_every_run_has_a_persisted_outcome(ledger, settings):
     ]
     with pytest.raises(SourceError, match="malformed"):
         pipeline.finalize_run(settings, "failed")
-    with pytest.raises(TransientError, match="cut off"):
+    with pytest.raises(TransientError, match="was stopped"):
         pipeline.finalize_run(settings, "killed")
 
 

@@ -64,6 +64,21 @@ def staging_held(stack):
 
 
 @contextmanager
+def export_held(stack):
+    """Yields a function that says whether a run has published, and is waiting to record its export."""
+    stack.sql("""
+        CREATE FUNCTION ledger.wait() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM pg_advisory_xact_lock(7);
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER wait BEFORE UPDATE OF export_path ON ledger.runs EXECUTE FUNCTION ledger.wait()
+    """)
+    with stack.admin() as db:
+        db.execute("SELECT pg_advisory_lock(7)")
+        yield lambda: stack.sql("SELECT pid FROM pg_locks WHERE NOT granted")
+
+
+@contextmanager
 def run_held_in_staging(stack, parameters, **variables):
     """A `hippo run` that waits in the middle of its flow until the block ends."""
     with staging_held(stack) as is_waiting:

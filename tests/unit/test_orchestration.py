@@ -70,8 +70,7 @@ def test_dag_has_the_documented_graph(tmp_path):
 
 
 def describe_verdicts():
-    from airflow_dags.qa_pages import label
-    from airflow_dags.qa_plugin import Checked, Verdict, note
+    from airflow_dags.verdicts import Checked, CheckedRevisions, Verdict, note
 
     def check(subject, status, verdict=None, missing=0):
         headline = f"{verdict}: *Payer* 7" if verdict else ""
@@ -84,14 +83,15 @@ def describe_verdicts():
         check("c", "flagged", "hold"),
     )
     runs = [Checked([early]), Checked([held]), Checked([last, early]), Checked([early, last], 1), Checked([], 1)]
-    runs += [Checked([check("claims", "flagged")]), Checked([])]
-    first = note(Checked([early, last, held]))
+    revisions = [check("Revision 1", "pass"), check("Revision 2", "flagged")._replace(codes=["rejects"])]
+    runs += [CheckedRevisions(revisions), Checked([])]
+    first = note(Checked([early, last, held]), "/hippo-qa")
     return {
-        "labels": [list(label(run, "a__2026").values()) for run in runs],
+        "labels": [list(run.label("a__2026").values()) for run in runs],
         "notes": [
             first,
-            note(Checked([last]), f"Mine, before\n{first} and after"),
-            note(Checked([]), f"{first}\nMine"),
+            note(Checked([last]), "/hippo-qa", f"Mine, before\n{first} and after"),
+            note(Checked([]), "/hippo-qa", f"{first}\nMine"),
         ],
     }
 
@@ -101,10 +101,10 @@ def test_a_qa_run_is_labelled_with_its_build_s_verdict_and_its_note_keeps_what_a
 
     assert shown["labels"] == [
         ["incomplete", "pass, build: incomplete"],
-        ["hold", "c: flagged, build: hold"],
+        ["hold", "c: flagged, build: do not release"],
         ["release", "build: release"],
         *[["incomplete", "build: incomplete"]] * 2,
-        ["flagged", "claims: flagged"],
+        ["flagged", "Revision 2: flagged (rejects), and 1 more checked"],
         [],
     ]
     first, again, without_verdict = (
@@ -149,8 +149,9 @@ def test_flow_describes_every_option_of_a_run_and_its_artifact_keeps_text_as_tex
 
     assert {name: field["default"] for name, field in flow["parameters"].items()} == RunRequest().model_dump()
     assert {name: field["description"] for name, field in flow["parameters"].items()} == {
-        option.name: option.help for option in OPTIONS
+        option.name: option.form_help for option in OPTIONS
     }
+    assert "relative to the input root" in flow["parameters"]["claim_dirs"]["description"]
     assert flow["parameters"]["claim_dirs"]["items"] == {"type": "string", "default": ""}
     assert flow["artifact"].splitlines()[-1] == r"| &lt;b&gt;\[x\](y)\|\* \# z |"
 

@@ -61,9 +61,11 @@ def label(stack, run, **options):
 
 def test_the_dag_and_the_deployment_have_the_documented_parameters(stack):
     params = stack.airflow.get(f"/dags/{QA_DAG}/details").json()["params"]
-    schema = stack.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]["properties"]
+    form = stack.prefect.get("/deployments/name/qa-checkpoint/local").json()["parameter_openapi_schema"]
+    schema = form["properties"]
 
     assert params.keys() == schema.keys()
+    assert form["required"] == ["version"]
     assert all(field["description"] for field in (*params.values(), *schema.values()))
     assert schema["checkpoint"]["enum"] == params["checkpoint"]["schema"]["enum"] == [*CHECKPOINTS, "all"]
     assert {name: params[name]["value"] for name in DOCUMENTED_DEFAULTS} == DOCUMENTED_DEFAULTS
@@ -260,6 +262,9 @@ def test_the_claims_suite_follows_even_a_quarantine_by_event_and_by_asset(stack)
         # Only the first revision: the run may also answer other tests' publications, whose ledger is gone.
         first_check = f"{dag_run_path(stack.finished_dag_run(wait_until(dag_runs)[-1]))}/taskInstances/check_revision/0"
         assert stack.airflow.get(first_check).json()["state"] == "success"
+        assert label(stack, run).json()["text"] == "Published revision 1. Files quarantined: 1"
+        (report,) = re.findall(r"Revision 1: \*\*pass\*\*\. \[Report\]\((.*?)\)", dag_runs()[-1]["note"])
+        assert "Views against exports" in stack.airflow.get(site(stack) + report).text
     finally:
         stack.airflow.patch("/dags/hippo_claims_qa", json={"is_paused": True})
 

@@ -147,7 +147,7 @@ def test_a_moved_month_and_a_quarantine_are_each_told_once_and_a_dry_run_never(c
             ledger.deliver(None, [claim(8)])
 
     assert [message["title"].removeprefix("Hippo: ") for message in server.messages] == [
-        "Files set aside in quarantine: 1",
+        "Files quarantined: 1",
         "Revision 3 moved the closed month 2024-03",
         "Revision 5 moved the closed month 2024-03",
         "Claims run failed",
