@@ -54,10 +54,11 @@ def environment(settings: Settings) -> dict[str, str]:
 
 
 def serve(settings: Settings, *command: str) -> NoReturn:
-    os.environ.update(prefect_server.client_environment(settings) | environment(settings))
+    prefect_server.use_local_server(settings)
+    os.environ.update(environment(settings))
     home = settings.private_folder("airflow")
     with FileLock(home / "prepare.lock"):
-        # Airflow would log a password that it generates, and store it for all to read.
+        # If Airflow generated the password, it would log it and store it world-readable.
         write_private(home / "passwords.json", json.dumps({USER: Endpoint(settings, "airflow").password}))
         migrated = home / f"migrated-to-{importlib.metadata.version('apache-airflow-core')}"
         if not migrated.exists():

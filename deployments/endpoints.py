@@ -75,7 +75,7 @@ class Endpoint:
         return f"postgresql+{driver}://{url.partition('://')[2]}"
 
     def claim_port(self) -> None:
-        """Before a start. A configured port must be free; the usual one, if taken, gives way to any free one."""
+        """Call before a start. A configured port must be free. If the default is taken, any free port is used."""
         wanted = self.configured_port or self.port
         try:
             port = _try_port(wanted)

@@ -5,21 +5,26 @@ Prefect reads its settings when it is imported, so nothing here imports it befor
 
 import atexit
 import gc
+import hashlib
 import logging
 import os
 import socket
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from importlib.metadata import entry_points, version
 from typing import Any
 
+import certifi
 import httpx
 
-from deployments.endpoints import LOOPBACK, USER, Endpoint
+from deployments.endpoints import LOOPBACK, USER, Endpoint, write_private
 from deployments.supervisor import Group
 from hippo.errors import file_errors
 from hippo.settings import Settings
 
 SERVICE = "prefect"
+_MEMO_STORE = "memo_store.toml"  # Prefect writes it once it has registered the block types
 _ANY_CLIENT = {
     "DO_NOT_TRACK": "1",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
@@ -30,24 +35,40 @@ _ANY_CLIENT = {
 }
 # Prefect's new UI contacts an analytics host whatever the settings say, so the browser is told not to let it.
 _NO_OTHER_HOST = ("Content-Security-Policy", "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:")
+# A link to a run that is opened before the login would end on "Page not found".
+_LOGIN_FIRST = (
+    '<script>if (!localStorage.getItem("prefect-password") && location.pathname != "/login") '
+    'location.replace("/login?redirect=" + encodeURIComponent(location.pathname + location.search))</script>'
+)
 
 
-def connect(settings: Settings) -> None:
-    """Point this process at the server in PREFECT_API_URL, else at the local one, which is started if need be."""
+def connect(settings: Settings, meanwhile: Callable[[], object] = lambda: None) -> None:
+    """Point this process at the server in PREFECT_API_URL, else at the local one, which is started if need be.
+
+    `meanwhile` runs while the server starts, and may import Prefect.
+    """
     endpoint = Endpoint(settings, "prefect")
-    with file_errors():
-        if os.environ.get("PREFECT_API_URL", "") in ("", f"{endpoint.url}/api"):
-            if endpoint.host == LOOPBACK:
-                ensure_running(settings)
+    is_local = os.environ.get("PREFECT_API_URL", "") in ("", f"{endpoint.url}/api")
+    with file_errors(), _starting(settings) if is_local and endpoint.host == LOOPBACK else nullcontext():
+        if is_local:
             # These would belong to the user's own Prefect.
             for name in ("PREFECT_API_KEY", "PREFECT_PROFILE", "PREFECT_PROFILES_PATH"):
                 os.environ.pop(name, None)
-            os.environ.update(client_environment(settings))
+            use_local_server(settings)
         apply_safe_defaults(settings)
-    _suit_a_command()
+        _tune_for_a_command()
+        meanwhile()
 
 
-def _suit_a_command() -> None:
+def use_local_server(settings: Settings) -> None:
+    # Prefect makes a client for each subflow, and each would spend 25 ms on certificates that plain HTTP never uses.
+    # It refuses an empty file, so it gets the first certificate alone.
+    if not (certificate := settings.private_folder("prefect") / "unused-certificate.pem").exists():
+        write_private(certificate, "".join(certifi.contents().partition("-----END CERTIFICATE-----\n")[:2]))
+    os.environ.update(client_environment(settings), PREFECT_API_SSL_CERT_FILE=str(certificate))
+
+
+def _tune_for_a_command() -> None:
     # The command prints progress and errors itself. The logs are in the UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
@@ -72,7 +93,7 @@ def client_environment(settings: Settings) -> dict[str, str]:
         "PREFECT_HOME": str(home),
         # These two don't follow PREFECT_HOME.
         "PREFECT_LOGGING_CONFIG_PATH": str(home / "logging.yml"),
-        "PREFECT_SERVER_MEMO_STORE_PATH": str(home / "memo_store.toml"),
+        "PREFECT_SERVER_MEMO_STORE_PATH": str(home / _MEMO_STORE),
         "PREFECT_API_URL": f"{endpoint.url}/api",
         "PREFECT_UI_URL": endpoint.link,
         "PREFECT_API_AUTH_STRING": f"{USER}:{endpoint.password}",
@@ -83,8 +104,17 @@ def client_environment(settings: Settings) -> dict[str, str]:
     }
 
 
-def ensure_running(settings: Settings, move_to_configured_port: bool = False) -> None:
+def ensure_running(settings: Settings) -> None:
+    """Also moves the server to the configured port."""
+    with _starting(settings, move_to_configured_port=True):
+        pass
+
+
+@contextmanager
+def _starting(settings: Settings, move_to_configured_port: bool = False) -> Iterator[None]:
+    """The server has its port when the block starts, and is healthy when it ends."""
     if not move_to_configured_port and group(settings).is_running() and is_healthy(settings):
+        yield
         return
     endpoint, server = Endpoint(settings, "prefect"), group(settings)
     with server.locked():
@@ -95,6 +125,7 @@ def ensure_running(settings: Settings, move_to_configured_port: bool = False) ->
             endpoint.claim_port()
             print(f"Starting the Prefect server at {endpoint.link}. `hippo down` stops it.", file=sys.stderr)
             server.start([SERVICE], service_environment(settings))
+        yield
         server.wait_for(SERVICE, lambda: is_healthy(settings))
 
 
@@ -126,31 +157,50 @@ def is_healthy(settings: Settings) -> bool:
 
 
 def serve(settings: Settings) -> None:
-    endpoint = Endpoint(settings, "prefect")
+    endpoint, ui = Endpoint(settings, "prefect"), settings.home / "prefect" / "ui"
     # Listening from the first moment, so that during a restart the requests of a running flow wait and don't fail.
     listener = socket.create_server((endpoint.host, endpoint.port))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
+    database_url = endpoint.database_url("asyncpg")
+    register_blocks = str(_must_register_blocks(settings, database_url))
     os.environ.update(
         client_environment(settings),
-        PREFECT_SERVER_DATABASE_CONNECTION_URL=endpoint.database_url("asyncpg"),
+        PREFECT_SERVER_DATABASE_CONNECTION_URL=database_url,
         PREFECT_SERVER_DATABASE_TIMEOUT="60",
         PREFECT_SERVER_DATABASE_CONNECTION_TIMEOUT="60",
         PREFECT_SERVER_API_AUTH_STRING=f"{USER}:{endpoint.password}",
         PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS=endpoint.link,
+        PREFECT_SERVER_REGISTER_BLOCKS_ON_START=register_blocks,
+        PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION=register_blocks,
         PREFECT_SERVER_UI_API_URL="/api",
         PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
-        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(settings.home / "prefect" / "ui"),
+        PREFECT_SERVER_UI_STATIC_DIRECTORY=str(ui),
     )
+    gc.disable()  # the imports make only objects that stay
     import uvicorn
     from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(
-        create_app(final=True), log_level="warning", timeout_graceful_shutdown=3, headers=[_NO_OTHER_HOST]
-    )
+    app = create_app(final=True)  # also copies the UI's files into the home
+    for page in (ui / "index.html", ui / "v1" / "index.html"):  # before and since Prefect has a second UI
+        if page.exists() and _LOGIN_FIRST not in (html := page.read_text("utf-8")):
+            page.write_text(html.replace("</title>", f"</title>{_LOGIN_FIRST}", 1), "utf-8")
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3, headers=[_NO_OTHER_HOST])
     gc.freeze()
+    gc.enable()
     uvicorn.Server(config).run(sockets=[listener])
 
 
+def _must_register_blocks(settings: Settings, database_url: str) -> bool:
+    """Prefect would import every integration at each start to find that out."""
+    home = settings.private_folder("prefect")
+    integrations = sorted((it.name, it.dist and it.dist.version) for it in entry_points(group="prefect.collections"))
+    wanted = hashlib.sha256(repr([version("prefect"), integrations, database_url]).encode()).hexdigest()
+    if not ((record := home / "registered-blocks").exists() and record.read_text() == wanted):
+        (home / _MEMO_STORE).unlink(missing_ok=True)
+        write_private(record, wanted)
+    return not (home / _MEMO_STORE).exists()
+
+
 def _safe_defaults(settings: Settings) -> dict[str, str]:
-    # A failed flow pickles its exception there.
+    # A failed flow pickles its exception into this folder, so it must be private.
     return _ANY_CLIENT | {"PREFECT_RESULTS_LOCAL_STORAGE_PATH": str(settings.private_folder("prefect") / "results")}

@@ -19,7 +19,7 @@ class Service(NamedTuple):
 
 
 def _serve_deployments(settings: Settings) -> None:
-    os.environ.update(prefect_server.client_environment(settings))
+    prefect_server.use_local_server(settings)
     # Prefect's runner would take /tmp/runner_storage, which only the first user who creates it can write to.
     tempfile.tempdir = os.environ["PREFECT_HOME"]
     from deployments.serve import serve_deployments

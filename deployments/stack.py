@@ -27,7 +27,7 @@ def up(settings: Settings) -> None:
     runners = _runners(settings)
     services = [name for name in _service_names() if name != prefect_server.SERVICE]
     with runners.locked():
-        prefect_server.ensure_running(settings, move_to_configured_port=True)
+        prefect_server.ensure_running(settings)
         variables = _runner_environment(settings)
         started_with, wanted = runners.folder / "fingerprint", _fingerprint(variables, services)
         if not (runners.is_running() and started_with.read_text() == wanted):

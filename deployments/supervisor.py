@@ -1,7 +1,7 @@
 """A group of services under one supervisord, which restarts any that dies.
 
-Each process holds a lock on its own PID file for as long as it lives. So a file left by a crash or a reboot never
-names a stranger, and a service that outlives a killed supervisord is still found.
+Each process holds a lock on its own PID file for as long as it lives. So a file left by a crash or a reboot is never
+taken for a live process, and a service that outlives a killed supervisord is still found.
 """
 
 import fcntl
@@ -57,7 +57,7 @@ class Group:
         with (self.folder / "supervisord.pid").open("w") as pid_file, self.log("supervisord").open("w") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)
             process = subprocess.Popen(
-                [sys.executable, "-m", "supervisor.supervisord", "--configuration", "supervisord.conf"],
+                [sys.executable, "-m", "deployments.supervisord", "--configuration", "supervisord.conf"],
                 cwd=self.folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
@@ -76,7 +76,7 @@ class Group:
             if not self.is_running() or self._exits(service) > tolerated_exits or time.monotonic() > deadline:
                 self.stop()
                 raise TransientError(f"The {service} service didn't start. See {self.log(service)}, then try again.")
-            time.sleep(0.2)
+            time.sleep(0.1)
 
     def stop(self) -> None:
         _end(self.folder / "supervisord.pid", STOP_SECONDS + 5)
@@ -88,7 +88,7 @@ class Group:
 
 
 def hold_pid_file(path: Path) -> None:
-    """For a starting service. The lock lasts across `exec`, and what its last life left behind is ended first."""
+    """For a starting service. The lock lasts across `exec`, and any process that still holds it is ended first."""
     _end(path, 5)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     os.set_inheritable(descriptor, True)

@@ -22,7 +22,7 @@ def call_on_prefect(
     from hippo.notify import Notifier, run_title
 
     try:
-        connect(settings)  # sets the environment that Prefect reads on import
+        connect(settings, meanwhile=lambda: resolve_name(flow))  # sets the environment that Prefect reads on import
         from flows.caller import Caller
         from flows.in_process import call_flow
 

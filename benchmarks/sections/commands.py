@@ -11,6 +11,7 @@ from benchmarks.measure import Failed, Timing
 from benchmarks.results import check_memory, ratio, show
 from benchmarks.workbench import LOAD_ONLY, Bench, Ledger
 
+_CLAIMS_A_DAY = 27_000  # of ten million a year
 # In this order, on a ledger of a year, a further day, and a file with a disputed and an invalid claim.
 COMMANDS = [
     "--help",
@@ -96,20 +97,32 @@ def _time_each(ledger: Ledger, templates: list[str], **values: object) -> list[T
 
 
 def prefect(bench: Bench) -> None:
-    """The default `hippo run`, which goes through Prefect and exports, beside `--direct`."""
-    year = Delivery(NATIONAL, bench.claims)
+    """The default `hippo run`, which goes through Prefect, beside `--direct`. Both export."""
+    delivery = Delivery(NATIONAL, bench.claims)
     with bench.ledger() as direct, bench.ledger() as flow, socket.create_server(("127.0.0.1", 0)) as free:
         flow.environment["HIPPO_PREFECT_PORT"] = str(free.getsockname()[1])
         free.close()
         try:
-            pharmacies = bench.files(year)[0] / "pharmacies"
-            show("A first run, which starts the server", flow.hippo("run", "--pharmacy-dir", pharmacies))
+            pharmacies = bench.files(delivery)[0] / "pharmacies"
+            show("A first run, which sets up the server", flow.hippo("run", "--pharmacy-dir", pharmacies))
             direct.hippo("run", "--direct", "--pharmacy-dir", pharmacies)
-            for title, delivery in {"A year": year, "A further day": year.then(bench.claims // 365, days=1)}.items():
-                plain = show(f"{title}, direct", direct.load(delivery, "--direct"))
-                ratio(f"{title}, seconds that Prefect adds", show(f"{title}, by default", flow.load(delivery)) - plain)
+            _compare("A year", [direct.load(delivery, "--direct")], [flow.load(delivery)])
+            for server in ("up", "stopped"):
+                plain, default = [], []
+                for _ in range(bench.rounds):
+                    delivery = delivery.then(_CLAIMS_A_DAY, days=1)
+                    plain.append(direct.load(delivery, "--direct"))
+                    if server == "stopped":
+                        flow.hippo("down")
+                    default.append(flow.load(delivery))
+                _compare(f"A day of {_CLAIMS_A_DAY:,}, server {server}", plain, default)
         finally:
             flow.hippo("down")
+
+
+def _compare(title: str, direct: list[Timing], default: list[Timing]) -> None:
+    plain = show(f"{title}, direct", direct)
+    ratio(f"{title}, seconds that Prefect adds", show(f"{title}, by default", default) - plain)
 
 
 def upgrade(bench: Bench) -> None:
