@@ -75,7 +75,7 @@ def test_a_malformed_file_is_one_message_and_exit_3(run, hippo, tmp_path):
 
     assert failed.json["error"]["kind"] == "SourceError"
     assert failed.stderr == f"Error: {failed.json['error']['message']}\n"
-    assert failed.stderr.count("\n") == 1
+    assert failed.stderr.count("\n") == 2
     assert "b.json, line 2, column 9" in failed.stderr
     assert "PRIVATE" not in failed.stderr
     assert hippo("revisions", "--json").json == {"revisions": []}

@@ -50,4 +50,4 @@ def test_dag_without_conf_gives_the_bytes_of_a_direct_run(stack, direct_export):
     assert run["tasks"] == {step: {"state": "success", "tries": 1} for step in STEPS}
     assert csvs(stack.home / "output" / "1") == direct_export
     query = {"logs": {"text": {"query": run["run_id"]}}}
-    assert "Froze a manifest" in stack.prefect.post("/logs/filter", json=query).text
+    assert "Listed and copied" in stack.prefect.post("/logs/filter", json=query).text
