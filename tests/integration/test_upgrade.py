@@ -126,6 +126,7 @@ def test_it_migrates_verifies_and_carries_on(old):
     assert_same_view("quality.run_summaries", answers.view(old, "quality.run_summaries"), BEFORE["runs"])
     assert_answers_as_released(old, BEFORE)
     assert written.items() <= exports(old).items()
+    assert not as_owner(old, "SELECT key FROM ledger.runs WHERE cardinality(unannounced) > 0")
 
     shutil.rmtree(old.home / "output")
     assert_same(answers.of_export(old, LATEST)["csvs"], BEFORE["by_revision"][str(LATEST)]["csvs"])
