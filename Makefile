@@ -5,6 +5,7 @@ BIN := .venv/bin
 ARCHIVE := $(wildcard sample-data.tar.gz)
 CHECKOUT := $(firstword $(shell pwd -P | cksum))
 PYTEST := $(BIN)/python -m pytest
+DBT := dbt-postgres==1.11.0 dbt-core==1.11.17
 PARALLEL := -n 2 --dist loadgroup
 
 # Root's PostgreSQL runs as another user, who may not be able to reach the checkout.
@@ -112,7 +113,7 @@ lint: setup ## Check style, formatting, types and import layers
 	$(TOOLS) $(BIN)/mypy
 	$(TOOLS) $(BIN)/lint-imports
 
-benchmark: .venv/.benchmark ## Time 1M claims beside dlt and DuckDB. ARGS=--help lists more
+benchmark: .venv/.benchmark .tools/dbt/.installed ## Time 1M claims beside dlt, dbt and DuckDB. ARGS=--help lists more
 	$(BIN)/python -m benchmarks.claims $(ARGS)
 
 cli-reference: .venv/.installed ## Write the references of commands and feed keys, and the feed schema
@@ -141,6 +142,12 @@ endif
 
 .venv/.benchmark: .venv/.installed benchmarks/requirements.lock
 	@$(call install,--requirement benchmarks/requirements.lock)
+	@touch $@
+
+# In an environment of its own, since it pins libraries that Hippo uses too.
+.tools/dbt/.installed: .venv/.installed
+	@$(PYTHON) -m venv .tools/dbt
+	@$(UV) pip install --quiet --python .tools/dbt/bin/python --compile-bytecode $(DBT) || .tools/dbt/bin/pip install $(DBT)
 	@touch $@
 
 # Compose's name for this checkout, and its database passwords. Without Compose, each home generates its own.

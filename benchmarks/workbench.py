@@ -23,6 +23,7 @@ from hippo.db.cluster import Role
 
 LOAD_ONLY = ("--direct", "--no-export")
 _NOT_INHERITED = ("HIPPO_", "PREFECT_", "PYTHONDONTWRITEBYTECODE")  # an installed package has its bytecode
+_DBT = Path(__file__).parents[1] / ".tools" / "dbt" / "bin" / "dbt"  # `make benchmark` installs it
 SCRATCH = "scratch"  # starts the name of each database and home that the next run removes
 
 
@@ -99,13 +100,21 @@ class Ledger:
         return self.bench.server.observe(measure)
 
     def dlt(self, delivery: Delivery, path: str) -> Timing:
+        return self._peer(delivery, "dlt_load", path)
+
+    def dlt_with_dbt(self, delivery: Delivery) -> Timing:
+        (output := self.home / "output" / "1").mkdir(parents=True)
+        return self._peer(delivery, "dlt_with_dbt", output, _DBT)
+
+    def _peer(self, delivery: Delivery, module: str, *arguments: object) -> Timing:
         login = conninfo_to_dict(self._url("owner"))
         credentials = {"HOST": "localhost", "DATABASE": self.name, "USERNAME": login["user"]}
         credentials |= {"PASSWORD": login["password"], "QUERY": json.dumps({"host": login["host"]})}
         environment = {f"DESTINATION__POSTGRES__CREDENTIALS__{name}": str(value) for name, value in credentials.items()}
+        environment |= {f"PG{name.upper()}": str(login[name]) for name in ("host", "user", "password")}
+        environment |= {"PGDATABASE": self.name, "DLT_DATA_DIR": str(self.home)}
         folder, expected = self.bench.files(delivery)
-        command = [sys.executable, "-m", "benchmarks.peers.dlt_load", folder, self.home, path]
-        timing = self._timed(command, environment | {"DLT_DATA_DIR": str(self.home)})
+        timing = self._timed([sys.executable, "-m", f"benchmarks.peers.{module}", folder, self.home, *arguments], environment)
         counts = self.as_admin("SELECT count(*), (SELECT count(*) FROM peer.reverts) FROM peer.claims")
         if counts != [(expected.claims, expected.reversed_claims)]:
             raise Failed(f"dlt loaded {counts} claims and reverts, and not {expected}.")

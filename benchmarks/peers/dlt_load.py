@@ -46,7 +46,13 @@ def _objects(folder: Path) -> Iterator[Any]:
         yield json.loadb(path.read_bytes())
 
 
-def load(folder: Path, work: str, path: str) -> None:
+def _pharmacies(folder: Path) -> Iterator[Any]:
+    import duckdb
+
+    yield duckdb.read_csv(f"{folder}/*.csv", all_varchar=True).to_arrow_table()
+
+
+def load(folder: Path, work: str, path: str, with_pharmacies: bool = False) -> None:
     os.environ.update(
         RUNTIME__DLTHUB_TELEMETRY="false",
         PROVIDERS__ENABLE_AIRFLOW_SECRETS="false",  # or it spends seconds on the Airflow that is installed beside it
@@ -62,9 +68,11 @@ def load(folder: Path, work: str, path: str) -> None:
     resources = [
         dlt.resource(read(folder / kind), name=kind, primary_key="id", write_disposition="merge") for kind in _COLUMNS
     ]
+    if with_pharmacies:
+        resources.append(dlt.resource(_pharmacies(folder / "pharmacies"), name="pharmacies"))
     pipeline = dlt.pipeline("peer", destination="postgres", dataset_name="peer", pipelines_dir=work)
     pipeline.run(resources, loader_file_format=file_format)
 
 
 if __name__ == "__main__":
-    load(Path(sys.argv[1]), *sys.argv[2:])
+    load(Path(sys.argv[1]), sys.argv[2], sys.argv[3])
