@@ -13,7 +13,7 @@ from hippo.errors import TransientError
 
 Engine = duckdb.DuckDBPyConnection
 
-_LEAST_BYTES, _MOST_FOR_TWO_THREADS = 128 * 10**6, 176 * 10**6
+_LEAST_BYTES, _MOST_FOR_TWO_THREADS = 128 * 10**6, 260 * 10**6
 # What DuckDB cannot spill, as measured: each thread copies a block of rows, and a grouping holds a little of each row.
 _BLOCK_ROWS, _COPIES, _ROW_OVERHEAD, _BYTES_TO_GROUP = 122_880, 2.7, 100, 10
 

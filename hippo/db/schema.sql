@@ -285,14 +285,35 @@ CREATE TABLE ledger.records (
     before_claim boolean,
     repeat boolean  -- whether an earlier revert names the same claim
 );
--- It also keeps an ID from ever counting twice.
-CREATE UNIQUE INDEX records_by_id ON ledger.records (id, (CASE WHEN outcome IN ('active', 'reversed') THEN to_revision END));
-CREATE INDEX records_by_key ON ledger.records ((coalesce(match_key, claim_id))) WITH (deduplicate_items = off)
-WHERE coalesce(match_key, claim_id) IS NOT NULL;
--- Each revision writes its records month by month, so block ranges find a period, a file or a revision, at little cost to a load.
-CREATE INDEX records_by_period ON ledger.records
-USING brin (claim_date date_minmax_multi_ops (values_per_range = 8), file_id, from_revision) WITH (pages_per_range = 16);
-CREATE INDEX reverts_by_revision ON ledger.records (from_revision) WHERE kind = 'reverts';
+
+CREATE FUNCTION ledger.index_records() RETURNS void
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    -- It also keeps an ID from ever counting twice.
+    CREATE UNIQUE INDEX records_by_id ON ledger.records (id, (CASE WHEN outcome IN ('active', 'reversed') THEN to_revision END));
+    CREATE INDEX records_by_key ON ledger.records ((coalesce(match_key, claim_id))) WITH (deduplicate_items = off)
+    WHERE coalesce(match_key, claim_id) IS NOT NULL;
+    -- Each revision writes its records month by month, so block ranges find a period, a file or a revision, at little cost to a load.
+    CREATE INDEX records_by_period ON ledger.records
+    USING brin (claim_date date_minmax_multi_ops (values_per_range = 8), file_id, from_revision) WITH (pages_per_range = 16);
+    CREATE INDEX reverts_by_revision ON ledger.records (from_revision, target_date) WHERE kind = 'reverts';
+$$;
+SELECT ledger.index_records();
+
+-- Building the indexes after a first load takes a third as long as filling them during it. Returns whether it dropped them,
+-- which it does only while there is no record, and no reader.
+CREATE FUNCTION ledger.unindex_empty_records() RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM ledger.records) THEN
+        RETURN false;
+    END IF;
+    LOCK TABLE ledger.records NOWAIT;
+    DROP INDEX ledger.records_by_id, ledger.records_by_key, ledger.records_by_period, ledger.reverts_by_revision;
+    RETURN true;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN false;
+END $$;
+REVOKE ALL ON FUNCTION ledger.index_records, ledger.unindex_empty_records FROM PUBLIC;
 
 -- One ID sent 50,000 times mustn't persuade the planner to scan a table for each of the others.
 ALTER TABLE evidence.invalid_records ALTER id SET (n_distinct = -1);

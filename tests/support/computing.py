@@ -20,7 +20,7 @@ from tests.support.oracle import SECRET
 _COLUMNS = f"{LISTS['record'].as_string()}, {LISTS['state'].as_string()}"
 # Each table that a fetch fills, as it stands after a revision.
 _KEPT = {
-    "stored_records": f"""
+    "fetched_records": f"""
         SELECT {_COLUMNS} FROM (
             FROM stored ANTI JOIN ended USING (place) UNION ALL BY NAME FROM versions UNION ALL BY NAME FROM lone_claims
         )
@@ -114,6 +114,6 @@ class Computing:
         for feed, *values in engine.execute(figures).fetchall():
             self.moved.update({(feed, place): Fraction(value) for place, value in enumerate(values)})
         shown = "file_id, feed, kind, id, outcome, coalesce(net_price, price) AS price, target_id"
-        self.records = engine.sql(f"SELECT {shown} FROM ({_KEPT['stored_records']})").to_arrow_table().to_pylist()
+        self.records = engine.sql(f"SELECT {shown} FROM ({_KEPT['fetched_records']})").to_arrow_table().to_pylist()
         files = {id_: file for file, (id_, _) in self._files.items()}
         self.records = [record | {"file": files[record["file_id"]]} for record in self.records]

@@ -38,7 +38,8 @@ GRANT UPDATE (fields, partner_id) ON evidence.invalid_records TO {writer};
 GRANT UPDATE (to_revision) ON {ranged} TO {writer};
 GRANT DELETE ON ledger.market_middles, ledger.exported_pieces TO {writer};
 GRANT DELETE ON ledger.orphaned_files TO {writer};
-GRANT EXECUTE ON FUNCTION ledger.refresh_statistics, evidence.unstage, evidence.rewrite_invalid_records TO {writer};
+GRANT EXECUTE ON FUNCTION ledger.refresh_statistics, ledger.index_records, ledger.unindex_empty_records TO {writer};
+GRANT EXECUTE ON FUNCTION evidence.unstage, evidence.rewrite_invalid_records TO {writer};
 
 -- name: grant_reader
 -- The reader sees analytics and the two quality views that hold only counts.

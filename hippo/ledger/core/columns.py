@@ -6,7 +6,6 @@ from hippo.db.statements import identifiers, listed
 from hippo.model import CONTENT, MONEY, OPTIONAL_FIELDS, RECORD, STATE, Column, names
 
 _OF_THE_ROW = {"id", "ordered_at", "sequence", "paid_date"}
-_NET_MONEY = [f"net_{name}" for name in MONEY]
 
 LISTS: dict[str, sql.Composable] = {
     "record": identifiers(names(RECORD)),
@@ -20,7 +19,6 @@ LISTS: dict[str, sql.Composable] = {
     "optional": identifiers(names(OPTIONAL_FIELDS)),
     "money": identifiers(MONEY),
     "money_names": listed(MONEY),
-    "net_money": identifiers(_NET_MONEY),
 }
 
 _DUCKDB_TYPES = {"json": "VARCHAR", "money": "DECIMAL(20, 6)", "decimal": "DECIMAL(20, 6)", "timestamp": "TIMESTAMPTZ"}

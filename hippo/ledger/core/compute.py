@@ -6,6 +6,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -81,15 +82,9 @@ def _staged(folder: Path, name: str) -> list[str]:
 def _net(engine: Engine, id_key: IdKey | None) -> None:
     """Fill the table `netted`, a key at a time."""
     batches = engine.cursor().sql(OUTCOMES.text("rows_to_net")).to_arrow_reader(_ROWS_AT_ONCE)
-    # Through Arrow, since DuckDB's own rows take ten times as long.
-    all_rows = (zip(*(column.to_pylist() for column in batch.columns), strict=True) for batch in batches)
     done: list[netting.Row] = []
-    for _, group in groupby(chain.from_iterable(all_rows), itemgetter(0)):
-        found = list(group)
-        rules = found[0][1]
-        if rules and id_key and len(found) > 2:
-            found = _with_ties_settled(found, id_key)
-        netting.net(rules, rows := [netting.Row(*row[3:]) for row in found])
+    for (_, rules), group in groupby(chain.from_iterable(_rows(batch, id_key) for batch in batches), itemgetter(0)):
+        netting.net(rules, rows := [row for *_, row in sorted(group)])
         done += rows
         if len(done) >= _ROWS_AT_ONCE:
             _insert(engine, done)
@@ -97,11 +92,14 @@ def _net(engine: Engine, id_key: IdKey | None) -> None:
     _insert(engine, done)
 
 
-def _with_ties_settled(found: list[Any], id_key: IdKey) -> list[Any]:
-    """By the ID before it was keyed, so that every ledger settles a tie the same way."""
-    unkeyed = id_key.decrypt(b"".join(row[2] for row in found))
-    keys: Iterator[tuple[int, bytes]] = ((row[5], unkeyed[16 * n : 16 * n + 16]) for n, row in enumerate(found))
-    return [row for _, row in sorted(zip(keys, found, strict=True), key=itemgetter(0))]
+def _rows(batch: pa.RecordBatch, id_key: IdKey | None) -> Iterator[tuple[Any, ...]]:
+    """Each row after its key and what it sorts by. Ties go by the unkeyed ID, so that every ledger settles them alike."""
+    keys, rules, ids, places, actions, orders, prices, *rest = (column.to_pylist() for column in batch.columns)
+    if id_key and any(rules):
+        unkeyed = id_key.decrypt(b"".join(ids))
+        ids = [unkeyed[16 * n : 16 * n + 16] if rules[n] else id_ for n, id_ in enumerate(ids)]
+    rows = map(netting.Row, places, actions, orders, [price and Decimal(price) for price in prices], *rest)
+    return zip(zip(keys, rules, strict=True), orders, ids, places, rows, strict=True)
 
 
 def _insert(engine: Engine, rows: list[netting.Row]) -> None:

@@ -4,8 +4,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from hippo.db.columns import copy_from_engine, copy_to_engine
-from hippo.db.engine import Engine, EngineStatements
+from hippo.db.columns import copy_from_engine, copy_to_engine, copy_to_parquet
+from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.db.statements import Connection, Statements
 from hippo.ledger.core.columns import LISTS
 from hippo.ledger.core.inputs import Inputs
@@ -18,7 +18,7 @@ class Fetch:
     def __init__(self, db: Connection, engine: Engine, revision: int) -> None:
         self._db, self._engine, self._revision = db, engine, revision
 
-    def everything(self, inputs: Inputs, today: date) -> None:
+    def everything(self, inputs: Inputs, today: date, path: Path) -> None:
         self._run("declare")
         for table in ("files", "stored_totals", "latest_days", "closed_months"):
             self._load(table, today=today)
@@ -29,7 +29,9 @@ class Fetch:
         if inputs.relisted:
             self._run("want_relisted")
         self._run("find_records")
-        for table in ("stored_records", "invalid", "stored_disputes", "superseded_rows"):
+        if copy_to_parquet(self._db, SQL.compose("stored_records", **LISTS), self._engine, "fetched_records", path):
+            open_parquet(self._engine, "stored_records", [str(path)])
+        for table in ("invalid", "stored_disputes", "superseded_rows"):
             self._load(table)
         self._run("plan_freely")
         if self._send("wanted_blocks", "blocks"):

@@ -15,9 +15,9 @@ from operator import attrgetter
 class Row:
     place: int  # names the record
     action: str | None  # reversal, adjustment or negative; None for a paid row
-    order: int  # rows of equal order have the same number
+    order: bytes  # sorts as the row's `order` does
     amount: Decimal | None  # negative for a reversal. A claim's follows its adjustments
-    values: str | None = None  # the same for two paid rows that differ only in their ID and order
+    values: bytes | None = None  # the same for two paid rows that differ only in their ID and order
     preferred: bool = False  # whether an operator chose it, after its rivals had come
     outcome: str = "active"
     other: "Row | None" = None  # the claim of a revert, or the version that replaced a claim

@@ -60,7 +60,7 @@ def applied(
 
     with open_engine(staged, compute.staged_rows(staged), _BYTES_FOR_TABLES) as engine:
         compute.declare(engine, staged, given.new_files)
-        Fetch(db, engine, revision).everything(given, occasion.today)
+        Fetch(db, engine, revision).everything(given, occasion.today, staged / "stored.parquet")
 
         compute.find_repeats(engine)
         rereads.link_same_rows(engine, retained, new_files, staged, partial(readings.describe, db))

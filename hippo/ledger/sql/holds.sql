@@ -67,15 +67,20 @@ ORDER BY new, earlier.from_revision DESC, earlier.path COLLATE "C" DESC;
 
 -- name: lacking
 -- How many of the old file's rows the new one repeats, and how many from its own days it lacks that still have an effect.
-WITH unrepeated AS MATERIALIZED (
-    SELECT file_id, position
-    FROM (
-        SELECT file_id, position, true AS in_old FROM records WHERE file_id = {old} AND to_revision = open_end()
-        UNION ALL
-        SELECT of_file_id, unnest(of_positions), file_id = {old} FROM repeats WHERE file_id IN ({old}, {new})
-    ) AS both_files
-    GROUP BY file_id, position
-    HAVING bool_and(in_old)
+WITH in_old AS (
+    SELECT file_id, block_of(position) AS block, array_agg(position) AS positions FROM records
+    WHERE file_id = {old} AND to_revision = open_end()
+    GROUP BY 1, 2
+    UNION ALL
+    SELECT of_file_id, block, of_positions FROM repeats WHERE file_id = {old}
+),
+unrepeated AS MATERIALIZED (
+    SELECT DISTINCT file_id, position
+    FROM in_old, LATERAL (
+        SELECT unnest(positions) AS position
+        EXCEPT
+        SELECT unnest(of_positions) FROM repeats WHERE (file_id, of_file_id, block) = ({new}, in_old.file_id, in_old.block)
+    ) AS missing
 )
 SELECT valid_records AS records, valid_records - (SELECT count(*) FROM unrepeated) AS repeated, (
     SELECT count(*) FROM records

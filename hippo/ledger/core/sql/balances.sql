@@ -45,23 +45,28 @@ FROM (
 JOIN shared_records ON shared_records.place = change.record
 WHERE sign <> 0;
 
--- A revert that applies to a claim belongs to that claim's month of fill. `cancelled` is what a reversal takes away.
+-- A revert that applies to a claim belongs to that claim's month of fill. Each reversal stays a row of its own, with what it
+-- takes away as `cancelled`.
 CREATE TABLE side_totals AS
 SELECT
-    * EXCLUDE (sign, sent, cancelled), sent <> 0 AS given, cancelled IS NOT NULL AS cancels, sent + coalesce(cancelled, 0) <> 0 AS differs,
-    sum(sign) AS rows, coalesce(sum(sign * sent), 0) AS sent_value, coalesce(sum(sign * cancelled), 0) AS cancelled_value
+    * EXCLUDE (read_rows, sums, net_sums), if(listed, 'net', 'out_of_scope') AS counted_as, unnest([{money_names}]) AS amount,
+    rows - unnest(read_rows) AS unread_rows, coalesce(unnest(sums), 0) AS sent, unnest(net_sums) AS cancelled
 FROM (
     SELECT
-        file_id, outcome, if(listed, 'net', 'out_of_scope') AS counted_as, replaced_by IS NOT NULL AS is_replaced,
+        file_id, outcome, listed, replaced_by IS NOT NULL AS is_replaced,
         month_of(if(outcome IN ('reversal', 'adjustment'), target_date, claim_date)) AS fill_month,
         month_of(paid_on(paid_date, feed, timestamp)) AS paid_month, month_of(replaced_on) AS replaced_month, sign,
-        unnest([{money_names}]) AS amount, unnest([{money}]) AS sent, unnest([{net_money}]) AS cancelled
+        if(outcome = 'reversal', place, NULL) AS reversal, count(*) AS rows, list_value(UNPACK(count(COLUMNS([{money_names}])))) AS read_rows,
+        list_value(UNPACK(sum(COLUMNS([{money_names}])))) AS sums, list_value(UNPACK(sum(COLUMNS('^net_.*')))) AS net_sums
     FROM (FROM record_sides UNION ALL BY NAME FROM repeat_sides)
-)
-GROUP BY ALL;
+    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+    UNION ALL BY NAME
+    SELECT file_id, 'active' AS outcome, listed, month_of(claim_date) AS fill_month, paid_month, 1 AS sign, claims AS rows, read_rows, sums
+    FROM lone_totals
+);
 
 CREATE TABLE balances AS
-WITH lines (file_id, fill_month, paid_month, term, amount, rows, unread, value) AS (
+WITH lines (file_id, fill_month, paid_month, term, amount, sign, rows, unread_rows, value) AS (
     SELECT
         file_id, fill_month, paid_month,
         CASE
@@ -71,30 +76,29 @@ WITH lines (file_id, fill_month, paid_month, term, amount, rows, unread, value) 
             WHEN outcome IN ('no_claim', 'ambiguous') THEN 'unmatched'
             WHEN outcome = 'overruled' THEN 'replaced'
         END,
-        amount, rows, given IS NULL, sent_value
+        amount, sign, rows, unread_rows, sent
     FROM side_totals WHERE outcome <> 'reversal'
-    UNION ALL
-    SELECT file_id, month_of(claim_date), paid_month, if(listed, 'net', 'out_of_scope'), amount, rows, unread, value
-    FROM (SELECT * EXCLUDE (value), unnest([{money_names}]) AS amount, unnest(read_rows) AS read, unnest(sums) AS sent FROM lone_totals),
-    LATERAL (VALUES (read, false, coalesce(sent, 0)), (claims - read, true, 0)) AS parts (rows, unread, value)
     -- A version was paid in its own month, and is taken back in the month of the one that replaces it.
     UNION ALL
-    SELECT file_id, fill_month, replaced_month, term, amount, sign * rows, given IS NULL, sign * sent_value
-    FROM side_totals, LATERAL (VALUES (counted_as, -1), ('replaced', 1)) AS sides (term, sign)
+    SELECT file_id, fill_month, replaced_month, term, amount, sign * side, rows, unread_rows, sent
+    FROM side_totals, LATERAL (VALUES (counted_as, -1), ('replaced', 1)) AS sides (term, side)
     WHERE is_replaced AND outcome IN ('replaced', 'adjustment')
     -- A reversal takes away its claim's amount. Where it gives another, the difference is an open item.
     UNION ALL
-    SELECT file_id, fill_month, paid_month, counted_as, amount, rows, NOT cancels, -cancelled_value FROM side_totals WHERE outcome = 'reversal'
+    SELECT file_id, fill_month, paid_month, counted_as, amount, sign, rows, if(cancelled IS NULL, rows, 0), -coalesce(cancelled, 0)
+    FROM side_totals WHERE outcome = 'reversal'
     UNION ALL
-    SELECT file_id, fill_month, paid_month, 'reversal_difference', amount, rows, false, sent_value + cancelled_value
-    FROM side_totals WHERE outcome = 'reversal' AND given AND differs
+    SELECT file_id, fill_month, paid_month, 'reversal_difference', amount, sign, rows, 0, sent + coalesce(cancelled, 0) AS difference
+    FROM side_totals WHERE outcome = 'reversal' AND sent <> 0 AND difference <> 0
 )
-SELECT
-    file_id, fill_month, paid_month, term, amount, sum(rows)::BIGINT AS rows,
-    coalesce(sum(rows) FILTER (WHERE unread), 0)::BIGINT AS unread_rows, sum(value)::DECIMAL(38, 6) AS value
-FROM lines
-GROUP BY ALL
-HAVING (sum(lines.rows), unread_rows, sum(lines.value)) <> (0, 0, 0);
+FROM (
+    SELECT
+        file_id, fill_month, paid_month, term, amount, sum(sign * rows)::BIGINT AS rows,
+        sum(sign * unread_rows)::BIGINT AS unread_rows, sum(sign * value)::DECIMAL(38, 6) AS value
+    FROM lines
+    GROUP BY ALL
+)
+WHERE (rows, unread_rows, value) <> (0, 0, 0);
 
 -- The files whose terms have not moved by what they hold. Reversals without an amount have taken their claims'.
 CREATE VIEW unbalanced AS
@@ -102,7 +106,7 @@ SELECT file_id, amount
 FROM (
     SELECT file_id, amount, value FROM balances
     UNION ALL
-    SELECT file_id, amount, cancelled_value FROM side_totals WHERE outcome = 'reversal' AND given IS NOT TRUE
+    SELECT file_id, amount, sign * cancelled FROM side_totals WHERE outcome = 'reversal' AND sent = 0
     UNION ALL
     SELECT file_id, amount, (counted_before::INTEGER - counts_now::INTEGER) * value
     FROM (SELECT file_id, amount, value FROM file_totals WHERE NOT ignored UNION ALL FROM stored_totals) JOIN files USING (file_id)

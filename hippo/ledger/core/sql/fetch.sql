@@ -5,9 +5,8 @@ SET LOCAL default_statistics_target = 10;
 SET LOCAL work_mem = '32MB';
 SET LOCAL hash_mem_multiplier = 4;
 
--- The IDs that the change touches, each with its key, and those of them that have records.
+-- The IDs that the change touches, each with its key.
 CREATE TEMPORARY TABLE wanted (id uuid, key uuid) ON COMMIT DROP;
-CREATE TEMPORARY TABLE found (id uuid) ON COMMIT DROP;
 CREATE TEMPORARY TABLE wanted_blocks (of_file_id integer, block integer, steady boolean) ON COMMIT DROP;
 CREATE TEMPORARY TABLE resolved_rows ON COMMIT DROP AS TABLE records WITH NO DATA;
 CREATE INDEX ON resolved_rows (id);
@@ -111,30 +110,20 @@ SELECT
     set_config('enable_nestloop', (NOT many)::text, true), set_config('enable_memoize', 'off', true)
 FROM (SELECT count(*) * 3000 > pg_relation_size('records') AS many FROM wanted) AS size;
 
--- First the wanted IDs that the ledger has. A stored record may have another key than the delivered rows of its ID, and a
--- stored revert may name a claim that nothing else does.
-WITH known AS (
-    SELECT id, claim_id, nullif(coalesce(match_key, claim_id), wanted.key) AS other_key
-    FROM wanted JOIN records USING (id) WHERE to_revision = open_end()
-),
-more_keys AS (INSERT INTO wanted SELECT id, other_key FROM known WHERE other_key IS NOT NULL),
-named AS (INSERT INTO wanted SELECT claim_id, claim_id FROM known WHERE claim_id IS NOT NULL)
-INSERT INTO found SELECT id FROM known UNION ALL SELECT claim_id FROM known WHERE claim_id IS NOT NULL;
+-- A stored record may have another key than the delivered rows of its ID, and a stored revert may name a claim that nothing
+-- else does.
+INSERT INTO wanted
+SELECT coalesce(claim_id, id), coalesce(match_key, claim_id) FROM wanted JOIN records USING (id)
+WHERE to_revision = open_end() AND (claim_id IS NOT NULL OR match_key <> wanted.key);
 
 -- Then the other IDs that share those keys.
-WITH related AS (
-    SELECT id, coalesce(match_key, claim_id) AS key FROM records
-    WHERE coalesce(match_key, claim_id) IS NOT NULL AND to_revision = open_end()
-      AND coalesce(match_key, claim_id) IN (SELECT key FROM wanted)
-    EXCEPT
-    SELECT id, key FROM wanted WHERE key <> id
-),
-more_ids AS (INSERT INTO wanted TABLE related)
-INSERT INTO found SELECT id FROM related;
-ANALYZE found;
+INSERT INTO wanted
+SELECT id, coalesce(match_key, claim_id) FROM records
+WHERE coalesce(match_key, claim_id) IS NOT NULL AND to_revision = open_end()
+  AND coalesce(match_key, claim_id) IN (SELECT key FROM wanted);
 
 -- name: stored_records
-SELECT {record}, {state} FROM records WHERE to_revision = open_end() AND id IN (SELECT id FROM found)
+SELECT {record}, {state} FROM records WHERE to_revision = open_end() AND id IN (SELECT id FROM wanted)
 
 -- name: invalid
 SELECT kind, id, file_id, position, reason, fields FROM invalid_records
@@ -182,4 +171,4 @@ GROUP BY id, file_id, position
 
 -- name: finish
 -- A replay applies many revisions in one transaction.
-DROP TABLE wanted, found, wanted_blocks, resolved_rows, changed_files, reopened_repeats;
+DROP TABLE wanted, wanted_blocks, resolved_rows, changed_files, reopened_repeats;

@@ -65,19 +65,19 @@ CREATE TABLE netted (place BIGINT, outcome VARCHAR, other BIGINT);
 
 -- name: rows_to_net
 -- After the key, its rules and the ID come the fields of `netting.Row`. A paid row that has no order goes first.
+-- A sort key is bytes that compare as its values do.
 SELECT
-    dense_rank() OVER (ORDER BY key) AS key_number, netting, if(netting IS NULL, NULL, to_net.id::BLOB),
-    to_net.place, action,
-    dense_rank() OVER (ORDER BY key, sequence NULLS FIRST, moment NULLS FIRST) AS turn,
-    price,
-    CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') THEN md5(row({claim_values})::VARCHAR) END,
-    coalesce(kept AND revision > max(arrival) FILTER (WHERE kind = 'claims') OVER (PARTITION BY key), false)
-FROM (
-    SELECT *, CASE WHEN sequence IS NULL THEN coalesce(ordered_at, if(kind = 'reverts', timestamp, NULL)) END AS moment FROM to_net
-) AS to_net
-JOIN (SELECT file_id, arrival FROM files) USING (file_id)
+    key::BLOB, netting, id::BLOB, place, action,
+    create_sort_key(sequence, 'ASC NULLS FIRST', if(sequence IS NULL, coalesce(ordered_at, if(kind = 'reverts', timestamp, NULL)), NULL), 'ASC NULLS FIRST'),
+    price::VARCHAR,
+    CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') THEN create_sort_key(row({claim_values}), 'ASC NULLS LAST') END,
+    coalesce(kept AND revision > latest_arrival, false)
+FROM to_net
 LEFT JOIN (SELECT file_id, position, revision, kept FROM decided) USING (file_id, position)
-ORDER BY turn, to_net.id
+LEFT JOIN (
+    SELECT key, max(arrival) AS latest_arrival FROM to_net JOIN files USING (file_id) WHERE kind = 'claims' AND EXISTS (FROM decided) GROUP BY key
+) USING (key)
+ORDER BY key
 
 -- name: outcomes
 CREATE VIEW netted_rows AS FROM candidates JOIN netted USING (place);

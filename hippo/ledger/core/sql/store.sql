@@ -1,3 +1,9 @@
+-- name: unindex
+SELECT unindex_empty_records() AS done;
+
+-- name: index
+SELECT index_records();
+
 -- name: declare
 CREATE TEMPORARY TABLE ended_records (id uuid, file_id integer, position integer) ON COMMIT DROP;
 CREATE TEMPORARY TABLE changed_disputes (kind text, id uuid, feed text, status text) ON COMMIT DROP;

@@ -41,7 +41,8 @@ CREATE TABLE latest_days (feed VARCHAR, day DATE);  -- each feed's latest day th
 CREATE TABLE closed_months (month DATE);
 
 -- What the ledger has of the IDs and keys that the change touches.
-CREATE TABLE stored_records ({declared_record}, {declared_state});
+CREATE TABLE fetched_records ({declared_record}, {declared_state});
+CREATE VIEW stored_records AS FROM fetched_records;
 CREATE VIEW stored AS SELECT *, place(file_id, position) AS place, key_of(id, claim_id, match_key) AS key FROM stored_records;
 CREATE TABLE stored_repeats (file_id INTEGER, of_file_id INTEGER, of_positions INTEGER[], positions INTEGER[]);
 CREATE TABLE invalid (kind VARCHAR, id UUID, file_id INTEGER, position INTEGER, reason VARCHAR, fields VARCHAR);

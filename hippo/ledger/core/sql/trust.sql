@@ -2,26 +2,26 @@
 
 -- name: repeats
 CREATE TABLE shared_ids AS
-SELECT id FROM delivered GROUP BY id HAVING count(*) > 1 UNION SELECT id FROM stored UNION SELECT id FROM invalid;
-
-CREATE TABLE shared_rows AS FROM delivered SEMI JOIN shared_ids USING (id);
+SELECT id FROM (SELECT id, false AS known FROM delivered UNION ALL SELECT id, true FROM stored UNION ALL SELECT id, true FROM invalid)
+GROUP BY id HAVING count(*) > 1 OR bool_or(known);
 
 -- A delivered row is a repeat when it equals a stored record, or an earlier row of the delivery.
+-- A sort key holds a row's values exactly, in a third of the memory.
 CREATE TABLE new_repeats AS
 SELECT place, line, record
-FROM (SELECT place, line, id, row({content}) AS content FROM shared_rows) AS new
-JOIN (SELECT place AS record, id, row({content}) AS content FROM stored) AS old
-    ON old.id = new.id AND old.content IS NOT DISTINCT FROM new.content;
+FROM (SELECT place, line, id, create_sort_key(row({content}), 'ASC NULLS LAST') AS content FROM delivered)
+JOIN (SELECT place AS record, id, create_sort_key(row({content}), 'ASC NULLS LAST') AS content FROM stored) USING (id, content);
+
+CREATE TABLE shared_rows AS FROM delivered ANTI JOIN new_repeats USING (place) SEMI JOIN shared_ids USING (id);
 
 INSERT INTO new_repeats
 SELECT place, line, first_value(place) OVER (PARTITION BY {content} ORDER BY rank, position) AS record
-FROM (FROM shared_rows ANTI JOIN new_repeats USING (place))
-JOIN (SELECT file_id, rank FROM files) USING (file_id)
+FROM shared_rows JOIN (SELECT file_id, rank FROM files) USING (file_id)
 QUALIFY record <> place;
 
+DELETE FROM shared_rows WHERE place IN (SELECT place FROM new_repeats);
 CREATE VIEW new_records AS FROM delivered ANTI JOIN new_repeats USING (place);
-CREATE VIEW shared_records AS
-FROM stored UNION ALL BY NAME FROM shared_rows ANTI JOIN new_repeats USING (place);
+CREATE VIEW shared_records AS FROM stored UNION ALL BY NAME FROM shared_rows;
 
 -- Each place where one of those records came.
 CREATE TABLE sightings AS
