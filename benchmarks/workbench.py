@@ -114,7 +114,9 @@ class Ledger:
         environment |= {f"PG{name.upper()}": str(login[name]) for name in ("host", "user", "password")}
         environment |= {"PGDATABASE": self.name, "DLT_DATA_DIR": str(self.home)}
         folder, expected = self.bench.files(delivery)
-        timing = self._timed([sys.executable, "-m", f"benchmarks.peers.{module}", folder, self.home, *arguments], environment)
+        timing = self._timed(
+            [sys.executable, "-m", f"benchmarks.peers.{module}", folder, self.home, *arguments], environment
+        )
         counts = self.as_admin("SELECT count(*), (SELECT count(*) FROM peer.reverts) FROM peer.claims")
         if counts != [(expected.claims, expected.reversed_claims)]:
             raise Failed(f"dlt loaded {counts} claims and reverts, and not {expected}.")

@@ -191,6 +191,9 @@ views:
 
 # Files in queries/. Each takes an explicit period: from start_date up to, not including, end_date.
 queries:
+  spend_by_pharmacy: Net value for each pharmacy.
+  spend_by_drug: Net value for each drug.
+  spend_by_kept_column: "Net value for each value of a column that a feed keeps, such as the plan."
   pharmacy_drug_summary: "Fills, reverts, average unit price and total for each pharmacy and drug."
   cheapest_chains: The two chains with the lowest average unit price for each drug.
   common_quantities: The five most common quantities for each drug.

@@ -85,7 +85,7 @@ def export_metrics(settings: Settings, run_key: str) -> str | None:
             raise DataError(f"Run {run_key} has published nothing to export. Start a new run.")
         if not run.request.export:
             return None
-        path = export_and_prune(settings, revision, parquet=run.request.parquet)
+        path = export_and_prune(settings, revision, parquet=run.request.parquet, lake_only=run.request.lake_only)
         with transaction(settings) as db:
             runs.record_export(db, run, path)
         return path

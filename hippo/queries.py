@@ -1,66 +1,57 @@
-"""Run the queries of `queries/`. They are written for psql, whose two variables are filled in here."""
+"""Run the queries of `queries/`. They also run in psql, whose variables are filled in here."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import date
-from pathlib import Path
-from typing import IO
+from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 from psycopg import sql
 
 from hippo import contracts
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Row
 from hippo.errors import ConfigError
-from hippo.exports import lists
 from hippo.installation import ROOT
+from hippo.lake.files import ALL_DAYS, Days
 from hippo.ledger.summary import existing_revision
 from hippo.prices import rates
 from hippo.settings import Settings
 
+if TYPE_CHECKING:
+    from hippo.lake.answers import Answer
+
 QUERIES: dict[str, str] = contracts.load("analytics.yaml")["queries"]
 _NEED_NADAC = ("nadac_outliers", "generic_savings")
+_LOOK_BACK = ("spend_drivers", "reversal_lag")  # they also read the time before their period
+_BY_COLUMN = "spend_by_kept_column"
 
 
-def statement(name: str, start: date, end: date) -> sql.Composed:
+def statement(name: str, start: date, end: date, column: str | None = None) -> str:
     """For the days from `start` up to, not including, `end`."""
     if name not in QUERIES:
         raise ConfigError(f"There is no query {name}. Choose one of: {', '.join(QUERIES)}.")
     if start >= end:
         raise ConfigError("The period is empty. It runs from --from up to, not including, --to.")
+    if (name == _BY_COLUMN) != bool(column):
+        raise ConfigError(f"The query {_BY_COLUMN}, and no other, takes --column: a name under `keep` in a feed file.")
     text = (ROOT / "queries" / f"{name}.sql").read_text("utf-8").rstrip().removesuffix(";")
-    text = text.replace(":'start_date'", "{start}").replace(":'end_date'", "{end}")
-    return sql.SQL(text).format(start=start.isoformat(), end=end.isoformat())
-
-
-@dataclass(frozen=True)
-class Answer:
-    """Reading it runs the query."""
-
-    revision: int
-    _db: Connection
-    _query: sql.Composed
-
-    def rows(self) -> Iterator[Row]:
-        return self._db.cursor().stream(self._query)
-
-    def first_rows(self, count: int) -> list[Row]:
-        return lists.first_rows(self._db, self._query, count)
-
-    def copy_csv(self, file: IO[bytes]) -> int:
-        return lists.copy_csv(self._db, self._query, file)
-
-    def write_csv(self, target: str | Path) -> tuple[str, int]:
-        return lists.write_csv(self._db, self._query, target)
+    for variable in ("start_date", "end_date", "column"):
+        text = text.replace(f":'{variable}'", f"{{{variable}}}")
+    return sql.SQL(text).format(start_date=start.isoformat(), end_date=end.isoformat(), column=column).as_string()
 
 
 @contextmanager
-def ask(settings: Settings, name: str, start: date, end: date, revision: int | None = None) -> Iterator[Answer]:
-    """As the reader."""
-    query = statement(name, start, end)
+def ask(
+    settings: Settings, name: str, start: date, end: date, revision: int | None = None, column: str | None = None
+) -> Iterator["Answer"]:
+    from hippo.lake.answers import answer  # DuckDB is slow to import
+
+    query = statement(name, start, end, column)
     revision = existing_revision(settings, revision)
-    with transaction(settings, "reader", revision) as db:
+    with transaction(settings, revision=revision) as db:
         if name in _NEED_NADAC and not rates.is_loaded(db):
             raise ConfigError(f"Revision {revision} has no NADAC rates. Load them with `hippo run --nadac-dir DIR`.")
-        yield Answer(revision, db, query)
+    days = Days(ALL_DAYS.first if name in _LOOK_BACK else start, end - timedelta(1))
+    with answer(settings, query, revision, days) as found:
+        if column and [row["value"] for row in found.first_rows(2)] == [None]:
+            raise ConfigError(f"No claim of this period has the kept column {column}. See `keep` in the feed files.")
+        yield found

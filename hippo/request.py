@@ -28,6 +28,7 @@ class RunRequest(BaseModel):
     sample: Annotated[bool, Option("Load the synthetic sample.", source=True)] = False
     archive: Annotated[str | None, Option("A .tar.gz that holds the three folders.", "FILE", source=True)] = None
     export: Annotated[bool, Option("Write the revision's CSV and JSON files.")] = True
+    lake_only: Annotated[bool, Option("Update the lake, and skip the CSVs of the whole ledger.")] = False
     parquet: Annotated[bool, Option("Also export typed Parquet, with claim-level rows.")] = False
     accept_anomalies: Annotated[bool, Option("Publish despite a hold. The revision records this.")] = False
     replace: Annotated[list[str], Option("A file that replaces its published version, or OLD=NEW.", "PATH")] = []
@@ -67,6 +68,8 @@ class RunRequest(BaseModel):
         if not self._sources() or (whole and len(self._sources()) > 1):
             lists = ", ".join(option.flag for option in OPTIONS if option.source and option.repeatable)
             raise ConfigError(f"Name one source: files ({lists}), --sample or --archive.")
+        if self.lake_only and (self.parquet or not self.export):
+            raise ConfigError("--lake-only goes with neither --parquet nor --no-export.")
         if self.reread and (self.replace or self.quarantine or not self.feeds):
             raise ConfigError("--reread needs --feed, and goes with neither --replace nor --quarantine.")
         for _, value in self:

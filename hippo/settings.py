@@ -46,6 +46,9 @@ class Settings(EnvironmentSettings):
     input_dir: str | None = None
     retained_url: str | None = None
     output_url: str | None = None
+    lake_url: str | None = None
+    iceberg_catalog: str | None = None
+    iceberg_namespace: str = "hippo"
     workers: int = Field(default_factory=lambda: min(os.cpu_count() or 1, 8), ge=1)
     actor: str | None = None
     ledger_name: str | None = None
@@ -89,3 +92,12 @@ class Settings(EnvironmentSettings):
 
     def output_store(self) -> Store:
         return self.store(self.output_url, "output")
+
+    def lake_store(self) -> Store:
+        lake, output = self.store(self.lake_url, "lake"), self.output_store()
+        if f"{lake.url('').rstrip('/')}/".startswith(f"{output.url('').rstrip('/')}/"):
+            raise ConfigError(
+                f"The lake, {lake.url('')}, lies within the exports' folder. It holds single claims, so set "
+                "HIPPO_LAKE_URL to a place that fewer people can read."
+            )
+        return lake

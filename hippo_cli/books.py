@@ -98,7 +98,7 @@ def prune(
     keep: Annotated[int, typer.Option(metavar="N", help="How many of the newest exports stay.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Delete old exports, except those of closed months. `hippo export` can write any of them again."""
+    """Delete old exports and their files in the lake, except closed months'. `hippo export` can write any of them again."""
     from hippo import audit
 
     show(audit.prune(load_settings(), keep), as_json, _print_pruned)
@@ -187,5 +187,6 @@ def _print_pruned(result: Result) -> None:
 
     lines = [f"Exports removed: {listed('removed')}.", f"Exports kept: {listed('kept')}."]
     lines += [f"Kept for a closed month: {listed('spared')}."] * bool(result["spared"])
+    lines += [f"Files removed from the lake: {result['lake_files']:,}."] * bool(result["lake_files"])
     lines += [f"Staged batches removed: {result['staged_batches']:,}."] * bool(result["staged_batches"])
     stdout.print("\n".join([*lines, f"Freed {size_text(result['freed_bytes'])}."]))

@@ -15,6 +15,7 @@ from hippo_cli.progress import step_progress
 app = typer.Typer()
 
 RevisionOption = Annotated[int | None, typer.Option(metavar="N", help="Use this revision. The default is the latest.")]
+LakeOnlyOption = Annotated[bool, typer.Option("--lake-only", help="Update the lake, and write no CSVs.")]
 ParquetOption = Annotated[bool, typer.Option("--parquet", help="Also export typed Parquet, with claim-level rows.")]
 
 
@@ -48,6 +49,7 @@ def metrics(
     revision: RevisionOption = None,
     feed: Annotated[str | None, typer.Option(metavar="NAME", help="Only this feed's figures, with no export.")] = None,
     month: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="Only this month's, with no export.")] = None,
+    lake_only: LakeOnlyOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show the headline figures. Also writes their export if it is missing or damaged."""
@@ -59,15 +61,20 @@ def metrics(
     elif feed:
         show(audit.feed_status(settings, feed, revision), as_json, print_figures)
     else:
-        show(audit.metrics(settings, revision), as_json, print_figures)
+        show(audit.metrics(settings, revision, lake_only=lake_only), as_json, print_figures)
 
 
 @app.command()
-def export(revision: RevisionOption = None, parquet: ParquetOption = False, as_json: JsonOption = False) -> None:
+def export(
+    revision: RevisionOption = None,
+    parquet: ParquetOption = False,
+    lake_only: LakeOnlyOption = False,
+    as_json: JsonOption = False,
+) -> None:
     """Write a revision's export again."""
     from hippo import audit
 
-    result = audit.metrics(load_settings(), revision, parquet, again=True)
+    result = audit.metrics(load_settings(), revision, parquet, again=True, lake_only=lake_only)
     show(result, as_json, lambda result: stdout.print(plain(result["export_path"]), soft_wrap=True))
 
 

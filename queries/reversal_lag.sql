@@ -9,7 +9,7 @@ WITH known AS (
 ),
 filled AS (
     SELECT
-        claim_date, CASE WHEN reversed THEN greatest((reversed_at AT TIME ZONE 'UTC')::date - claim_date, 0) END AS lag,
+        claim_date, CASE WHEN reversed THEN greatest((reversed_at AT TIME ZONE 'UTC')::date - claim_date, 0)::integer END AS lag,
         count(*) AS claims, sum(price) AS value
     FROM analytics.claims
     WHERE claim_date >= :'start_date'::date - 180 AND claim_date < :'end_date'
@@ -34,10 +34,10 @@ outstanding AS (
 reversals AS (
     SELECT
         month, sum(claims)::bigint AS reversed_count, sum(value) AS reversed_value,
-        min(lag) FILTER (WHERE share_by_then >= 0.5) AS median_days, min(lag) FILTER (WHERE share_by_then >= 0.9) AS p90_days,
+        min(lag) FILTER (WHERE by_then >= 0.5 * in_all) AS median_days, min(lag) FILTER (WHERE by_then >= 0.9 * in_all) AS p90_days,
         max(lag) AS longest_days
     FROM (
-        SELECT *, sum(claims) OVER (PARTITION BY month ORDER BY lag) / sum(claims) OVER (PARTITION BY month) AS share_by_then
+        SELECT *, sum(claims) OVER (PARTITION BY month ORDER BY lag) AS by_then, sum(claims) OVER (PARTITION BY month) AS in_all
         FROM filled, LATERAL (SELECT date_trunc('month', claim_date::timestamp)::date AS month) AS months
         WHERE claim_date >= :'start_date' AND lag IS NOT NULL
     ) AS ordered

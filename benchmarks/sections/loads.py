@@ -55,7 +55,9 @@ def _against_peers(bench: Bench, shape: Shape, **goals: float) -> None:
     if any(hashes != csvs[0] for hashes in csvs):
         raise Failed("Hippo's CSVs differ from a peer's.")
     ratio(f"{shape.name}: times as fast as dlt's load", dlt / load, at_least=goals.get("dlt"))
-    ratio(f"{shape.name}, with the export: times as fast as dlt with dbt", with_dbt / exported, at_least=goals.get("dbt"))
+    ratio(
+        f"{shape.name}, with the export: times as fast as dlt with dbt", with_dbt / exported, at_least=goals.get("dbt")
+    )
     ratio(f"{shape.name}, with the export: times the DuckDB script", exported / script)
 
 

@@ -17,10 +17,14 @@ from hippo.sources.id_key import IdKey
 SQL = Statements(__file__)
 
 
-def metrics(settings: Settings, revision: int | None = None, parquet: bool = False, again: bool = False) -> Metrics:
+def metrics(
+    settings: Settings, revision: int | None = None, parquet: bool = False, again: bool = False, lake_only: bool = False
+) -> Metrics:
     """The headline figures. Also checks the revision's export, and writes it if it is missing or damaged."""
     revision = summary.existing_revision(settings, revision)
-    path = export_and_prune(settings, revision, parquet, again)
+    if lake_only and parquet:
+        raise ConfigError("Give --lake-only or --parquet, not both.")
+    path = export_and_prune(settings, revision, parquet, again, lake_only)
     with transaction(settings) as db:
         publication = SQL.one(db, "publication", revision=revision)
         return cast(Metrics, {**summary.figures(db, revision), "export_path": path, **publication})

@@ -41,8 +41,6 @@ def ledger_problems(settings: Settings, revision: int) -> Iterator[str]:
         else:
             for table in DERIVED:
                 yield from _differences(db, revision, table)
-            for month in SQL.column(db, "wrong_middles"):
-                yield f"ledger.market_middles: {month:%Y-%m} differs. `hippo export --revision {revision}` rewrites it."
         db.rollback()
 
 

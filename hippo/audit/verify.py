@@ -1,6 +1,7 @@
 """Check the journal, the database and the exports against the retained bytes. Nothing changes unless asked."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from hippo.audit.replay import ledger_problems
@@ -11,12 +12,15 @@ from hippo.exports.revision import (
     ALWAYS_WRITTEN,
     MANIFEST,
     QUALITY,
+    Contents,
     Manifest,
     damaged_files,
     own_manifest,
     same_quality,
     write_files,
 )
+from hippo.lake.files import open_lake
+from hippo.lake.verify import Recomputed
 from hippo.ledger import journal, readings, revise, summary
 from hippo.settings import Settings
 from hippo.storage import Store
@@ -25,7 +29,8 @@ from hippo.storage import Store
 def verify(settings: Settings, revision: int | None = None, repair: bool = False) -> Verification:
     """Checks all history up to the revision. Of the exports: that revision's, or by default every one.
 
-    `repair` first writes the journal entries that the store has lost again, from the database.
+    `repair` first writes the journal entries that the store has lost again, from the database. It also writes
+    the lake's wrong files again.
     """
     target = summary.existing_revision(settings, revision, even_if_behind=True)
     with file_errors():
@@ -35,8 +40,19 @@ def verify(settings: Settings, revision: int | None = None, repair: bool = False
         except IntegrityError as error:
             problems.append(f"The journal was not repaired. {error}")
         problems += [*_journal_problems(settings), *ledger_problems(settings, target)]
-        for exported in [target] if revision else range(1, target + 1):
-            problems += _export_problems(settings, exported)
+        with open_lake(settings) as lake, lake.store.scratch() as folder:
+            fresh = Recomputed(lake, folder)
+            wrong = fresh.wrong_files(revision, target)
+            while wrong and repair and not problems:
+                lake.write((file := wrong.pop()).revision, [file])
+                repaired.append(f"Wrote {file.name} of {file.month:%Y-%m} to the lake again.")
+            problems += (
+                f"The lake's {file.name} of {file.month:%Y-%m} at revision {file.revision} is missing or differs from "
+                "the database. `hippo verify --repair` writes it again, if the database is sound."
+                for file in wrong
+            )
+            for exported in [target] if revision else range(1, target + 1):
+                problems += _export_problems(settings, exported, fresh)
     return {"ok": not problems, "revision": target, "problems": problems, "repaired": repaired}
 
 
@@ -61,7 +77,7 @@ def _journal_problems(settings: Settings) -> Iterator[str]:
         yield str(error)
 
 
-def _export_problems(settings: Settings, revision: int) -> Iterator[str]:
+def _export_problems(settings: Settings, revision: int, months: Recomputed) -> Iterator[str]:
     store = settings.output_store()
     try:
         manifest = own_manifest(settings, store, revision)
@@ -70,7 +86,8 @@ def _export_problems(settings: Settings, revision: int) -> Iterator[str]:
         return
     if manifest:
         with store.scratch() as folder:  # whoever changed a file may have changed its checksum too
-            fresh = write_files(settings, revision, folder, for_export=False)
+            contents = Contents(csvs=manifest.has_csvs)
+            fresh = write_files(settings, revision, folder, contents, months.store, partial(months.files, revision))
             changed = {*damaged_files(store, manifest), *_unlike(store, manifest, fresh, folder)}
     else:  # a revision that was never exported, or is pruned, is in order, whatever people keep in its folder
         names = {item.key.partition("/")[2] for item in store.list(str(revision))}

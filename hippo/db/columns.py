@@ -98,7 +98,9 @@ def _read_csv(path: Path, like: "DuckDBPyRelation") -> pa.RecordBatchReader:
         path,
         csv.ReadOptions(column_names=like.columns, block_size=_CSV_BLOCK_BYTES, use_threads=False),
         csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False),
+        csv.ConvertOptions(
+            column_types=types, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
+        ),
     )
 
 

@@ -39,8 +39,12 @@ class EngineStatements:
         return engine.execute(self.text(name, **values))
 
     def all(self, engine: Engine, name: str, /, **values: Any) -> list[Row]:
-        result = self.run(engine, name, **values)
-        return [dict(zip((column[0] for column in result.description), row, strict=True)) for row in result.fetchall()]
+        return rows_of(self.run(engine, name, **values))
+
+
+def rows_of(result: Engine) -> list[Row]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 def open_parquet(engine: Engine, view: str, paths: list[str]) -> None:
@@ -50,9 +54,9 @@ def open_parquet(engine: Engine, view: str, paths: list[str]) -> None:
 
 
 @contextmanager
-def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0) -> Iterator[Engine]:
+def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0, threads: int = 0) -> Iterator[Engine]:
     """With room to sort, group or write the rows of `work`, and `more_bytes` for tables."""
-    threads, memory = _room(sorted(work, key=lambda rows: -rows.size / max(rows.number, 1)))
+    fitting, memory = _room(sorted(work, key=lambda rows: -rows.size / max(rows.number, 1)))
     memory += more_bytes
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
@@ -60,11 +64,11 @@ def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0) ->
         "memory_limit": f"{memory}B",
         "preserve_insertion_order": False,
         "temp_directory": str(folder / "spill"),
-        "threads": threads,
+        "threads": threads or fitting,
     }
     try:
         with duckdb.connect(config=config) as engine:
-            engine.execute("SET enable_progress_bar = false")
+            engine.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
             yield engine
     except duckdb.IOException:
         raise TransientError(f"Couldn't work in {folder}. Check the disk, then run the command again.") from None

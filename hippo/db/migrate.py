@@ -7,6 +7,7 @@ from typing import Literal
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
+from hippo import analytics
 from hippo.db import cluster
 from hippo.db.connection import Role, database_url, transaction
 from hippo.db.exclusive import exclusive_transaction
@@ -77,6 +78,8 @@ def _update_schema(db: Connection, settings: Settings) -> list[str]:
 
         convert.rename_old_schemas(db)
     db.execute(Path(__file__).with_name("schema.sql").read_bytes())
+    db.execute(analytics.for_postgres().encode())
+    db.execute(Path(__file__).with_name("status.sql").read_bytes())
     SQL.run(db, "record", version=SCHEMA_VERSION)
     with file_errors():
         revision = convert.fill(db, settings) if version else None

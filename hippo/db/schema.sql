@@ -1,5 +1,4 @@
--- The whole schema. The views in `analytics` and `quality` are replaced, never dropped, so that an upgrade keeps their
--- grants and whatever users built on them.
+-- The tables, and how they look at a revision. The views on them are in `hippo/analytics` and in `status.sql`.
 CREATE SCHEMA evidence;
 CREATE SCHEMA ledger;
 CREATE SCHEMA IF NOT EXISTS analytics;
@@ -357,8 +356,7 @@ CREATE INDEX ON ledger.nadac_rates (to_revision, last_day);
 
 -- What each revision changed. Summed up to a revision, these give its figures.
 
--- A new claim that is already reversed counts under its own cause, and as reversed under `reverts`. A row of zeros still
--- says that its day changed.
+-- A new claim that is already reversed counts under its own cause, and as reversed under `reverts`.
 CREATE TABLE ledger.movements (
     revision integer NOT NULL,
     feed text COLLATE "C" NOT NULL,
@@ -403,6 +401,13 @@ CREATE TABLE ledger.balances (
     value numeric(38, 6) NOT NULL
 );
 CREATE INDEX ON ledger.balances (revision);
+
+-- The months of fill in which a claim, a revert or a pharmacy's chain changed, even if no figure moved.
+CREATE TABLE ledger.changed_months (
+    revision integer NOT NULL,
+    month date NOT NULL,
+    PRIMARY KEY (revision, month)
+);
 
 -- The months in which a NADAC rate came, went or changed.
 CREATE TABLE ledger.nadac_movements (
@@ -506,20 +511,30 @@ CREATE TABLE ledger.seen_sources (
     sha256 text NOT NULL
 );
 
--- The pieces of each exported CSV, from which the next export copies those that haven't changed.
-CREATE TABLE ledger.exported_pieces (
-    view text NOT NULL,
-    software text NOT NULL,  -- other versions may write other bytes
+-- The lake's file of each table and month. It serves from `revision` until the month changes again.
+CREATE TABLE ledger.lake_files (
+    name text NOT NULL,
+    month date NOT NULL,
     revision integer NOT NULL,
-    first_month date NOT NULL,
-    last_month date NOT NULL,
     rows bigint NOT NULL,
-    bytes bigint NOT NULL,
-    sha256 text NOT NULL,
-    PRIMARY KEY (view, software, revision, first_month)
+    key text,  -- null where there are no rows
+    sha256 text,
+    version text,  -- what the store last showed for these bytes
+    PRIMARY KEY (name, month, revision)
 );
 
--- The middle prices of each market, which is one month of one drug, as an export last found them. With these, a question
+-- Where each month's rows lie in the latest export that has them, from which the next export copies them.
+CREATE TABLE ledger.exported_pieces (
+    source text NOT NULL,  -- the hash of the lake's file
+    software text NOT NULL,  -- other versions may write other bytes
+    revision integer NOT NULL,
+    start bigint NOT NULL,
+    bytes bigint NOT NULL,
+    sha256 text NOT NULL,
+    PRIMARY KEY (source, software)
+);
+
+-- The middle prices of each market, which is one month of one drug, as the lake's files have them. With these, a question
 -- about one pharmacy's prices needn't add up everyone else's claims.
 CREATE TABLE ledger.market_middles (
     month date NOT NULL,
@@ -620,7 +635,7 @@ UNION ALL
 SELECT kind, id, file_id, position, line, partner_id, reason, fields FROM evidence.invalid_records;
 
 ------------------------------------------------------------------------------------------------------------------------
--- Analytics. Each formula stands here once, and serves readers, exports and history alike.
+-- The ledger as of one revision.
 
 -- The revision that the views show: the latest, or the one chosen with `SET hippo.revision = 3`.
 CREATE OR REPLACE FUNCTION analytics.viewed_revision() RETURNS integer
@@ -635,24 +650,6 @@ BEGIN
     RETURN coalesce(chosen, latest);
 END $$;
 
--- Division rounded half away from zero. `round(a / b, n)` rounds twice, and can end on the wrong side.
-CREATE OR REPLACE FUNCTION analytics.divide(dividend numeric, divisor numeric) RETURNS numeric
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN round(div(dividend * 10000000, nullif(divisor, 0)) * 0.0000001, 6);
-
-CREATE OR REPLACE FUNCTION analytics.rate(part numeric, whole numeric) RETURNS numeric
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN analytics.divide(part * 1000, whole) * 0.001;
-
-CREATE FUNCTION ledger.month_of(day date) RETURNS date LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN date_trunc('month', day::timestamp)::date;
-
-CREATE FUNCTION ledger.month_after(month date) RETURNS date LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (month + interval '1 month')::date;
-
--- Like sum(), but several times as quick on the groups of one or two rows that these views mostly have.
-CREATE AGGREGATE ledger.add_up(numeric) (SFUNC = numeric_add, STYPE = numeric, COMBINEFUNC = numeric_add, PARALLEL = SAFE);
-
 -- ledger.viewed_<table> holds the table's rows as of the viewed revision.
 DO $$
 DECLARE
@@ -666,457 +663,10 @@ BEGIN
             'viewed_' || name, name
         );
     END LOOP;
-    FOREACH name IN ARRAY ARRAY['movements', 'unlisted_movements', 'revert_movements', 'balances'] LOOP
+    FOREACH name IN ARRAY ARRAY['movements', 'unlisted_movements', 'revert_movements', 'balances', 'changed_months'] LOOP
         EXECUTE format(
             'CREATE VIEW ledger.%I AS SELECT * FROM ledger.%I WHERE revision <= (SELECT analytics.viewed_revision())',
             'viewed_' || name, name
         );
     END LOOP;
 END $$;
-
--- The claims that count and are in scope, with their adjustments added.
-CREATE VIEW ledger.viewed_claims AS
-SELECT
-    id, claim_date, timestamp, npi, ndc, coalesce(net_price, price) AS price, quantity, reversed_at, feed, attributes,
-    coalesce(net_plan_paid, plan_paid) AS plan_paid, coalesce(net_patient_paid, patient_paid) AS patient_paid, paid_date
-FROM ledger.viewed_records
-WHERE listed AND outcome IN ('active', 'reversed');
-
--- Each month that has claims in scope, and the revision that last changed them.
-CREATE VIEW ledger.viewed_months AS
-SELECT ledger.month_of(claim_date) AS month, max(revision) AS revision, sum(claims) AS claims
-FROM ledger.viewed_movements
-WHERE in_scope
-GROUP BY 1
-HAVING sum(claims) > 0;
-
-CREATE OR REPLACE VIEW analytics.dataset_status AS
-SELECT
-    revision, published_at, cause, accepted_anomalies, fingerprint,
-    in_scope_claims, out_of_scope_claims, canonical_reverts, reversed_claims,
-    in_scope_claims - reversed_claims AS non_reversed_claims,
-    gross_value, non_reversed_value,
-    analytics.rate(reversed_claims, in_scope_claims) AS reversal_rate,
-    invalid_records, conflicted_ids, accepted_open_items
-FROM ledger.revisions
-WHERE revision <= (SELECT analytics.viewed_revision());
-
--- Of one feed; null means all. It has its owner's rights, as a view would.
-CREATE FUNCTION ledger.viewed_closed_months(of_feed text) RETURNS TABLE (
-    month date, closed_revision integer, closed_at timestamptz, closed_claims bigint, current_claims bigint,
-    adjustment_claims bigint, closed_value numeric, current_value numeric, adjustment_value numeric
-) LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER ROWS 12
-BEGIN ATOMIC
-    SELECT
-        month, from_revision, published_at, closed_claims, current_claims, current_claims - closed_claims,
-        closed_value, current_value, current_value - closed_value
-    FROM (
-        SELECT
-            month, from_revision,
-            coalesce(sum(claims - reversed_claims) FILTER (WHERE revision <= from_revision), 0)::bigint AS closed_claims,
-            coalesce(sum(claims - reversed_claims), 0)::bigint AS current_claims,
-            coalesce(sum(gross_value - reversed_value) FILTER (WHERE revision <= from_revision), 0.000000) AS closed_value,
-            coalesce(sum(gross_value - reversed_value), 0.000000) AS current_value
-        FROM ledger.viewed_closes
-        LEFT JOIN ledger.viewed_movements ON in_scope AND ledger.month_of(claim_date) = month AND feed = coalesce(of_feed, feed)
-        GROUP BY month, from_revision
-    ) AS totals
-    JOIN ledger.revisions ON revision = from_revision;
-END;
-
-CREATE OR REPLACE VIEW analytics.closed_months AS SELECT * FROM ledger.viewed_closed_months(NULL);
-
--- The claims' figures of one feed and one month; null means all. It has its owner's rights, as a view would.
-CREATE FUNCTION ledger.viewed_figures(of_feed text, of_month date) RETURNS TABLE (
-    in_scope_claims bigint, out_of_scope_claims bigint, reversed_claims bigint, gross_value numeric,
-    non_reversed_value numeric, non_reversed_claims bigint, reversal_rate numeric
-) LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER ROWS 1
-BEGIN ATOMIC
-    SELECT *, in_scope_claims - reversed_claims, analytics.rate(reversed_claims, in_scope_claims)
-    FROM (
-        SELECT
-            coalesce(sum(claims) FILTER (WHERE in_scope), 0)::bigint AS in_scope_claims,
-            coalesce(sum(claims) FILTER (WHERE NOT in_scope), 0)::bigint AS out_of_scope_claims,
-            coalesce(sum(reversed_claims) FILTER (WHERE in_scope), 0)::bigint AS reversed_claims,
-            coalesce(sum(gross_value) FILTER (WHERE in_scope), 0.000000) AS gross_value,
-            coalesce(sum(gross_value - reversed_value) FILTER (WHERE in_scope), 0.000000) AS non_reversed_value
-        FROM ledger.viewed_movements
-        WHERE (of_feed IS NULL OR feed = of_feed) AND (of_month IS NULL OR ledger.month_of(claim_date) = of_month)
-    ) AS sums;
-END;
-
-CREATE OR REPLACE VIEW analytics.feeds AS
-SELECT
-    feed, files, last_delivery_at, in_scope_claims, out_of_scope_claims,
-    (SELECT coalesce(sum(reverts), 0)::bigint FROM ledger.viewed_revert_movements WHERE feed = delivered.feed) AS canonical_reverts,
-    reversed_claims, non_reversed_claims, gross_value, non_reversed_value, reversal_rate, invalid_records,
-    (SELECT count(*) FROM ledger.viewed_disputes WHERE feed = delivered.feed AND status = 'conflicted') AS conflicted_ids
-FROM (
-    SELECT feed, count(*) AS files, max(published_at) AS last_delivery_at, sum(file.invalid_records)::bigint AS invalid_records
-    FROM ledger.viewed_counted_files
-    JOIN evidence.files AS file ON file.id = file_id
-    -- Reading a file again is no delivery.
-    JOIN (
-        SELECT sha256, kind, feed, min(from_revision) AS revision
-        FROM ledger.admissions JOIN evidence.files ON files.id = file_id
-        GROUP BY sha256, kind, feed
-    ) AS first_admitted USING (sha256, kind, feed)
-    JOIN ledger.revisions USING (revision)
-    WHERE kind IN ('claims', 'reverts')
-    GROUP BY feed
-) AS delivered,
-ledger.viewed_figures(feed, NULL);
-
-CREATE OR REPLACE VIEW analytics.claims AS
-SELECT
-    id, claim_date, timestamp, npi, chain, ndc, price, quantity, analytics.divide(price, quantity) AS unit_price,
-    reversed_at IS NOT NULL AS reversed, feed, attributes, reversed_at, plan_paid, patient_paid, paid_date
-FROM ledger.viewed_claims
-JOIN ledger.viewed_pharmacies USING (npi)
-WHERE claim_date BETWEEN first_day AND last_day;
-
--- The standard files have no paid date, and their timestamp stands for it.
-CREATE FUNCTION ledger.paid_on(paid_date date, feed text, moment timestamptz) RETURNS date LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN coalesce(paid_date, CASE WHEN feed = 'default' THEN (moment AT TIME ZONE 'UTC')::date END);
-
-CREATE OR REPLACE VIEW analytics.transactions AS
-SELECT
-    id, feed, 'payment' AS kind, claim_date, ledger.paid_on(paid_date, feed, timestamp) AS paid_date, price::numeric(38, 6),
-    plan_paid::numeric(38, 6), patient_paid::numeric(38, 6), id AS row_id
-FROM ledger.viewed_records WHERE listed AND outcome IN ('active', 'reversed', 'replaced')
-UNION ALL
-SELECT
-    id, feed, 'replacement', claim_date, replaced_on, -coalesce(net_price, price),
-    -coalesce(net_plan_paid, plan_paid), -coalesce(net_patient_paid, patient_paid), replaced_by
-FROM ledger.viewed_records WHERE listed AND outcome = 'replaced'
-UNION ALL
-SELECT target_id, feed, outcome, target_date, ledger.paid_on(paid_date, feed, timestamp), -net_price, -net_plan_paid, -net_patient_paid, id
-FROM ledger.viewed_records WHERE listed AND kind = 'reverts' AND outcome = 'reversal'
-UNION ALL
-SELECT target_id, feed, outcome, target_date, paid_date, price, plan_paid, patient_paid, id
-FROM ledger.viewed_records WHERE listed AND kind = 'reverts' AND outcome = 'adjustment';
-
-CREATE OR REPLACE VIEW analytics.pharmacy_daily AS
-SELECT
-    claim_date, npi, chain,
-    claim_count, reversed_count, claim_count - reversed_count AS non_reversed_count,
-    gross_value::numeric(38, 6), reversed_value::numeric(38, 6), gross_value - reversed_value AS non_reversed_value,
-    CASE WHEN reversed_count = 0 THEN 0.000000000 ELSE analytics.rate(reversed_count, claim_count) END AS reversal_rate
-FROM (
-    SELECT
-        claim_date, npi, count(*) AS claim_count, count(reversed_at) AS reversed_count, ledger.add_up(price) AS gross_value,
-        coalesce(ledger.add_up(price) FILTER (WHERE reversed_at IS NOT NULL), 0.000000) AS reversed_value
-    FROM ledger.viewed_claims
-    GROUP BY claim_date, npi
-) AS totals
-JOIN ledger.viewed_pharmacies USING (npi)
-WHERE claim_date BETWEEN first_day AND last_day;
-
--- A market is one month of one drug. With its positive prices in order, a pharmacy's k-th peer is the k-th price if that
--- is below its own, else the next. So its peers' median is one of three, by where its price lies from the middle two.
--- Those are computed for a month that has changed since an export stored them, and for all under
--- `SET hippo.recompute = on`. The view goes month by month, so that a condition on `month` finds the claims by their dates.
-CREATE VIEW ledger.compared_prices AS
-SELECT
-    month, revision, market.*, priced - (avg_unit_price > 0)::integer AS peer_count, peer_median_unit_price,
-    analytics.divide(avg_unit_price, peer_median_unit_price) AS price_ratio,
-    CASE WHEN avg_unit_price = 0 THEN 'zero_price' WHEN priced > 3 THEN 'ok' ELSE 'insufficient_peers' END AS status
-FROM ledger.viewed_months AS viewed,
-LATERAL (
-    SELECT current_setting('hippo.recompute', true) IS DISTINCT FROM 'on' AND EXISTS (
-        SELECT FROM ledger.market_middles WHERE (month, revision) = (viewed.month, viewed.revision) OFFSET 0
-    ) AS stored
-    OFFSET 0
-) AS export,
-LATERAL (
-    WITH own AS NOT MATERIALIZED (
-        SELECT totals.*, chain, analytics.divide(total_price, total_quantity) AS avg_unit_price
-        FROM (
-            SELECT ndc, npi, count(*) AS claim_count, ledger.add_up(price) AS total_price, ledger.add_up(quantity) AS total_quantity
-            FROM ledger.viewed_claims
-            WHERE claim_date >= month AND claim_date < ledger.month_after(month) AND reversed_at IS NULL
-            GROUP BY ndc, npi
-        ) AS totals
-        JOIN ledger.viewed_pharmacies USING (npi)
-        WHERE month BETWEEN first_month AND last_month
-    )
-    SELECT own.*, middles.*
-    FROM own, LATERAL (
-        SELECT priced, low, high, median_if_low, median_if_between, median_if_high FROM ledger.market_middles
-        WHERE (month, revision, ndc) = (viewed.month, viewed.revision, own.ndc)
-        OFFSET 0
-    ) AS middles
-    WHERE stored
-    UNION ALL
-    -- A market's rows travel as arrays, so that one pass does it, whatever the planner expects.
-    -- The outer SELECT lets a condition on the NPI into the first branch, which `unnest` here would forbid.
-    SELECT * FROM (
-        SELECT
-            ndc, unnest(npis), unnest(claim_counts), unnest(total_prices), unnest(total_quantities), unnest(chains),
-            unnest(averages), middles.*
-        FROM (
-            SELECT
-                ndc, array_agg(npi) AS npis, array_agg(claim_count) AS claim_counts, array_agg(total_price) AS total_prices,
-                array_agg(total_quantity) AS total_quantities, array_agg(chain) AS chains, array_agg(avg_unit_price) AS averages
-            FROM own
-            WHERE NOT stored
-            GROUP BY ndc
-        ) AS markets,
-        LATERAL (
-            SELECT
-                n, prices[n / 2], prices[(n + 1) / 2],
-                round(0.5 * (prices[n / 2 + 1] + prices[(n + 1) / 2 + 1]), 6),
-                round(0.5 * (prices[n / 2] + prices[(n + 1) / 2 + 1]), 6),
-                round(0.5 * (prices[n / 2] + prices[(n + 1) / 2]), 6)
-            FROM (
-                SELECT count(*)::integer AS n, array_agg(price ORDER BY price) AS prices FROM unnest(averages) AS price WHERE price > 0
-            ) AS sorted
-            OFFSET 0
-        ) AS middles
-    ) AS computed
-) AS market,
-LATERAL (
-    SELECT CASE
-        WHEN avg_unit_price = 0 OR priced <= 3 THEN NULL
-        WHEN avg_unit_price <= low THEN median_if_low
-        WHEN avg_unit_price <= high THEN median_if_between
-        ELSE median_if_high
-    END AS peer_median_unit_price
-) AS peers;
-
-CREATE OR REPLACE VIEW analytics.ndc_pricing AS
-SELECT
-    month, ndc, npi, chain, claim_count, total_price, total_quantity, avg_unit_price,
-    peer_count, peer_median_unit_price, price_ratio, status
-FROM ledger.compared_prices;
-
-CREATE OR REPLACE VIEW analytics.drugs AS
-SELECT ndc, description, pricing_unit, classification, classification LIKE 'B%' AS brand, otc AS over_the_counter
-FROM ledger.viewed_drugs;
-
-CREATE FUNCTION ledger.cost(quantity numeric, per_unit numeric) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN round(quantity * per_unit, 6);
-
--- As analytics.rate, but quick for all or nothing.
-CREATE FUNCTION ledger.share(part numeric, whole numeric) RETURNS numeric LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN whole = 0 THEN NULL WHEN part = whole THEN 1.000000000 WHEN part = 0 THEN 0.000000000 ELSE analytics.rate(part, whole) END;
-
-CREATE OR REPLACE VIEW analytics.claim_margins AS
-SELECT
-    id, claim_date, claim.npi, chain, claim.ndc, feed, price, quantity,
-    CASE WHEN rate.ndc IS NOT NULL THEN 'ok' WHEN drug.ndc IS NOT NULL THEN 'no_rate_for_date' ELSE 'not_listed' END AS nadac_status,
-    rate.per_unit AS nadac_per_unit, ledger.cost(quantity, rate.per_unit) AS nadac_cost,
-    price - ledger.cost(quantity, rate.per_unit) AS margin,
-    rate.effective_date AS nadac_effective_date, rate.as_of_date AS nadac_as_of_date,
-    generic.per_unit AS generic_per_unit, ledger.cost(quantity, generic.per_unit) AS generic_cost
-FROM ledger.viewed_claims AS claim
-JOIN ledger.viewed_pharmacies AS pharmacy ON pharmacy.npi = claim.npi AND claim_date BETWEEN pharmacy.first_day AND pharmacy.last_day
-LEFT JOIN ledger.viewed_drugs AS drug ON drug.ndc = claim.ndc
-LEFT JOIN ledger.viewed_nadac_rates AS rate
-    ON rate.ndc = claim.ndc AND NOT rate.generic AND claim_date BETWEEN rate.effective_date AND rate.last_day
-LEFT JOIN ledger.viewed_nadac_rates AS generic
-    ON generic.ndc = claim.ndc AND generic.generic AND claim_date BETWEEN generic.effective_date AND generic.last_day
-WHERE reversed_at IS NULL;
-
--- Month by month, as compared_prices, and against that month's rates alone. The days are listed, and the joins are outer ones:
--- of a range or an inner join the planner would expect few claims, and look up each one's rate.
-CREATE OR REPLACE VIEW analytics.nadac_margins AS
-SELECT
-    month, ndc, chain, claim_count, total_price, matched_count, matched_quantity, matched_price, nadac_cost,
-    matched_price - nadac_cost AS margin,
-    ledger.share(matched_count, claim_count) AS matched_claim_share,
-    ledger.share(coalesce(matched_price, 0), total_price) AS matched_value_share
-FROM ledger.viewed_months,
-LATERAL (
-    SELECT
-        claim.ndc, chain, count(*) AS claim_count, ledger.add_up(price) AS total_price, count(per_unit) AS matched_count,
-        ledger.add_up(quantity) FILTER (WHERE per_unit IS NOT NULL) AS matched_quantity,
-        ledger.add_up(price) FILTER (WHERE per_unit IS NOT NULL) AS matched_price,
-        ledger.add_up(ledger.cost(quantity, per_unit)) AS nadac_cost
-    FROM ledger.viewed_claims AS claim
-    LEFT JOIN ledger.viewed_pharmacies AS pharmacy ON pharmacy.npi = claim.npi AND month BETWEEN first_month AND last_month
-    LEFT JOIN ledger.viewed_nadac_rates AS rate
-        ON rate.ndc = claim.ndc AND NOT generic AND claim_date BETWEEN effective_date AND rate.last_day
-        AND rate.last_day >= month AND effective_date < ledger.month_after(month)
-    WHERE claim_date = ANY(ARRAY(SELECT month + generate_series(0, ledger.month_after(month) - month - 1)))
-      AND reversed_at IS NULL
-    GROUP BY claim.ndc, chain
-) AS totals;
-
-CREATE VIEW ledger.viewed_reverts AS SELECT * FROM ledger.viewed_records WHERE kind = 'reverts' AND target IS NOT NULL;
-
-CREATE OR REPLACE VIEW analytics.revert_activity AS
-SELECT
-    (timestamp AT TIME ZONE 'UTC')::date AS revert_date,
-    count(*) AS revert_count,
-    count(*) FILTER (WHERE target = 'in_scope') AS in_scope_count,
-    count(*) FILTER (WHERE target = 'out_of_scope') AS out_of_scope_count,
-    count(*) FILTER (WHERE target NOT IN ('in_scope', 'out_of_scope')) AS no_claim_count
-FROM ledger.viewed_reverts
-GROUP BY 1;
-
--- The invalid rows of the files that count, each under its term of the reconciliation. One that came before is `repeated`,
--- and one that a resolution or a later reading of the same row has settled is `replaced`.
-CREATE VIEW ledger.viewed_rejects AS
-SELECT
-    record.*, feed, counted.path,
-    CASE
-        WHEN EXISTS (
-            SELECT FROM evidence.invalid_records AS other JOIN ledger.viewed_counted_files AS earlier USING (file_id)
-            WHERE (other.id, other.kind, other.reason, other.fields) = (record.id, record.kind, record.reason, record.fields)
-              AND (earlier.from_revision, earlier.path COLLATE "C", other.position) < (counted.from_revision, counted.path, record.position)
-            OFFSET 0
-        ) THEN 'repeated'
-        WHEN record.id IS NOT NULL AND NOT EXISTS (
-            SELECT FROM ledger.viewed_disputes WHERE (id, kind) = (record.id, record.kind) AND status <> 'resolved' OFFSET 0
-        ) THEN 'replaced'
-        ELSE 'rejected'
-    END AS term
-FROM ledger.viewed_counted_files AS counted
-JOIN evidence.files ON files.id = file_id
-JOIN evidence.invalid_records AS record USING (file_id)
-WHERE files.invalid_records > 0 AND record.kind <> 'nadac';
-
--- Every dollar of every file that isn't withdrawn, by term. All the terms together are what was received.
-CREATE VIEW ledger.viewed_terms AS
-WITH replaced_files AS (SELECT file_id FROM ledger.viewed_admissions EXCEPT SELECT file_id FROM ledger.viewed_counted_files),
-invalid AS (
-    SELECT file_id, feed, claim_date, paid_date, term, price, plan_paid, patient_paid FROM ledger.viewed_rejects
-    UNION ALL
-    SELECT file_id, feed, claim_date, paid_date, 'replaced', price, plan_paid, patient_paid
-    FROM replaced_files JOIN evidence.files ON files.id = file_id JOIN evidence.invalid_records USING (file_id)
-)
-SELECT file_id, fill_month, paid_month, term, amount, rows, unread_rows, value FROM ledger.viewed_balances
-UNION ALL
-SELECT file_id, fill_month, paid_month, 'ignored', amount, rows, unread_rows, value
-FROM evidence.file_totals JOIN ledger.viewed_counted_files USING (file_id) WHERE ignored
-UNION ALL
-SELECT file_id, fill_month, paid_month, 'replaced', amount, rows, unread_rows, value
-FROM evidence.file_totals JOIN replaced_files USING (file_id)
-UNION ALL
-SELECT
-    file_id, ledger.month_of(claim_date), ledger.month_of(ledger.paid_on(paid_date, feed, claim_date::timestamp AT TIME ZONE 'UTC')),
-    term, amount, 1, (value IS NULL)::integer, coalesce(value, 0)
-FROM invalid, LATERAL (VALUES ('price', price), ('plan_paid', plan_paid), ('patient_paid', patient_paid)) AS amounts (amount, value);
-
-------------------------------------------------------------------------------------------------------------------------
--- Quality: what the ledger doesn't trust, and why. The reader gets `summary` and `run_summaries`, which hold only counts.
-
--- One row for each variant of each open conflict, numbered by first arrival, even in a file that was replaced since.
-CREATE OR REPLACE VIEW quality.conflicts AS
-SELECT dispute.kind, dispute.id, variant.*
-FROM ledger.viewed_disputes AS dispute,
-LATERAL (
-    SELECT
-        row_number() OVER (ORDER BY min(arrival)) AS variant, reason IS NULL AS valid, reason, fields,
-        ledger.digest(reason, fields) COLLATE "C" AS digest, min(from_revision) AS since_revision,
-        array_agg(DISTINCT path ORDER BY path) FILTER (WHERE counts) AS paths
-    FROM (
-        SELECT
-            reason, fields, from_revision, path COLLATE "C", to_revision > (SELECT analytics.viewed_revision()) AS counts,
-            row_number() OVER (ORDER BY from_revision, path COLLATE "C", position) AS arrival
-        FROM ledger.occurrences AS occurrence,
-        LATERAL (
-            SELECT * FROM ledger.counted_files
-            WHERE file_id = occurrence.file_id AND from_revision <= (SELECT analytics.viewed_revision())
-            OFFSET 0
-        ) AS admission
-        WHERE (kind, id) = (dispute.kind, dispute.id)
-    ) AS arrivals
-    GROUP BY reason, fields
-    HAVING bool_or(counts)
-) AS variant
-WHERE status = 'conflicted';
-
-CREATE OR REPLACE VIEW quality.record_issues AS
-SELECT
-    record.kind, admission.path, file.sha256, record.position, record.id, record.reason, record.field, record.fields,
-    record.line, file.feed, record.partner_id, record.problems, record.price
-FROM ledger.viewed_counted_files AS admission
-JOIN evidence.files AS file ON file.id = admission.file_id
-JOIN evidence.invalid_records AS record USING (file_id);
-
-CREATE OR REPLACE VIEW quality.revert_relationships AS
-SELECT
-    revert.id AS revert_id, revert.target_id AS claim_id, revert.timestamp, claim.timestamp AS claim_timestamp,
-    revert.target, revert.before_claim, revert.repeat
-FROM ledger.viewed_reverts AS revert
-LEFT JOIN ledger.viewed_records AS claim ON claim.id = revert.target_id AND claim.outcome IN ('active', 'reversed');
-
--- A key in a partner's file may be a person's name or a claim's ID, so only the writer sees these.
-CREATE OR REPLACE VIEW quality.unknown_fields AS
-SELECT kind, field AS name, sum(records)::bigint AS count
-FROM ledger.viewed_counted_files JOIN evidence.file_counts USING (file_id)
-WHERE code = 'unknown_field'
-GROUP BY kind, field;
-
-CREATE OR REPLACE VIEW quality.record_findings AS
-WITH findings (kind, finding, detail, count) AS (
-    SELECT kind, 'files', '', 1 FROM ledger.viewed_counted_files JOIN evidence.files ON files.id = file_id
-    UNION ALL
-    SELECT
-        kind, CASE WHEN invalid THEN 'invalid_records' ELSE code END,
-        CASE WHEN invalid THEN concat_ws(': ', code, nullif(field, '')) WHEN code = 'unknown_field' THEN '' ELSE field END,
-        records
-    FROM ledger.viewed_counted_files JOIN evidence.file_counts USING (file_id)
-    UNION ALL
-    SELECT kind, status || '_ids', '', 1 FROM ledger.viewed_disputes
-)
-SELECT kind COLLATE "C", finding COLLATE "C", detail COLLATE "C", sum(count)::bigint AS count
-FROM findings
-GROUP BY 1, 2, 3
-HAVING sum(count) > 0;
-
--- The Luhn check of an NPI. Its implied prefix 80840 adds 24. A loop is several times as quick as a subquery.
-CREATE OR REPLACE FUNCTION quality.passes_luhn(npi text) RETURNS boolean
-LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
-DECLARE
-    doubled text := translate(npi, '0123456789', '0246813579');
-    total integer := 24;
-BEGIN
-    FOR place IN 1..9 BY 2 LOOP
-        total := total + substr(doubled, place, 1)::integer + substr(npi, place + 1, 1)::integer;
-    END LOOP;
-    RETURN total % 10 = 0;
-END $$;
-
-CREATE OR REPLACE VIEW quality.summary AS
-SELECT * FROM quality.record_findings
-UNION ALL
-SELECT 'reverts', finding, detail, sum(marked)::bigint
-FROM ledger.viewed_revert_movements,
-LATERAL (VALUES
-    ('revert_targets', target, reverts), ('before_claim', '', before_claim), ('repeat', '', repeats)
-) AS marks (finding, detail, marked)
-GROUP BY finding, detail
-HAVING sum(marked) > 0
-UNION ALL
-SELECT 'pharmacies', 'failed_luhn_check', '', count(*)
-FROM (
-    SELECT npi FROM ledger.viewed_pharmacies
-    UNION
-    SELECT npi FROM ledger.viewed_unlisted_movements GROUP BY npi HAVING sum(claims) > 0
-    OFFSET 0
-) AS known
-WHERE NOT quality.passes_luhn(npi)
-HAVING count(*) > 0;
-
--- The outcome follows from what a run achieved, because a killed process reports nothing.
-CREATE OR REPLACE VIEW quality.run_summaries AS
-SELECT
-    run.key AS run_key, run.started_at, outcome.status, publication.revision, publication.new_revision,
-    run.files, run.skipped_files, run.export_path IS NOT NULL AS exported,
-    CASE WHEN status = 'failed' THEN run.failed_step END AS failed_step,
-    CASE WHEN status = 'failed' THEN run.error_type END AS error_type,
-    run.request @> '{"dry_run": true}' AS dry_run
-FROM ledger.runs AS run
-LEFT JOIN ledger.publications AS publication ON publication.run_id = run.id,
-LATERAL (
-    SELECT CASE
-        WHEN publication.run_id IS NOT NULL AND (run.export_path IS NOT NULL OR run.request -> 'export' = 'false')
-            THEN CASE WHEN publication.quarantined = '[]' THEN 'succeeded' ELSE 'quarantined' END
-        WHEN run.preview IS NOT NULL THEN 'previewed'
-        WHEN run.error_type IS NOT NULL THEN 'failed'
-        ELSE 'incomplete'
-    END AS status
-) AS outcome;

@@ -31,6 +31,7 @@ DERIVED = (
     Derived("ledger.disputes", ("id",), ranged=True),
     Derived("ledger.drugs", ("ndc",), ranged=True),
     Derived("ledger.nadac_rates", ("ndc", "effective_date"), ranged=True),
+    Derived("ledger.changed_months", ("revision", "month")),
     Derived("ledger.nadac_movements", ("revision", "month")),
     Derived("ledger.movements", ("revision", "claim_date", "cause")),
     Derived("ledger.restatements", ("revision", "id")),

@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.errors import HippoError, file_errors
-from hippo.exports.revision import MANIFEST, Manifest, export_revision
+from hippo.exports.revision import MANIFEST, Contents, Manifest, export_revision
 from hippo.figures import size_text
+from hippo.lake.prune import prune_lake
 from hippo.ledger import journal, waiting
 from hippo.settings import Settings
 from hippo.storage import Store
@@ -27,12 +28,15 @@ class Pruned(TypedDict):
     kept: list[int]
     spared: list[int]  # those of `kept` that only a close protects
     staged_batches: int
+    lake_files: int
     freed_bytes: int
 
 
-def export_and_prune(settings: Settings, revision: int, parquet: bool = False, again: bool = False) -> str:
+def export_and_prune(
+    settings: Settings, revision: int, parquet: bool = False, again: bool = False, lake_only: bool = False
+) -> str:
     """`export_revision`, then what HIPPO_KEEP_EXPORTS asks for."""
-    path = export_revision(settings, revision, parquet, again)
+    path = export_revision(settings, revision, Contents(csvs=not lake_only, parquet=parquet), again)
     if settings.keep_exports:
         try:
             prune_exports(settings, settings.keep_exports, just_written=revision)
@@ -59,26 +63,38 @@ def prune_exports(settings: Settings, keep: int, just_written: int | None = None
         with transaction(settings) as db:
             SQL.run(db, "forget_pieces", kept=kept)
             batches = waiting.discard_abandoned(db, settings.retained_store())
+        of_lake = prune_lake(settings, {*kept, *closing})
     return {
         "removed": list(doomed),
         "kept": kept,
         "spared": [revision for revision in kept if revision not in newest],
         "staged_batches": len(batches),
-        "freed_bytes": freed + sum(batches),
+        "lake_files": len(of_lake),
+        "freed_bytes": freed + sum(batches) + sum(of_lake),
     }
 
 
 def disk_warnings(settings: Settings, revision: int) -> list[str]:
-    store = settings.output_store()
-    if settings.keep_exports or (free := store.free_bytes()) is None:
+    if settings.keep_exports:
         return []
-    size = sum(item.size for item in store.list(str(revision)))
-    if free >= _EXPORTS_OF_ROOM * size:
-        return []
+    output, lake = settings.output_store(), settings.lake_store()
+    with transaction(settings) as db:
+        keys = set(SQL.column(db, "lake_keys", revision=revision))
+    sizes = {
+        output: sum(item.size for item in output.list(str(revision))),
+        lake: sum(
+            item.size
+            for folder in {key.rpartition("/")[0] for key in keys}
+            for item in lake.list(folder)
+            if item.key in keys
+        ),
+    }
     return [
         f"The disk of {store.url('')} has {size_text(free)} free, which is room for {free // size} more exports of "
         f"{size_text(size)}. Delete old ones with `hippo prune --keep N`, or set HIPPO_KEEP_EXPORTS."
-    ]
+        for store, size in sizes.items()
+        if (free := store.free_bytes()) is not None and free < _EXPORTS_OF_ROOM * size
+    ][:1]
 
 
 def _folders(store: Store) -> dict[int, dict[str, int]]:

@@ -1,21 +1,25 @@
 """A revision's export: `output/<revision>/`, with `manifest.json` as its commit marker."""
 
+import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
+from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from hippo.analytics.catalog import CATALOG
 from hippo.db.connection import transaction
-from hippo.db.statements import Statements
-from hippo.errors import IntegrityError, file_errors
-from hippo.exports import pieces
-from hippo.exports.catalog import CATALOG
-from hippo.exports.tables import FORMULA_GUARD, CsvWriter
+from hippo.db.statements import Row, Statements
+from hippo.errors import IntegrityError
+from hippo.exports.lists import FORMULA_GUARD
 from hippo.jsonable import json_text, jsonable
+from hippo.lake.files import MonthFile, open_lake
 from hippo.ledger import readings, summary
 from hippo.prices import rates
 from hippo.settings import Settings
@@ -27,7 +31,6 @@ MANIFEST = "manifest.json"
 QUALITY = "quality.json"
 ALWAYS_WRITTEN = {MANIFEST, QUALITY, "pharmacy_daily.csv", "ndc_pricing.csv"}
 _CSV_VIEWS = ("pharmacy_daily", "ndc_pricing")
-_PARQUET_ONLY_VIEWS = ("revert_activity", "claims")
 _ENCODING = {
     "csv": "UTF-8, LF, a header row, fields quoted only where needed",
     "nulls": "An empty CSV field is null.",
@@ -62,19 +65,41 @@ class Manifest(BaseModel):
     def has_parquet(self) -> bool:
         return "claims.parquet" in self.files
 
+    @property
+    def has_csvs(self) -> bool:
+        return "pharmacy_daily.csv" in self.files
 
-def export_revision(settings: Settings, revision: int, parquet: bool = False, again: bool = False) -> str:
-    """Make sure that the export exists and is intact, and return where it is. `again` rewrites an intact one too."""
+
+class Contents(NamedTuple):
+    """What an export holds beside its manifest and `quality.json`."""
+
+    csvs: bool
+    parquet: bool = False
+
+
+def export_revision(settings: Settings, revision: int, wanted: Contents, again: bool = False) -> str:
+    """Make sure that the lake and the export are intact, and return where the export is. `again` rewrites it."""
     store = settings.output_store()
     existing = own_manifest(settings, store, revision)
-    complete = existing and (existing.has_parquet or not parquet)
-    if again or not (existing and complete) or any(damaged_files(store, existing)):
-        with file_errors(), store.scratch() as scratch:
-            (folder := scratch / "export").mkdir()
-            with_parquet = parquet or bool(existing and existing.has_parquet)
-            write_files(settings, revision, folder, with_parquet, reuse=not existing)
-            own_manifest(settings, store, revision)  # another ledger may have taken the folder meanwhile
-            store.move_in_folder(str(revision), folder, MANIFEST)
+    held = Contents(existing.has_csvs, existing.has_parquet) if existing else None
+    contents = Contents(*map(or_, wanted, held or wanted))
+    with open_lake(settings) as lake:
+        if again and existing:
+            lake.write(revision, lake.needed(revision))
+        if again or contents != held or (existing and any(damaged_files(store, existing))):
+            with store.scratch() as scratch:
+                (folder := scratch / "export").mkdir()
+                write_files(
+                    settings, revision, folder, contents, lake.store, partial(lake.files, revision), not existing
+                )
+                own_manifest(settings, store, revision)  # another ledger may have taken the folder meanwhile
+                store.move_in_folder(str(revision), folder, MANIFEST)
+        else:
+            lake.files(revision)
+        if settings.iceberg_catalog:
+            from hippo.lake import catalog
+
+            catalog.commit(lake, revision)
     return store.url(str(revision))
 
 
@@ -133,34 +158,30 @@ def _newest_contract(settings: Settings, rules: list[str]) -> int:
 
 
 def write_files(
-    settings: Settings, revision: int, folder: Path, parquet: bool = False, reuse: bool = False, for_export: bool = True
+    settings: Settings,
+    revision: int,
+    folder: Path,
+    contents: Contents,
+    lake: Store,
+    month_files: Callable[[], list[MonthFile]],
+    reuse: bool = False,
 ) -> Manifest:
-    """Unless `for_export`, the database is left as it is."""
-    with transaction(settings, revision=revision) as db:
-        views = (*_CSV_VIEWS, "nadac_margins") if rates.is_loaded(db) else _CSV_VIEWS
-    writer = CsvWriter(settings, revision, reuse=reuse, store_middles=for_export)
-    # Pricing takes longer, so it starts first.
-    written = writer.write({view: folder / f"{view}.csv" for view in reversed(views)})
-    files = {
-        f"{view}.csv": ExportedFile(**written[view].whole._asdict(), sort_keys=CATALOG.views[view].key)
-        for view in views
-    }
-    if for_export:
-        with transaction(settings) as db:
-            for view in views:
-                pieces.remember(db, view, revision, written[view].pieces)
-    if parquet:
-        from hippo.exports.parquet import write_parquet  # DuckDB is slow to import
+    """From the month files, which lie in `lake`. `reuse` copies unchanged months from the export before."""
+    with ThreadPoolExecutor(1) as thread:
+        described = thread.submit(_describe_revision, settings, revision)
+        months = month_files()
+        identity, figures, findings, contract, has_rates = described.result()
+    files = {}
+    if contents.csvs:
+        from hippo.exports import tables  # DuckDB is slow to import
 
-        for view in (*views, *_PARQUET_ONLY_VIEWS):
-            rows = write_parquet(settings, revision, view, path := folder / f"{view}.parquet")
-            files[path.name] = _describe(path, rows=rows, sort_keys=CATALOG.views[view].key)
-
-    with transaction(settings, revision=revision, snapshot=True) as db:
-        identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
-        findings = summary.findings(db)
-        contract = _newest_contract(settings, SQL.column(db, "admitted_rules", revision=revision))
-    (folder / QUALITY).write_text(json_text({**figures, "findings": findings}))
+        views = (*_CSV_VIEWS, "nadac_margins") if has_rates else _CSV_VIEWS
+        written = tables.write(settings, revision, lake, months, views, folder, contents.parquet, reuse)
+        files = {
+            name: ExportedFile(**file._asdict(), sort_keys=CATALOG.views[name.partition(".")[0]].key)
+            for name, file in written.items()
+        }
+    (folder / QUALITY).write_bytes(quality := json_text({**figures, "findings": findings}).encode())
     manifest = Manifest(
         **jsonable(identity),
         versions={
@@ -170,13 +191,15 @@ def write_files(
             "analytics_catalog": CATALOG.version,
         },
         figures=jsonable(figures),
-        files=files | {QUALITY: _describe(folder / QUALITY)},
+        files=files | {QUALITY: ExportedFile(sha256=hashlib.sha256(quality).hexdigest(), bytes=len(quality))},
         encoding=_ENCODING,
     )
     (folder / MANIFEST).write_text(json_text(manifest))
     return manifest
 
 
-def _describe(path: Path, **details: Any) -> ExportedFile:
-    with path.open("rb") as stream:
-        return ExportedFile(sha256=sha256_of(stream), bytes=path.stat().st_size, **details)
+def _describe_revision(settings: Settings, revision: int) -> tuple[Row, summary.Figures, list[Row], int, bool]:
+    with transaction(settings, revision=revision, snapshot=True) as db:
+        identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
+        contract = _newest_contract(settings, SQL.column(db, "admitted_rules", revision=revision))
+        return identity, figures, summary.findings(db), contract, rates.is_loaded(db)

@@ -1,157 +1,160 @@
-"""Write analytics views as CSV, straight from PostgreSQL's COPY."""
+"""Join the lake's month files into one file for each view. An export costs by what has changed, plus a copy of the rest."""
 
 import hashlib
-from collections.abc import Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from psycopg import sql
 
+from hippo.analytics.catalog import CATALOG
 from hippo.db.connection import transaction
-from hippo.db.statements import Statements, copy_out, identifiers
+from hippo.db.engine import Engine, EngineStatements, open_parquet
+from hippo.db.statements import Statements, identifiers
 from hippo.errors import HippoError
-from hippo.exports import pieces
-from hippo.exports.catalog import CATALOG
-from hippo.exports.pieces import Period, Piece, Unchanged
+from hippo.exports import csv_text
+from hippo.jsonable import json_text
+from hippo.lake.files import MonthFile, local_path
+from hippo.lake.tables import copy_view, tables_of
 from hippo.settings import Settings
+from hippo.storage import Store, sha256_of
 
-SQL = Statements(__file__)
-FORMULA_GUARD = "Text that starts with =, +, - or @ is preceded by an apostrophe, so that spreadsheets don't run it."
-_BY_CLAIM_MONTH = {"pharmacy_daily", "ndc_pricing", "nadac_margins"}
+SQL, COMPUTED = Statements(__file__), EngineStatements(__file__)
 _CHUNK = 2**20
 
 
 class Written(NamedTuple):
-    whole: Piece
-    pieces: dict[Period, Piece]
+    rows: int
+    bytes: int
+    sha256: str
 
 
-@dataclass(frozen=True)
-class CsvWriter:
-    settings: Settings
+class Piece(NamedTuple):
+    """One month of an exported CSV. Its hash is in the database: whoever edits a file may edit its manifest too."""
+
+    source: str  # the hash of the month file
     revision: int
-    guard_formulas: bool = True
-    reuse: bool = False  # copy what hasn't changed from an earlier export
-    store_middles: bool = False
-
-    def write(self, targets: dict[str, Path]) -> dict[str, Written]:
-        """Each view to its path, on all cores. A revision never changes, so pieces of several transactions fit."""
-        with transaction(self.settings, revision=self.revision) as db:
-            periods = pieces.periods(db)
-            earlier = {view: pieces.unchanged(db, view, self.revision) if self.reuse else {} for view in targets}
-        with ThreadPoolExecutor(self.settings.workers) as queries, ThreadPoolExecutor(len(targets)) as files:
-            try:
-                written = {}
-                for view, target in targets.items():
-                    plan = {
-                        period: (period and earlier[view].get(period))
-                        or queries.submit(self._compute, view, period, target)
-                        for period in (periods if view in _BY_CLAIM_MONTH else [None])
-                    }
-                    written[view] = files.submit(self._assemble, view, plan, target)
-                return {view: result.result() for view, result in written.items()}
-            finally:
-                queries.shutdown(cancel_futures=True)
-
-    def _assemble(
-        self, view: str, plan: dict[Period | None, Unchanged | Future[tuple[Path, int]]], target: Path
-    ) -> Written:
-        header = f"{','.join(CATALOG.views[view].columns)}\n".encode()
-        with target.open("wb") as file, ExitStack() as stack:
-            joined, done = _Joined(file, header), {}
-            revisions = [source.revision for source in plan.values() if isinstance(source, Unchanged)]
-            old = _Earlier(stack, self.settings, f"{revisions[0]}/{target.name}") if revisions else None
-            for period, source in plan.items():
-                if isinstance(source, Future):
-                    done[period] = joined.add_file(*source.result())
-                elif old and joined.add_copy(old.read(len(header) + source.offset, source.piece.bytes), source.piece):
-                    done[period] = source.piece
-                else:
-                    done[period] = joined.add_file(*self._compute(view, period, target))
-            whole = Piece(sum(piece.rows for piece in done.values()), file.tell(), joined.digest.hexdigest())
-        return Written(whole, {period: piece for period, piece in done.items() if period})
-
-    def _compute(self, view: str, period: Period | None, target: Path) -> tuple[Path, int]:
-        described = CATALOG.views[view]
-        columns = sql.SQL(", ").join(
-            guarded(name) if self.guard_formulas and column.type == "text" else sql.Identifier(name)
-            for name, column in described.columns.items()
-        )
-        values = {"view": sql.Identifier("analytics", view), "columns": columns, "key": identifiers(described.key)}
-        bounds = (period._asdict() if period else {}) | {"date": sql.Identifier(described.key[0])}
-        query = "of_period" if period else "whole"
-        path = target.with_suffix(f".{period.first_month if period else 'whole'}")
-        with transaction(self.settings, revision=self.revision) as db:
-            SQL.run(db, "prepare")
-            if view == "ndc_pricing" and self.store_middles:
-                SQL.run(db, "forget_middles", **bounds)
-                query = "pricing_storing_middles"
-            return path, copy_out(db, SQL.compose(query, **values, **bounds), path)
+    start: int
+    bytes: int
+    sha256: str
 
 
-def guarded(column: str) -> sql.Composed:
-    return SQL.compose("guarded", column=sql.Identifier(column))
+def write(
+    settings: Settings,
+    revision: int,
+    lake: Store,
+    months: list[MonthFile],
+    views: Collection[str],
+    folder: Path,
+    parquet: bool,
+    reuse: bool,
+) -> dict[str, Written]:
+    """By file name."""
+    software = version("hippo-pipeline")
+    with transaction(settings) as db:
+        rows = SQL.all(db, "pieces", software=software, sources=[file.sha256 for file in months if reuse])
+    earlier, whole = {row["source"]: Piece(**row) for row in rows}, [*views, "claims"] if parquet else []
+    with tables_of(settings, lake, [file for file in months if file.name in whole], whole) as (engine, scratch, _):
+
+        def write_csv(view: str) -> "_Csv":
+            with (folder / f"{view}.csv").open("wb") as file, closing(_Earlier(settings, view)) as old:
+                csv, own = _Csv(file, view, revision), engine.cursor()
+                for month in (month for month in months if month.name == view):
+                    if not ((piece := earlier.get(month.sha256)) and csv.add(month, old.read(piece), piece.sha256)):
+                        csv.add(month, _month_as_csv(own, view, local_path(lake, month, scratch), scratch))
+            return csv
+
+        with ThreadPoolExecutor(len(views)) as threads:
+            csvs = dict(zip(views, threads.map(write_csv, views), strict=True))
+        written = {f"{view}.csv": csv.written for view, csv in csvs.items()}
+        if parquet:
+            with transaction(settings, revision=revision) as db:
+                copy_view(db, engine, "revert_activity")
+            for view in (*views, "revert_activity", "claims"):
+                written[f"{view}.parquet"] = _write_parquet(engine, view, folder / f"{view}.parquet")
+    if reuse:
+        with transaction(settings) as db:
+            pieces = [piece._asdict() for csv in csvs.values() for piece in csv.pieces]
+            SQL.run(db, "remember", software=software, pieces=json_text(pieces))
+    return written
 
 
-@contextmanager
-def local_csv(settings: Settings, revision: int, view: str) -> Iterator[Path]:
-    """The view as a temporary file, for questions about all its rows. It is quick where the revision is exported."""
-    with settings.output_store().scratch() as folder:
-        CsvWriter(settings, revision, reuse=True).write({view: (path := folder / f"{view}.csv")})
-        yield path
+def _month_as_csv(engine: Engine, view: str, source: Path, scratch: Path) -> Iterator[bytes]:
+    """Codes are digits or fixed words, so only the other text needs guarding."""
+    is_text = [column.type == "text" for column in CATALOG.views[view].columns.values()]
+    open_parquet(engine, f"month_of_{view}", [str(source)])
+    csv_text.write_rows(engine, f"month_of_{view}", target := scratch / f"{view}.csv", is_text)
+    with target.open("rb") as file:
+        yield from iter(lambda: file.read(_CHUNK), b"")
+    target.unlink()
 
 
-class _Joined:
-    """A file that grows piece by piece, with its checksum."""
+def _write_parquet(engine: Engine, view: str, path: Path) -> Written:
+    described = CATALOG.views[view]
+    # Redshift and older Trino can't read Parquet's UUID type.
+    columns = sql.SQL(", ").join(
+        sql.SQL("{0}::VARCHAR AS {0}" if column.type == "uuid" else "{0}").format(sql.Identifier(name))
+        for name, column in described.columns.items()
+    )
+    values = {"view": sql.Identifier("analytics", view), "columns": columns, "key": identifiers(described.key)}
+    ((rows,),) = COMPUTED.run(engine, "parquet", path=str(path), **values).fetchall()
+    with path.open("rb") as stream:
+        return Written(rows, path.stat().st_size, sha256_of(stream))
 
-    def __init__(self, file: IO[bytes], header: bytes) -> None:
-        self.file, self.digest = file, hashlib.sha256(header)
-        file.write(header)
 
-    def add_file(self, path: Path, rows: int) -> Piece:
-        with path.open("rb") as source:
-            piece = Piece(rows, *self._add(iter(lambda: source.read(_CHUNK), b"")))
-        path.unlink()
-        return piece
+class _Csv:
+    """A file that grows month by month, with its checksum."""
 
-    def add_copy(self, chunks: Iterator[bytes], expected: Piece) -> bool:
-        """Adds nothing unless the bytes are the expected ones."""
-        start, digest = self.file.tell(), self.digest.copy()
-        if self._add(chunks) == (expected.bytes, expected.sha256):
-            return True
-        self.file.seek(start)
-        self.file.truncate()
-        self.digest = digest
-        return False
+    def __init__(self, file: IO[bytes], view: str, revision: int) -> None:
+        header = csv_text.header(CATALOG.views[view].columns)
+        self._file, self._revision, self._digest = file, revision, hashlib.sha256(header)
+        self._size, self._rows, self.pieces = file.write(header), 0, list[Piece]()
 
-    def _add(self, chunks: Iterator[bytes]) -> tuple[int, str]:
-        size, own = 0, hashlib.sha256()
+    @property
+    def written(self) -> Written:
+        return Written(self._rows, self._size, self._digest.hexdigest())
+
+    def add(self, month: MonthFile, chunks: Iterator[bytes], expected: str = "") -> bool:
+        """Adds nothing if the bytes lack an `expected` hash."""
+        own, whole = hashlib.sha256(), self._digest.copy()
         for chunk in chunks:
-            size += self.file.write(chunk)
+            self._file.write(chunk)
             own.update(chunk)
-            self.digest.update(chunk)
-        return size, own.hexdigest()
+            whole.update(chunk)
+        if expected and own.hexdigest() != expected:
+            self._file.truncate(self._file.seek(self._size))
+            return False
+        self.pieces.append(
+            Piece(month.sha256, self._revision, self._size, self._file.tell() - self._size, own.hexdigest())
+        )
+        self._digest, self._size, self._rows = whole, self._file.tell(), self._rows + (month.rows or 0)
+        return True
 
 
 class _Earlier:
-    """An earlier export's file, read forwards. One that is gone or can't be read just ends early."""
+    """A view's CSV in earlier exports, read forwards. One that is gone or can't be read just ends early."""
 
-    def __init__(self, stack: ExitStack, settings: Settings, key: str) -> None:
-        self._chunks = self._stream(settings, key)
-        stack.callback(self._chunks.close)
-        self._position, self._pending = 0, b""
+    def __init__(self, settings: Settings, view: str) -> None:
+        self._store, self._view, self._revision = settings.output_store(), view, 0
+        self._chunks, self._position, self._pending = self._stream(), 0, b""
 
-    def read(self, offset: int, size: int) -> Iterator[bytes]:
-        while self._position < offset + size and (chunk := self._pending or next(self._chunks, b"")):
-            start, end = max(offset - self._position, 0), min(offset + size - self._position, len(chunk))
+    def read(self, piece: Piece) -> Iterator[bytes]:
+        if piece.revision != self._revision or piece.start < self._position:
+            self.close()
+            self._revision, self._chunks, self._position, self._pending = piece.revision, self._stream(), 0, b""
+        stop = piece.start + piece.bytes
+        while self._position < stop and (chunk := self._pending or next(self._chunks, b"")):
+            start, end = max(piece.start - self._position, 0), min(stop - self._position, len(chunk))
             self._position, self._pending = self._position + end, chunk[end:]
             yield chunk[start:end]
 
-    @staticmethod
-    def _stream(settings: Settings, key: str) -> Generator[bytes, None, None]:
-        with suppress(KeyError, HippoError), settings.output_store().open(key) as stream:
+    def close(self) -> None:
+        self._chunks.close()
+
+    def _stream(self) -> Generator[bytes, None, None]:
+        with suppress(KeyError, HippoError), self._store.open(f"{self._revision}/{self._view}.csv") as stream:
             while chunk := stream.read(_CHUNK):
                 yield chunk

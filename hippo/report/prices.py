@@ -1,16 +1,20 @@
 """Margin over NADAC and the drivers of spend, for the latest months. `hippo query` answers for any other period."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from pathlib import Path
+
+from psycopg import sql
 
 from hippo import queries
 from hippo.db.connection import transaction
-from hippo.db.statements import Connection, Row, Statements
+from hippo.db.engine import Engine, EngineStatements, rows_of
+from hippo.db.statements import Row, Statements
 from hippo.prices import rates
 from hippo.report.charts import signed_bars
 from hippo.settings import Settings
 
-SQL = Statements(__file__)
+SQL, COMPUTED = Statements(__file__), EngineStatements(Path(__file__).with_name("computed"))
+PRICE_TABLES = ("claims", "claim_margins", "nadac_margins")
 _MOST_CHAINS, _MOST_OUTLIERS, _MOST_DRUGS = 15, 6, 8
 _CAUSES = {
     "volume": "Volume",
@@ -21,28 +25,28 @@ _CAUSES = {
 }
 
 
-def price_sections(settings: Settings, revision: int) -> Row | None:
-    """None without NADAC."""
+def price_sections(settings: Settings, revision: int, engine: Engine) -> Row | None:
+    """None without NADAC. With it, the engine has `PRICE_TABLES`."""
     with transaction(settings, revision=revision) as db:
         if not rates.is_loaded(db):
             return None
-        margin_period, spend_period = SQL.first(db, "margin_period"), SQL.first(db, "spend_period")
-        with ThreadPoolExecutor(1) as thread:
-            outliers = margin_period and thread.submit(_outliers, settings, revision, **margin_period)
-            return {
-                "rates": SQL.one(db, "rates"),
-                "margins": margin_period and _margins(db, **margin_period),
-                "spend": spend_period and _spend(db, **spend_period),
-                "outliers": outliers and outliers.result(),
-            }
+        known, margin_period, spend_period = (
+            SQL.first(db, name) for name in ("rates", "margin_period", "spend_period")
+        )
+    return {
+        "rates": known,
+        "margins": margin_period and _margins(engine, **margin_period),
+        "spend": spend_period and _spend(engine, **spend_period),
+        "outliers": margin_period and _outliers(engine, **margin_period),
+    }
 
 
 def _period(start: date, end: date) -> Row:
     return {"start": start, "last": end - timedelta(days=1), "flags": f"--from {start} --to {end}"}
 
 
-def _margins(db: Connection, start: date, end: date) -> Row | None:
-    rows = SQL.all(db, "margins", start=start, end=end)
+def _margins(engine: Engine, start: date, end: date) -> Row | None:
+    rows = COMPUTED.all(engine, "margins", start=start, end=end)
     if not rows or not rows[0]["matched_count"]:
         return None
     total, *chains = rows
@@ -52,16 +56,16 @@ def _margins(db: Connection, start: date, end: date) -> Row | None:
     return _period(start, end) | {"total": total, "chains": shown, "chain_count": len(chains), "chart": chart}
 
 
-def _outliers(settings: Settings, revision: int, start: date, end: date) -> Row:
-    with transaction(settings, revision=revision) as db:
-        rows = SQL.all(db, "outliers", query=queries.statement("nadac_outliers", start, end), most=_MOST_OUTLIERS)
+def _outliers(engine: Engine, start: date, end: date) -> Row:
+    query = sql.SQL(queries.statement("nadac_outliers", start, end))
+    rows = COMPUTED.all(engine, "nadac_outliers", query=query, most=_MOST_OUTLIERS)
     rows.sort(key=lambda row: row["margin"], reverse=True)
     bars = [(f"{(row['description'] or row['ndc']).split()[0]}, {row['chain']}", row["margin"]) for row in rows]
     return {"rows": rows, "chart": rows and signed_bars(bars, "Above NADAC", "Below NADAC")}
 
 
-def _spend(db: Connection, start: date, end: date) -> Row | None:
-    if not (rows := db.execute(queries.statement("spend_drivers", start, end)).fetchall()):
+def _spend(engine: Engine, start: date, end: date) -> Row | None:
+    if not (rows := rows_of(engine.execute(queries.statement("spend_drivers", start, end)))):
         return None
     total, *drugs = rows
     bars = [(label, total[cause]) for cause, label in _CAUSES.items()]

@@ -16,6 +16,7 @@ from hippo.sources.contract import CONTRACT
 from hippo.sources.feed import DEFAULT_FEED
 from hippo.sources.selection import MOST_CONTROL_BYTES, Selection, refuse_table_log
 from hippo.storage import Store, open_store
+from hippo.storage.folder import version_of
 
 S3 = "s3://"
 FEED_SUFFIXES = (".yaml", ".yml")
@@ -96,7 +97,7 @@ class _Listing:
                     with os.scandir(path) as entries:
                         waiting += [entry.path for entry in entries if not self._skips(shown, entry.name)]
                 elif stat.S_ISREG(status.st_mode):
-                    version = _version(status) if _is_stable(status) and not shown_as else None
+                    version = version_of(status) if _is_stable(status) and not shown_as else None
                     self._add(shown, status.st_size, version, partial(_open_unchanged, path, shown, status))
                 elif stat.S_ISLNK(status.st_mode):
                     raise symlink_error(shown)
@@ -204,11 +205,6 @@ def _changed_error(path: str) -> TransientError:
     return TransientError(f"{path} changed while it was being read. Run again once it is completely written.")
 
 
-def _version(status: os.stat_result) -> str:
-    # A rewrite can restore the size and the modification time, but not the change time.
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
 def _is_stable(status: os.stat_result) -> bool:
     """Within one tick of the file system's clock, a second write would leave the same change time."""
     tick = 0.05 if status.st_ctime_ns % 10**9 else 2
@@ -231,7 +227,7 @@ def _open_unchanged(path: str, shown: str, listed: os.stat_result) -> Iterator[I
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     with os.fdopen(descriptor, "rb") as stream:
         yield stream
-        if _version(os.fstat(descriptor)) != _version(listed):
+        if version_of(os.fstat(descriptor)) != version_of(listed):
             raise _changed_error(shown)
 
 

@@ -8,7 +8,7 @@ from hippo.storage.base import Store, StoredObject
 from hippo.storage.checksum import sha256_of
 from hippo.storage.folder import FolderStore
 
-__all__ = ["Store", "StoredObject", "open_store", "sha256_of"]
+__all__ = ["FolderStore", "Store", "StoredObject", "open_store", "sha256_of"]
 
 
 def open_store(url: str, s3_options: dict[str, Any] | None = None) -> Store:

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 class StoredObject(NamedTuple):
     key: str
     size: int
-    version: str  # changes whenever the content does; empty where the store can't tell
+    version: str  # changes whenever the content does
 
 
 class Store(ABC):

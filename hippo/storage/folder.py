@@ -38,7 +38,8 @@ class FolderStore(Store):
                 key = f"{folder.rstrip('/')}/{entry.name}".lstrip("/")
                 if not entry.is_dir():
                     with suppress(FileNotFoundError):
-                        yield StoredObject(key, entry.stat().st_size, "")
+                        status = entry.stat()
+                        yield StoredObject(key, status.st_size, version_of(status))
                 elif not entry.name.startswith(_SCRATCH_PREFIX):
                     yield from self.list(key)
 
@@ -118,6 +119,11 @@ class FolderStore(Store):
         for folder in self.root.glob(f"{_SCRATCH_PREFIX}*"):
             with suppress(OSError), _locked(folder, fcntl.LOCK_NB):
                 shutil.rmtree(folder)
+
+
+def version_of(status: os.stat_result) -> str:
+    # A rewrite can restore the size and the modification time, but not the change time.
+    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 @contextmanager

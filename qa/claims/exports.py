@@ -4,27 +4,34 @@ import shutil
 from decimal import Decimal
 from pathlib import Path
 
-from hippo.db.statements import Statements
+from psycopg import sql
+
+from hippo.analytics.catalog import CATALOG
+from hippo.db.engine import EngineStatements
 from hippo.errors import IntegrityError
-from hippo.exports.queries import query_csv
 from hippo.exports.revision import QUALITY, Manifest, damaged_files, own_manifest, same_quality
 from hippo.jsonable import json_text
 from hippo.storage import Store
-from qa.claims.revision import Revision
+from qa.claims.revision import LakeUnusable, Revision
 from qa.results import Result, Row, Section, column
 from qa.subject import NotChecked
 from qa.wording import listed
 
-SQL = Statements(__file__)
+SQL = EngineStatements(__file__)
 _REGENERATE = "`hippo export` writes it again."
 
 
 def check_figures(revision: Revision, result: Result) -> None:
-    counted = SQL.one(revision.db, "claim_totals")
-    if differing := [name for name, value in counted.items() if value != revision.published.get(name, value)]:
+    stored = revision.outcomes["claims"]
+    if differing := [name for name, value in stored.items() if value != revision.published.get(name, value)]:
         message = f"analytics.claims doesn't add up to the published {listed(differing)}. Run `hippo verify`."
         result.flag("unaccounted", message)
-    _check_exports(revision, counted, result)
+    try:
+        (counted,) = SQL.all(revision.lake.engine, "claim_totals")
+    except LakeUnusable as error:
+        result.flag("unaccounted", str(error))
+    else:
+        _check_exports(revision, counted, result)
 
 
 def _check_exports(revision: Revision, counted: Row, result: Result) -> None:
@@ -43,10 +50,11 @@ def _check_exports(revision: Revision, counted: Row, result: Result) -> None:
 
 
 def _compare_contents(store: Store, manifest: Manifest, revision: Revision, counted: Row, result: Result) -> None:
+    SQL.run(revision.lake.engine, "declare")
     pairs: dict[str, tuple[Decimal, Decimal]] = {
         f"{view}: {name}": (counted[name], total or Decimal(0))
         for view in ("pharmacy_daily", "ndc_pricing")
-        for name, total in _csv_totals(store, revision.number, view).items()
+        for name, total in (_csv_totals if manifest.has_csvs else _lake_totals)(store, revision, view).items()
     }
     differing = [name for name, (in_view, in_file) in pairs.items() if in_view != in_file]
     quality = json_text(revision.published | {"findings": revision.findings}).encode()
@@ -65,10 +73,14 @@ def _compare_contents(store: Store, manifest: Manifest, revision: Revision, coun
     )
 
 
-def _csv_totals(store: Store, revision: int, view: str) -> Row:
-    with store.scratch() as scratch:
-        key = f"{revision}/{view}.csv"
-        if not (path := Path(store.url(key))).is_file():
-            with store.open(key) as stream, (path := scratch / view).open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
-        return query_csv(view, path, SQL.compose(view), scratch)[0]
+def _csv_totals(store: Store, revision: Revision, view: str) -> Row:
+    key = f"{revision.number}/{view}.csv"
+    if not (path := Path(store.url(key))).is_file():
+        with store.open(key) as stream, (path := revision.lake.scratch / view).open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+    rows = SQL.text("csv", path=str(path), columns=CATALOG.views[view].listed("{name}: 'VARCHAR'"))
+    return SQL.all(revision.lake.engine, view, rows=sql.SQL(rows))[0]
+
+
+def _lake_totals(_store: Store, revision: Revision, view: str) -> Row:
+    return SQL.all(revision.lake.engine, view, rows=sql.Identifier(view))[0]

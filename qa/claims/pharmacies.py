@@ -2,27 +2,26 @@
 
 from fractions import Fraction
 
+from hippo.db.engine import EngineStatements
 from hippo.db.statements import Statements
-from hippo.exports.queries import query_csv
-from hippo.exports.tables import local_csv
 from hippo.pages.formats import percent
 from qa.claims.revision import Revision
 from qa.results import Result, Row, Section, column
 from qa.subject import NotChecked
 from qa.wording import counted, listed, portion, share
 
-SQL = Statements(__file__)
+SQL, COMPUTED = Statements(__file__), EngineStatements(__file__)
 _OUTLIERS_LISTED = 1_000
 
 
 def check_reversals(revision: Revision, result: Result) -> None:
-    db, thresholds = revision.db, revision.config.claims_thresholds
+    thresholds = revision.config.claims_thresholds
     least, most = thresholds.reversal_min_claims, thresholds.reversal_rate_rise
     result.rules.append(
         f"reversal_rate_rise: a pharmacy's reversal rate, in its latest month with {least:,} claims, "
         f"is more than {most:%} of claims above that of its earlier months."
     )
-    rows = sorted(SQL.all(db, "reversals", min_claims=least), key=_rise, reverse=True)
+    rows = sorted(COMPUTED.all(revision.lake.engine, "reversals", min_claims=least), key=_rise, reverse=True)
     if not rows:
         raise NotChecked(f"Not compared with past reversals: no pharmacy has {least:,} claims in and before a month.")
     for row in rows:
@@ -65,8 +64,7 @@ def check_prices(revision: Revision, result: Result) -> None:
     result.rules.append(
         f"price_outlier_share: more than {most:%} of monthly prices are over {ratio} times above or below their peers'."
     )
-    with local_csv(revision.settings, revision.number, "ndc_pricing") as path:
-        rows = query_csv("ndc_pricing", path, SQL.compose("price_outliers", ratio=ratio, most=_OUTLIERS_LISTED))
+    rows = COMPUTED.all(revision.lake.engine, "price_outliers", ratio=ratio, most=_OUTLIERS_LISTED)
     prices, outliers = rows[0]["prices"], rows[0]["outliers"]
     if not prices:
         raise NotChecked("Not compared with peers' prices: no pharmacy's price has enough peers.")

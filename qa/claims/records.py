@@ -8,15 +8,15 @@ from qa.wording import portion, share
 SQL = Statements(__file__)
 _KINDS = ("claims", "reverts")
 _FEWEST_NEW = 10  # fewer are chance, even in a small delivery
-_FATES = ("canonical", "repeated", "in_conflict", "invalid")
+_OUTCOMES = ("canonical", "repeated", "in_conflict", "invalid")
 
 
 def check_accounting(revision: Revision, result: Result) -> None:
     rows = []
     for kind in _KINDS:
-        fates = SQL.one(revision.db, "fates", kind=kind)
-        records, accounted = _records(revision.findings, kind), sum(fates[fate] for fate in _FATES)
-        rows.append({"kind": kind, "records_in": records, **fates, "unaccounted": records - accounted})
+        counts = {name: revision.outcomes[kind][name] for name in _OUTCOMES}
+        records, accounted = _records(revision.findings, kind), sum(counts.values())
+        rows.append({"kind": kind, "records_in": records, **counts, "unaccounted": records - accounted})
         if records != accounted:
             message = f"{records:,} records of {kind} came in, and {accounted:,} are accounted for. Run `hippo verify`."
             result.flag("unaccounted", message)
@@ -28,7 +28,7 @@ def check_accounting(revision: Revision, result: Result) -> None:
             description="Canonical records count. Repeated ones are duplicates, or lost a resolved conflict.",
             columns=[
                 column("kind", "key"),
-                *(column(name, "number") for name in ("records_in", *_FATES, "unaccounted")),
+                *(column(name, "number") for name in ("records_in", *_OUTCOMES, "unaccounted")),
             ],
             rows=rows,
         )

@@ -1,17 +1,21 @@
 """The subject of the claims suite."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from psycopg.sql import Composed
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
+from hippo.errors import IntegrityError
+from hippo.lake.tables import Tables, open_tables
 from hippo.settings import Settings
 from qa.config import Config, Rule
 from qa.flags import Segment
 from qa.results import Row
+from qa.subject import NotChecked
 from qa.tables.base import QueryRefused, Table
 from qa.tables.postgres import PostgresTable
 from qa.wording import label
@@ -19,6 +23,11 @@ from qa.wording import label
 SQL = Statements(__file__)
 # They name a business. Any other column may narrow a segment down to one fill.
 _NAMEABLE = {"chain", "npi"}
+_LAKE_TABLES = ("claims", "pharmacy_daily", "ndc_pricing")
+
+
+class LakeUnusable(NotChecked):
+    """The database doesn't add up, so the lake refuses its records."""
 
 
 @dataclass
@@ -28,6 +37,19 @@ class Revision:
     db: Connection  # the writer's, with the views on this revision
     published: Row
     findings: list[Row]
+    _stack: ExitStack
+
+    @cached_property
+    def outcomes(self) -> dict[str, Row]:
+        """For each kind, what became of its stored records."""
+        return {row.pop("kind"): row for row in SQL.all(self.db, "outcomes")}
+
+    @cached_property
+    def lake(self) -> Tables:
+        try:
+            return self._stack.enter_context(open_tables(self.settings, self.number, _LAKE_TABLES))
+        except IntegrityError as error:
+            raise LakeUnusable(str(error)) from None
 
     @property
     def number(self) -> int:

@@ -1,5 +1,7 @@
 """Run the suite on one revision, and write its report."""
 
+from contextlib import ExitStack
+
 from hippo.db.connection import transaction
 from hippo.db.statements import Statements
 from hippo.ledger import summary
@@ -24,12 +26,14 @@ def run_direct(settings: Settings, revision: int | None = None, strict: bool = F
 def check_revision(settings: Settings, revision: int | None) -> Summary:
     config = load_config()
     revision = summary.existing_revision(settings, revision)
-    with transaction(settings, revision=revision, snapshot=True) as db:
+    with transaction(settings, revision=revision, snapshot=True) as db, ExitStack() as stack:
         identity = SQL.one(db, "identity", revision=revision)
         ledger = str(identity["ledger_id"])
         header = {"Revision": str(revision), "Ledger": ledger, "Fingerprint": identity["fingerprint"]}
         result = Result(checkpoint=CLAIMS, header=header)
         run_checks(
-            CHECKS, Revision(settings, config, db, dict(summary.figures(db, revision)), summary.findings(db)), result
+            CHECKS,
+            Revision(settings, config, db, dict(summary.figures(db, revision)), summary.findings(db), stack),
+            result,
         )
     return write_report(report_store(settings), f"claims_{ledger[:8]}_{revision}", result)

@@ -8,13 +8,13 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hippo.exports.catalog import CATALOG
 from psycopg import sql
 
 from hippo import audit
 from hippo.db.connection import transaction
 from hippo.errors import HippoError, IntegrityError
 from hippo.exports import lists
-from hippo.exports.catalog import CATALOG
 from tests.support.ledger import NDC, NPI, PHARMACIES, Ledger, claim, revert, write
 
 

@@ -50,21 +50,6 @@ WHERE relnamespace = pg_my_temp_schema() AND relkind = 'r' AND relhasindex
 -- name: analyse
 ANALYZE {table};
 
--- name: wrong_middles
-SET LOCAL hippo.recompute = on;
-SELECT month FROM ledger.viewed_months AS viewed
-WHERE EXISTS (SELECT FROM market_middles WHERE (month, revision) = (viewed.month, viewed.revision) OFFSET 0) AND EXISTS (
-    SELECT FROM (
-        SELECT DISTINCT ON (ndc) ndc, priced, low, high, median_if_low, median_if_between, median_if_high FROM compared_prices WHERE month = viewed.month
-        UNION ALL
-        SELECT ndc, priced, low, high, median_if_low, median_if_between, median_if_high FROM market_middles
-        WHERE (month, revision) = (viewed.month, viewed.revision)
-    ) AS both_sides
-    GROUP BY ndc, priced, low, high, median_if_low, median_if_between, median_if_high
-    HAVING count(*) = 1
-)
-ORDER BY month;
-
 -- name: columns
 -- Where a file's records waited is no part of the ledger.
 SELECT attname::text FROM pg_attribute

@@ -18,7 +18,7 @@ SELECT relname::text FROM old
 WHERE relkind IN ('r', 'm', 'p', 'v') AND relname NOT LIKE 'viewed\_%'
   AND relname NOT IN (SELECT relname FROM pg_class WHERE relnamespace IN ('ledger'::regnamespace, 'evidence'::regnamespace))
   AND relname <> ALL(ARRAY[
-    'changed_months', 'claim_keys', 'claim_records', 'claims', 'day_parts', 'exported_months', 'file_notes', 'further_claims',
+    'claim_keys', 'claim_records', 'claims', 'compared_prices', 'day_parts', 'exported_months', 'file_notes', 'further_claims',
     'further_reverts', 'market_parts', 'mentions', 'pharmacy_totals', 'revert_records', 'revert_targets', 'revert_totals',
     'reverts', 'variants'
   ])

@@ -36,7 +36,7 @@ GRANT UPDATE ON ledger.runs, ledger.feed_files, ledger.seen_sources TO {writer};
 GRANT UPDATE (valid_records, invalid_records, read_as, batches) ON evidence.files TO {writer};
 GRANT UPDATE (fields, partner_id) ON evidence.invalid_records TO {writer};
 GRANT UPDATE (to_revision) ON {ranged} TO {writer};
-GRANT DELETE ON ledger.market_middles, ledger.exported_pieces TO {writer};
+GRANT UPDATE, DELETE ON ledger.lake_files, ledger.exported_pieces, ledger.market_middles TO {writer};
 GRANT DELETE ON ledger.orphaned_files TO {writer};
 GRANT EXECUTE ON FUNCTION ledger.refresh_statistics, ledger.index_records, ledger.unindex_empty_records TO {writer};
 GRANT EXECUTE ON FUNCTION evidence.unstage, evidence.rewrite_invalid_records TO {writer};

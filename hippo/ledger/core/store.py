@@ -23,6 +23,7 @@ _ONLY_ADDED_TO = (
     "restatements",
     "unlisted_movements",
     "revert_movements",
+    "changed_months",
 )
 
 
@@ -43,7 +44,7 @@ def the_rest(db: Connection, engine: Engine, revision: int) -> None:
     _open_versions(db, engine, revision, "versions", *RESULTS.all(engine, "filled_in_versions"))
     for table in _ONLY_ADDED_TO:
         copy_from_engine(db, table, engine, RESULTS.text(table, revision=revision))
-    SQL.run(db, "mark_relisted_days", revision=revision)
+    SQL.run(db, "finish", revision=revision)
 
 
 def _open_versions(db: Connection, engine: Engine, revision: int, source: str, filled: Row) -> None:

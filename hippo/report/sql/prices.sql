@@ -29,23 +29,3 @@ WHERE 20 * claims >= (SELECT max(claims) FROM viewed_months)
   )
 ORDER BY month DESC
 LIMIT 1;
-
--- name: margins
--- All chains together, then each, the largest first.
-SELECT
-    chain, sum(matched_count) AS matched_count, sum(matched_price) AS matched_price, sum(nadac_cost) AS nadac_cost,
-    sum(margin) AS margin, analytics.rate(sum(margin), sum(nadac_cost)) AS margin_rate,
-    analytics.divide(sum(margin), sum(matched_count)) AS margin_per_claim,
-    share(sum(matched_count), sum(claim_count)) AS matched_claim_share,
-    share(coalesce(sum(matched_price), 0), sum(total_price)) AS matched_value_share
-FROM analytics.nadac_margins
-WHERE month >= {start} AND month < {end}
-GROUP BY ROLLUP (chain)
-ORDER BY GROUPING(chain) DESC, sum(total_price) DESC, chain;
-
--- name: outliers
--- The largest above and below. Each row also counts its whole side.
-WITH outliers AS MATERIALIZED ({query})
-SELECT largest.*, above, side_count, side_margin
-FROM (SELECT margin > 0 AS above, count(*) AS side_count, sum(margin) AS side_margin FROM outliers GROUP BY 1) AS sides,
-LATERAL (SELECT * FROM outliers WHERE (margin > 0) = above ORDER BY abs(margin) DESC, ndc, chain LIMIT {most}) AS largest;

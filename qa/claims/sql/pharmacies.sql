@@ -1,26 +1,22 @@
 -- name: reversals
--- Each pharmacy's latest month with enough claims to judge, beside all of its earlier months.
+-- In DuckDB. Each pharmacy's latest month with enough claims to judge, beside all of its earlier months.
 WITH monthly AS (
-    SELECT to_char(month, 'YYYY-MM') AS month, totals.*
-    FROM viewed_months,
-    LATERAL (
-        SELECT npi, count(*) AS claims, count(reversed_at) AS reversed FROM viewed_claims
-        WHERE claim_date >= month AND claim_date < month_after(month)
-        GROUP BY npi
-    ) AS totals
+    SELECT ledger.month_of(claim_date) AS month, npi, sum(claim_count)::BIGINT AS claims, sum(reversed_count)::BIGINT AS reversed
+    FROM pharmacy_daily
+    GROUP BY ALL
 ), with_past AS (
     SELECT *, sum(claims) OVER past AS past_claims, sum(reversed) OVER past AS past_reversed
     FROM monthly
     WINDOW past AS (PARTITION BY npi ORDER BY month ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
-SELECT DISTINCT ON (npi) npi, month, claims::bigint, reversed::bigint, past_claims::bigint, past_reversed::bigint
+SELECT DISTINCT ON (npi) npi, strftime(month, '%Y-%m') AS month, claims, reversed, past_claims, past_reversed
 FROM with_past
 WHERE claims >= {min_claims} AND past_claims >= {min_claims}
-ORDER BY npi, month DESC;
+ORDER BY npi, with_past.month DESC;
 
 -- name: price_outliers
 -- In DuckDB. The farthest outliers, or one row of nulls. Each row carries the number of prices compared, and of outliers.
-WITH compared AS MATERIALIZED (
+WITH compared AS NOT MATERIALIZED (
     SELECT month, ndc, npi, claim_count, price_ratio, avg_unit_price AS own, peer_median_unit_price AS peers
     FROM ndc_pricing
     WHERE status = 'ok'

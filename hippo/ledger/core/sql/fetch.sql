@@ -10,7 +10,7 @@ CREATE TEMPORARY TABLE wanted (id uuid, key uuid) ON COMMIT DROP;
 CREATE TEMPORARY TABLE wanted_blocks (of_file_id integer, block integer, steady boolean) ON COMMIT DROP;
 CREATE TEMPORARY TABLE resolved_rows ON COMMIT DROP AS TABLE records WITH NO DATA;
 CREATE INDEX ON resolved_rows (id);
-CREATE TEMPORARY TABLE relisted_claims (feed text, claim_date date, moved_id uuid) ON COMMIT DROP;
+CREATE TEMPORARY TABLE relisted_claims (month date, moved_id uuid) ON COMMIT DROP;
 
 -- The files that start or stop counting.
 CREATE TEMPORARY TABLE changed_files ON COMMIT DROP AS
@@ -84,14 +84,14 @@ WHERE to_revision = open_end() AND EXISTS (TABLE reopened_repeats)
   AND (file_id, position) IN (TABLE reopened_repeats);
 
 -- name: want_relisted
--- The days on which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.
+-- The months in which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.
 -- This scans the claims.
 CREATE TEMPORARY TABLE relisted ON COMMIT DROP AS SELECT DISTINCT npi FROM pharmacies WHERE {revision} IN (from_revision, to_revision);
 ANALYZE relisted;
 
 INSERT INTO relisted_claims
 SELECT DISTINCT
-    feed, CASE WHEN listed AND outcome IN ('active', 'reversed') THEN claim_date END,
+    CASE WHEN listed AND outcome IN ('active', 'reversed') THEN month_of(claim_date) END,
     CASE WHEN listed <> (pharmacy.npi IS NOT NULL) THEN id END
 FROM records AS claim
 JOIN relisted USING (npi)

@@ -57,6 +57,11 @@ SELECT *, {revision}::INTEGER AS revision FROM unlisted_movements
 -- name: revert_movements
 SELECT *, {revision}::INTEGER AS revision FROM revert_movements
 
+-- name: changed_months
+SELECT DISTINCT {revision}::INTEGER AS revision, month_of(if(kind = 'reverts', target_date, claim_date)) AS month
+FROM (FROM versions UNION ALL BY NAME FROM ended UNION ALL BY NAME SELECT claim_date, listed, 'active' AS outcome FROM lone_totals)
+WHERE listed AND outcome IN ('active', 'reversed', 'replaced', 'reversal', 'adjustment')
+
 -- name: checks
 SELECT
     lone + (SELECT count(*) FROM versions WHERE NOT is_stored) + (SELECT count(*) FROM new_repeats) AS stored_rows,

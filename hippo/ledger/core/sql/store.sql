@@ -21,10 +21,9 @@ WITH closed AS (
 )
 SELECT count(*) AS closed FROM closed;
 
--- name: mark_relisted_days
--- A pharmacy's new chain moves no figure, but the next export has to write its months again.
-INSERT INTO movements (revision, feed, claim_date, cause, in_scope, claims, reversed_claims, gross_value, reversed_value)
-SELECT DISTINCT {revision}, feed, claim_date, 'scope', true, 0, 0, 0, 0 FROM relisted_claims WHERE claim_date IS NOT NULL
+-- name: finish
+-- A pharmacy's new chain gives no record a new version, but changes its months.
+INSERT INTO changed_months (revision, month) SELECT DISTINCT {revision}, month FROM relisted_claims WHERE month IS NOT NULL
 ON CONFLICT DO NOTHING;
 
 DROP TABLE ended_records, changed_disputes, relisted_claims;

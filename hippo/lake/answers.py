@@ -1,0 +1,102 @@
+"""A query on the lake's tables, and its result as rows, CSV or Arrow. The query can read no other file, and write none."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import duckdb
+
+from hippo.analytics.catalog import CATALOG
+from hippo.db.engine import EngineStatements
+from hippo.db.statements import Row
+from hippo.errors import ConfigError
+from hippo.exports import csv_text, lists
+from hippo.lake.files import ALL_DAYS, Days
+from hippo.lake.tables import Tables, open_tables
+from hippo.ledger.summary import existing_revision
+from hippo.settings import Settings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SQL = EngineStatements(__file__)
+_ROWS_AT_ONCE = 2_000
+_NEVER_QUOTED = re.compile(r"u?(tiny|small|big|huge)?int(eger)?|decimal|float|double|boolean|date|timestamp.*|uuid")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Reading it runs the query."""
+
+    revision: int
+    _tables: Tables
+
+    @property
+    def _view(self) -> duckdb.DuckDBPyRelation:
+        return self._tables.engine.view("answer")
+
+    def rows(self) -> Iterator[Row]:
+        """The first rows are fetched at once, so that most errors come before any output."""
+        view = self._view
+        first = view.fetchmany(_ROWS_AT_ONCE)
+        batches = chain([first], iter(lambda: view.fetchmany(_ROWS_AT_ONCE), []))
+        return (dict(zip(view.columns, row, strict=True)) for batch in batches for row in batch)
+
+    def first_rows(self, count: int) -> list[Row]:
+        return list(islice(self.rows(), count))
+
+    def arrow(self) -> "pa.Table":
+        return self._view.to_arrow_table()
+
+    def copy_csv(self, file: IO[bytes]) -> int:
+        """With a header, and with text guarded against formulas. Returns the number of rows."""
+        rows = self._write_rows()
+        self._copy(file)
+        return rows
+
+    def write_csv(self, target: str | Path) -> tuple[str, int]:
+        """Returns the file's full path too. A query that fails leaves an earlier file as it was."""
+        path, rows = lists.csv_path(target), self._write_rows()
+        with path.open("wb") as file:
+            self._copy(file)
+        return str(path), rows
+
+    def _write_rows(self) -> int:
+        is_text = [not _NEVER_QUOTED.fullmatch(type_.id) for type_ in self._view.types]
+        return csv_text.write_rows(self._tables.engine, "answer", self._tables.scratch / "answer.csv", is_text)
+
+    def _copy(self, file: IO[bytes]) -> None:
+        file.write(csv_text.header(self._view.columns))
+        with (self._tables.scratch / "answer.csv").open("rb") as rows:
+            shutil.copyfileobj(rows, file, 2**20)
+
+
+@contextmanager
+def answer(settings: Settings, query: str, revision: int | None = None, days: Days = ALL_DAYS) -> Iterator[Answer]:
+    """Only the tables that the query names are opened, with at least the months of these days."""
+    revision = existing_revision(settings, revision)
+    names = set(re.findall(r"\w+", query.lower())).intersection(CATALOG.views)
+    with open_tables(settings, revision, names, days) as tables, _query_errors():
+        engine = tables.engine
+        if [statement.type for statement in engine.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+            raise ConfigError("Give one SELECT statement. The lake can only be read.")
+        SQL.run(engine, "confine", paths=list(tables.paths.values()), folder=str(tables.scratch))
+        engine.sql(query).create_view("answer")
+        yield Answer(revision, tables)
+
+
+@contextmanager
+def _query_errors() -> Iterator[None]:
+    """DuckDB's message goes only to the person who asked, and who can see the rows anyway."""
+    try:
+        yield
+    except (duckdb.IOException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error as error:
+        tables = f"\nThe tables: {', '.join(CATALOG.views)}." * isinstance(error, duckdb.CatalogException)
+        raise ConfigError(f"The query failed. {error}{tables}") from None

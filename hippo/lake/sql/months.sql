@@ -1,0 +1,39 @@
+-- name: prepare
+-- There is a connection for each core already.
+SET LOCAL max_parallel_workers_per_gather = 0;
+SET LOCAL work_mem = '64MB';
+
+-- name: viewed_pharmacies
+SELECT {columns} FROM viewed_pharmacies
+
+-- name: viewed_drugs
+SELECT {columns} FROM viewed_drugs
+
+-- name: viewed_nadac_rates
+SELECT {columns} FROM viewed_nadac_rates WHERE last_day >= {first} AND effective_date <= {last}
+
+-- name: viewed_records
+-- The claims of a period that took effect, and their reversals and adjustments.
+SELECT {columns} FROM viewed_records
+WHERE listed AND claim_date BETWEEN {first} AND {last} AND outcome IN ('active', 'reversed', 'replaced')
+UNION ALL
+SELECT {columns} FROM viewed_records
+WHERE listed AND target_date BETWEEN {first} AND {last} AND kind = 'reverts' AND outcome IN ('reversal', 'adjustment')
+
+-- name: published
+SELECT in_scope_claims, non_reversed_value FROM viewed_figures(NULL, {month});
+
+-- name: forget_middles
+SELECT pg_advisory_xact_lock(hashtext('hippo month'), {month}::date - '2000-01-01');
+DELETE FROM market_middles WHERE month = {month} AND revision <= {revision};
+
+-- name: computed
+-- In DuckDB, as are the rest.
+SELECT count(*) AS in_scope_claims, (SELECT coalesce(sum(price), 0) FROM analytics.transactions) AS non_reversed_value
+FROM ledger.viewed_claims;
+
+-- name: write
+COPY (SELECT {columns} FROM {view} {order}) TO {path} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false);
+
+-- name: middles
+SELECT month, {revision}::INTEGER AS revision, * EXCLUDE (month) FROM ledger.market_middles ORDER BY ndc
