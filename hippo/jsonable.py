@@ -3,8 +3,9 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from math import isfinite
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -17,8 +18,10 @@ def jsonable(value: Any) -> Any:
         case Decimal():
             return format(value, "f")
         case datetime():
-            return value.astimezone(UTC).isoformat()
-        case date() | UUID() | Path():
+            return (value.astimezone(UTC) if value.tzinfo else value).isoformat()
+        case float() if not isfinite(value):
+            return str(value)
+        case date() | time() | timedelta() | bytes() | UUID() | Path():
             return str(value)
         case BaseModel():
             return jsonable(value.model_dump())

@@ -33,7 +33,7 @@ class RunRequest(BaseModel):
     accept_anomalies: Annotated[bool, Option("Publish despite a hold. The revision records this.")] = False
     replace: Annotated[list[str], Option("A file that replaces its published version, or OLD=NEW.", "PATH")] = []
     dry_run: Annotated[bool, Option("Show what the run would change, and publish nothing.")] = False
-    quarantine: Annotated[bool, Option("Publish the sound files, and set aside malformed and held ones.")] = False
+    quarantine: Annotated[bool, Option("Publish the good files, and quarantine malformed and held ones.")] = False
     reread: Annotated[bool, Option("Read the feeds' published files again, under their present definitions.")] = False
     pharmacy_files: Annotated[
         Literal["latest", "union"] | None,

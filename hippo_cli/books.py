@@ -98,7 +98,7 @@ def prune(
     keep: Annotated[int, typer.Option(metavar="N", help="How many of the newest exports stay.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Delete old exports and their files in the lake, except closed months'. `hippo export` can write any of them again."""
+    """Delete old exports and their files in the lake, except closed months'. `hippo export` writes any again."""
     from hippo import audit
 
     show(audit.prune(load_settings(), keep), as_json, _print_pruned)

@@ -79,7 +79,9 @@ def _deliver(answer: "Answer", head: dict[str, Any], title: str, csv: Path | Non
         written = head | {"csv_path": path, "row_count": rows}
         show(written, as_json, lambda it: print(plain(f"{title}: {it['row_count']:,} rows in {csv}")))
     elif as_json:
-        print_json_stream(head, "rows", answer.rows())
+        from hippo.jsonable import jsonable
+
+        print_json_stream(head, "rows", map(jsonable, answer.rows()))
     else:
         _print(title, answer.first_rows(ROWS_SHOWN + 1), cell)
 

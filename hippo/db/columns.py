@@ -91,7 +91,7 @@ def _fetched(
 def _read_csv(path: Path, like: "DuckDBPyRelation") -> pa.RecordBatchReader:
     """Arrow parses decimals and times several times as fast as DuckDB, which converts the rest from text."""
     types = {
-        name: pa.decimal128(**dict(it.children)) if it.id == "decimal" else _PARSED.get(it.id, pa.string())  # type: ignore[arg-type]
+        name: pa.decimal128(**dict(it.children)) if it.id == "decimal" else _PARSED.get(it.id, pa.string())
         for name, it in zip(like.columns, like.types, strict=True)
     }
     return csv.open_csv(

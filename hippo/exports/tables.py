@@ -1,4 +1,4 @@
-"""Join the lake's month files into one file for each view. An export costs by what has changed, plus a copy of the rest."""
+"""Join the lake's month files into one file for each view. Unchanged months are copied from the export before."""
 
 import hashlib
 from collections.abc import Collection, Generator, Iterator

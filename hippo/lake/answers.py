@@ -1,4 +1,4 @@
-"""A query on the lake's tables, and its result as rows, CSV or Arrow. The query can read no other file, and write none."""
+"""A query on the lake's tables, and its result as rows, CSV or Arrow. It can reach no other file."""
 
 import re
 import shutil
@@ -42,10 +42,10 @@ class Answer:
 
     def rows(self) -> Iterator[Row]:
         """The first rows are fetched at once, so that most errors come before any output."""
-        view = self._view
-        first = view.fetchmany(_ROWS_AT_ONCE)
+        view = self._tables.engine.execute("FROM answer")
+        names, first = [column[0] for column in view.description], view.fetchmany(_ROWS_AT_ONCE)
         batches = chain([first], iter(lambda: view.fetchmany(_ROWS_AT_ONCE), []))
-        return (dict(zip(view.columns, row, strict=True)) for batch in batches for row in batch)
+        return (dict(zip(names, row, strict=True)) for batch in batches for row in batch)
 
     def first_rows(self, count: int) -> list[Row]:
         return list(islice(self.rows(), count))

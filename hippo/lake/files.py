@@ -51,7 +51,7 @@ class Lake:
         return [MonthFile(**row) for row in rows]
 
     def files(self, revision: int, names: Collection[str] = TABLES, days: Days = ALL_DAYS) -> list[MonthFile]:
-        """The files of these tables and days, in order. Missing ones are written first, with the rest of their months."""
+        """The files of these tables and days, in order. A month that lacks one is written first."""
         missing = [file for file in self.needed(revision, days) if not self.is_intact(file)]
         if months := {file.month for file in missing if file.name in names}:
             self.write(revision, [file for file in missing if file.month in months])

@@ -8,10 +8,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hippo.exports.catalog import CATALOG
 from psycopg import sql
 
 from hippo import audit
+from hippo.analytics.catalog import CATALOG
 from hippo.db.connection import transaction
 from hippo.errors import HippoError, IntegrityError
 from hippo.exports import lists
@@ -100,6 +100,16 @@ def test_a_formula_stays_text(ledger, chain):
     )
     assert f",'{chain},".encode() in ledger.exported(1)["ndc_pricing.csv"]
     assert ledger.rows("SELECT chain FROM analytics.claims") == [(chain,)]
+
+
+def test_a_chain_is_quoted_as_postgresql_quotes_it(ledger, settings, tmp_path):
+    chains = ["Store #1", "a,b", 'a "b"', "a\nb", "a\rb", "a\\.", "a'b; c\td", "É|=1", '="1",2']
+    listed = [{"npi": f"{number:010d}", "chain": chain} for number, chain in enumerate(chains)]
+    ledger.deliver({"p.json": listed}, [claim(n, npi=it["npi"]) for n, it in enumerate(listed)], export=True)
+    with transaction(settings) as db:
+        lists.write_csv(db, sql.SQL("SELECT * FROM analytics.pharmacy_daily ORDER BY npi"), tmp_path / "view.csv")
+
+    assert ledger.exported(1)["pharmacy_daily.csv"] == (tmp_path / "view.csv").read_bytes()
 
 
 def test_an_older_revision_exports_the_same_bytes_on_any_number_of_cores(ledger, settings):

@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 
 from hippo import audit
-from hippo.exports import pieces
-from hippo.exports.tables import CsvWriter
+from hippo.exports import tables
+from tests.support.lake import files_computed
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert, uuid
 
 PEERS = [f"{number:010d}" for number in range(5)]
@@ -49,18 +49,9 @@ def test_stored_middle_prices_serve_only_the_month_as_it_was_exported(ledger, se
 
     ledger.rows("UPDATE market_middles SET median_if_low = 100", role="owner")
     assert medians(2) != [Decimal("3.5")]
-    assert "market_middles: 2024-03 differs" in audit.verify(settings)["problems"][0]
+    assert "ndc_pricing of 2024-03" in audit.verify(settings)["problems"][0]
     audit.metrics(settings, again=True)
     assert medians(2) == [Decimal("3.5")]
-
-
-def test_months_with_few_claims_share_a_query(ledger, settings, monkeypatch):
-    computed, compute = [], CsvWriter._compute
-    monkeypatch.setattr(CsvWriter, "_compute", lambda *args: computed.append(args[1]) or compute(*args))
-    ledger.deliver(PHARMACIES, [claim(n, timestamp=f"{1990 + n}-05-01") for n in range(30)], export=True)
-
-    assert sorted(computed) == ["ndc_pricing", "pharmacy_daily"]
-    assert len(ledger.exported(1)["ndc_pricing.csv"].splitlines()) == 31
 
 
 def test_a_day_whose_claims_were_all_retracted_makes_no_claim_late(ledger, settings):
@@ -74,8 +65,7 @@ def test_a_day_whose_claims_were_all_retracted_makes_no_claim_late(ledger, setti
 
 class TestAnExport:
     @pytest.fixture(autouse=True)
-    def first(self, ledger, monkeypatch):
-        monkeypatch.setattr(pieces, "FEWEST_CLAIMS", 1)
+    def first(self, ledger):
         claims = [claim(1, timestamp="2024-01-15"), claim(2, timestamp="2024-02-15", npi=OTHER_NPI), claim(3)]
         ledger.deliver(PHARMACIES, claims, export=True)
 
@@ -84,12 +74,14 @@ class TestAnExport:
         """Exports the latest revision, and checks that an export from nothing has the same bytes."""
 
         def export():
-            months, compute = set(), CsvWriter._compute
-            with monkeypatch.context() as patch:
-                patch.setattr(CsvWriter, "_compute", lambda *args: months.add(str(args[2][0])[:7]) or compute(*args))
+            months, convert = set(), tables._month_as_csv
+            with monkeypatch.context() as patch, files_computed() as computed:
+                patch.setattr(tables, "_month_as_csv", lambda *args: months.add(args[2].parent.name) or convert(*args))
                 revision = audit.metrics(settings)["revision"]
+            assert len({month for _, month in computed}) <= 2
             reusing = ledger.exported(revision)
-            shutil.rmtree(settings.home / "output")
+            for folder in ("output", "lake"):
+                shutil.rmtree(settings.home / folder)
             audit.metrics(settings)
             assert ledger.exported(revision) == reusing
             return months

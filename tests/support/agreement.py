@@ -8,6 +8,7 @@ from itertools import combinations, pairwise
 
 from hippo import audit
 from hippo.jsonable import jsonable
+from tests.support.lake import assert_same_as_views
 from tests.support.ledger import Ledger
 from tests.support.oracle_reconciling import terms
 
@@ -55,6 +56,7 @@ def assert_agrees(ledger, revision, state):
     for query in (REVERT_TOTALS, REVERTS_ONE_BY_ONE):
         assert {row[:2]: row[2] for row in ledger.rows(query, revision)} == state.revert_findings()
     assert_reconciles(ledger, revision, state)
+    assert_same_as_views(ledger, revision, ["claims", "transactions"])
     exported = ledger.exported(revision)
     assert exported["pharmacy_daily.csv"].decode() == state.pharmacy_daily().decode()
     assert exported["ndc_pricing.csv"].decode() == state.ndc_pricing().decode()

@@ -1,7 +1,6 @@
 """Fixtures of the QA tests."""
 
 import json
-import os
 
 import pytest
 
@@ -13,8 +12,7 @@ TRINO = [pytest.mark.trino, pytest.mark.xdist_group("trino")]
 
 @pytest.fixture(scope="package")
 def trino(tmp_path_factory):
-    if not trino_server.is_installed():
-        (pytest.fail if os.environ.get("REQUIRE_TRINO") else pytest.skip)("Trino isn't installed: run `make trino`.")
+    trino_server.require_installed()
     with trino_server.running_trino(tmp_path_factory.mktemp("trino")) as server:
         yield server
 

@@ -290,6 +290,6 @@ class Scenario:
             assert trial.outcome() == self.clean_outcome
         trial.retry(same_key)
         assert (found := trial.outcome()) == self.clean_outcome, found
-        for store in (trial.settings.retained_store(), trial.settings.output_store()):
+        for store in (trial.settings.retained_store(), trial.settings.output_store(), trial.settings.lake_store()):
             store.write("next", b"")  # the next write clears what a killed one left
         assert not list(trial.home.glob("*/.scratch-*"))

@@ -24,6 +24,13 @@ def is_installed() -> bool:
     return _INSTALLED.exists()
 
 
+def require_installed() -> None:
+    import pytest
+
+    if not is_installed():
+        (pytest.fail if os.environ.get("REQUIRE_TRINO") else pytest.skip)("Trino isn't installed: run `make trino`.")
+
+
 async def install() -> None:
     import rattler
 
@@ -58,11 +65,15 @@ class Trino:
 
 
 @contextmanager
-def running_trino(folder: Path) -> Iterator[Trino]:
+def running_trino(folder: Path, iceberg: dict[str, str] | None = None) -> Iterator[Trino]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         server = Trino(probe.getsockname()[1])
     _configure(folder, server.port)
+    if iceberg:
+        (folder / "plugin" / "iceberg").symlink_to(_SERVER / "plugin" / "iceberg")
+        lines = (f"{name}={value}\n" for name, value in ({"connector.name": "iceberg"} | iceberg).items())
+        (folder / "etc" / "catalog" / "iceberg.properties").write_text("".join(lines))
     command = [
         str(PREFIX / "bin" / "java"),
         *("-Xmx2G", "-Djdk.attach.allowAttachSelf=true", "-Dconfig=etc/config.properties"),

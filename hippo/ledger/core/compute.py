@@ -93,7 +93,7 @@ def _net(engine: Engine, id_key: IdKey | None) -> None:
 
 
 def _rows(batch: pa.RecordBatch, id_key: IdKey | None) -> Iterator[tuple[Any, ...]]:
-    """Each row after its key and what it sorts by. Ties go by the unkeyed ID, so that every ledger settles them alike."""
+    """Each row after its key and what it sorts by. Ties go by the unkeyed ID, which all ledgers share."""
     keys, rules, ids, places, actions, orders, prices, *rest = (column.to_pylist() for column in batch.columns)
     if id_key and any(rules):
         unkeyed = id_key.decrypt(b"".join(ids))

@@ -27,12 +27,14 @@ def test_prune_spares_the_newest_and_closes_and_any_export_comes_back(new_settin
     for number in (2, 3, 4):
         ledger.deliver(None, [claim(number)], export=True)
     settings.output_store().write("3/sign-off.txt", b"approved")
-    before = stored(settings)
+    before, in_lake = stored(settings), list(settings.lake_store().list())
 
     result = audit.prune(settings, keep=1)
     assert (result["removed"], result["kept"], result["spared"]) == ([1, 3, 4], [2, 5], [2])
     assert set(stored(settings)) == {key for key in before if key[0] in "25"} | {"3/sign-off.txt"}
-    assert result["freed_bytes"] == sum(len(before[key]) for key in before.keys() - stored(settings))
+    assert result["freed_bytes"] == sum(len(before[key]) for key in before.keys() - stored(settings)) + sum(
+        item.size for item in set(in_lake) - set(settings.lake_store().list())
+    )
     assert ledger.rows("SELECT DISTINCT revision FROM exported_pieces ORDER BY 1") == [(2,), (5,)]
     assert not (settings.home / "output/1").exists()
     assert audit.verify(settings)["ok"]

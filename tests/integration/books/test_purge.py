@@ -88,6 +88,7 @@ def test_a_marker_is_nowhere_in_the_home_afterwards_and_the_books_stand(tmp_path
         result = audit.purge(settings, "a patient asked", containing=MARKER.lower())
 
         assert [file["published"] for file in result["files"]] == [True] * len(files) + [False]
+        assert list((settings.home / "lake").rglob("claims-*.parquet"))
         assert marked_files(settings.home) == []
         assert audit.verify(settings)["problems"] == []
         assert audit.explain(settings, uuid(10))["status"] == "active"

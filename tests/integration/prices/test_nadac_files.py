@@ -7,12 +7,11 @@ from datetime import date
 import openpyxl
 import pytest
 
-from hippo import pipeline
+from hippo import audit, pipeline
 from hippo.errors import DataError, SourceError
-from hippo.exports.revision import export_revision
-from hippo.exports.tables import CsvWriter
 from hippo.request import RunRequest
 from hippo.sample import write_sample
+from tests.support.lake import files_computed
 from tests.support.ledger import NDC, PHARMACIES, claim
 from tests.support.nadac import HEADER, price_list, rate
 
@@ -94,21 +93,13 @@ def test_a_replaced_file_takes_its_rates_with_it(ledger):
 
 
 @pytest.mark.slow
-def test_an_export_has_margins_only_with_nadac_and_computes_just_the_months_that_changed(ledger, monkeypatch):
-    monkeypatch.setattr("hippo.exports.pieces.FEWEST_CLAIMS", 1)
+def test_an_export_has_margins_only_with_nadac_and_computes_just_the_months_that_changed(ledger):
     claims = [claim(month, timestamp=f"2024-0{month}-02") for month in (1, 2, 3, 4)]
     ledger.deliver(PHARMACIES.replace("saint", "=saint"), claims, export=True)
     ledger.deliver(nadac=price_list(rate("2024-01-01", "2024-03-20", 1)), export=True)
-    computed, compute = [], CsvWriter._compute
-
-    def noting(self, view, period, *rest):
-        computed.append((view, period.first_month.month))
-        return compute(self, view, period, *rest)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(CsvWriter, "_compute", noting)
+    with files_computed() as computed:
         ledger.deliver(nadac=price_list(rate("2024-01-01", "2024-03-27", 1)), export=True)
-    assert sorted(computed) == [("nadac_margins", 3), ("nadac_margins", 4)]
+    assert computed == {("nadac_margins", "2024-03"), ("nadac_margins", "2024-04")}
 
     before, after = ledger.exported(1), ledger.exported(3)
     assert sorted(before) == ["manifest.json", "ndc_pricing.csv", "pharmacy_daily.csv", "quality.json"]
@@ -120,7 +111,7 @@ def test_an_export_has_margins_only_with_nadac_and_computes_just_the_months_that
         .decode()
         .endswith(f"{april},1,2.000000,10.000000,2.000000,8.000000,1.000000000,1.000000000\n")
     )
-    export_revision(ledger.settings, 3, parquet=True)
+    audit.metrics(ledger.settings, 3, parquet=True)
     assert json.loads(ledger.exported(3)["manifest.json"])["files"]["nadac_margins.parquet"]["rows"] == 4
 
 

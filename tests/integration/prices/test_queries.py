@@ -7,10 +7,16 @@ from decimal import Decimal
 from random import Random
 
 import pytest
+from psycopg import sql
 
-from hippo.queries import QUERIES, ask
+from hippo.db.connection import transaction
+from hippo.exports import lists
+from hippo.pipeline import run_direct
+from hippo.queries import QUERIES, ask, statement
+from hippo.request import RunRequest
 from tests.support.ledger import NDC, OTHER_NPI, PHARMACIES, claim, revert
 from tests.support.nadac import price_list, rate
+from tests.support.partner import Partner
 
 CAUSES = ("volume", "mix", "unit_price", "new_drugs", "dropped_drugs")
 MARCH = ("--from", "2024-03-01", "--to", "2024-04-01")
@@ -143,9 +149,36 @@ def test_the_command_lists_prints_and_writes(ledger, hippo, tmp_path):
     (row,) = csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text()))
     assert (row["ndc"], row["description"], row["margin"]) == (NDC, "'=1+1", "1232.565000")
     assert hippo(*first[:-2]).stdout.endswith("2024-03-01 through 2024-03-31, revision 2: no rows.\n")
-    for name in QUERIES:
-        with ask(ledger.settings, name, date(2024, 3, 1), date(2024, 4, 1), revision=1) as found:
-            assert found.copy_csv(io.BytesIO()) == len(found.first_rows(9)) == len(list(found.rows()))
+
+
+@pytest.mark.slow
+def test_each_query_gives_the_same_csv_in_postgresql(ledger, settings, tmp_path):
+    run_direct(settings, RunRequest(sample=True, export=False))
+    ((start, end),) = ledger.rows(
+        "SELECT month_of(max(claim_date)) - 45, month_of(max(claim_date)) FROM analytics.claims"
+    )
+
+    for name in QUERIES.keys() - {"spend_by_kept_column"}:
+        for first in (start, start.replace(day=1)):
+            with ask(settings, name, first, end) as found, transaction(settings, "reader") as db:
+                lists.write_csv(db, sql.SQL(statement(name, first, end)), tmp_path / "view.csv")
+                assert found.copy_csv(text := io.BytesIO()), name
+            assert text.getvalue() == (tmp_path / "view.csv").read_bytes(), name
+
+
+def test_spend_by_a_kept_column(ledger, hippo):
+    Partner(ledger, "keep: {rx: RX}").send("a.csv", "T1 P 5 rx=a", "T2 P 10 rx=b", "T3 P 5 rx=b")
+    year = ("--from", "2000-01-01", "--to", "2030-01-01")
+
+    rows = hippo("query", "spend_by_kept_column", "--column", "rx", *year, "--json").json["rows"]
+
+    assert [list(row.values()) for row in rows] == [
+        ["b", 2, "15.000000", "7.500000", "0.750000000"],
+        ["a", 1, "5.000000", "5.000000", "0.250000000"],
+    ]
+    assert len(ledger.rows(statement("spend_by_kept_column", date(2000, 1, 1), date(2030, 1, 1), "rx"))) == 2
+    assert "no other" in hippo("query", "spend_by_kept_column", *year, expect=2).stderr
+    assert "kept column r'x" in hippo("query", "spend_by_kept_column", "--column", "r'x", *year, expect=2).stderr
 
 
 def test_the_command_says_what_is_wrong(ledger, hippo, tmp_path):

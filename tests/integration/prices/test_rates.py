@@ -84,7 +84,6 @@ def random_file(random, ndcs, days):
 
 @pytest.mark.parametrize("seed", seeds(3))
 def test_a_random_history_gives_pythons_margins_at_every_revision(ledger, seed, monkeypatch):
-    monkeypatch.setattr("hippo.exports.pieces.FEWEST_CLAIMS", 1)
     monkeypatch.setattr("hippo.prices.records._ROWS_AT_ONCE", 10)
     random, ndcs = Random(seed), [f"{number:011}" for number in range(5)]
     days = [date(2024, 1, 1) + timedelta(day) for day in range(100)]
