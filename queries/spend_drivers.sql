@@ -14,7 +14,7 @@ WITH spending AS (
     WHERE NOT reversed AND claim_date < :'end_date' AND claim_date >= CASE
         WHEN extract(day FROM :'start_date'::date) = 1 AND extract(day FROM :'end_date'::date) = 1
             THEN (:'start_date'::date - age(:'end_date'::timestamp, :'start_date'::timestamp))::date
-        ELSE :'start_date'::date - (:'end_date'::date - :'start_date'::date)
+        ELSE :'start_date'::date - (:'end_date'::date - :'start_date'::date)::integer
     END
     GROUP BY ndc
 ),

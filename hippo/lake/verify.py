@@ -24,7 +24,7 @@ class Recomputed:
     """A second lake, which trusts nothing in the first."""
 
     def __init__(self, lake: Lake, folder: Path) -> None:
-        self._lake, self._folder, self.store = lake, folder, FolderStore(folder)
+        self._lake, self._folder, self.store = lake, folder, FolderStore(folder / "lake")
         self._fresh: dict[tuple[str, date, int], MonthFile] = {}
         self._wrong: list[MonthFile] = []
 
@@ -54,7 +54,7 @@ class Recomputed:
             if recorded.rows is not None and not self._agrees(month, recorded, fresh):
                 self._wrong.append(recorded)
             if fresh.rows:
-                (target := self._folder / fresh.key).parent.mkdir(exist_ok=True)
+                (target := Path(self.store.url(fresh.key))).parent.mkdir(parents=True, exist_ok=True)
                 month.path(fresh).rename(target)
             self._fresh[fresh[:3]] = fresh
 
