@@ -15,7 +15,7 @@ from benchmarks.data import DENSE, NATIONAL, Delivery
 from benchmarks.data.deliveries import Form
 from benchmarks.measure import Failed
 from benchmarks.results import goals, say
-from benchmarks.sections import books, commands, extremes, large, layouts, loads, netting, prices
+from benchmarks.sections import books, commands, extremes, lake, large, layouts, loads, netting, prices
 from benchmarks.server import running_server
 from benchmarks.workbench import Bench
 from hippo.settings import make_passable_folder
@@ -38,6 +38,7 @@ GROUPS: dict[str, list[Section]] = {
     "loads": [loads.peers, loads.spellings, loads.second, loads.feed, loads.array, layouts.layouts],
     "netting": [netting.against_baseline, netting.versions, netting.month_to_date],
     "large": [large.reads, large.day, books.books, large.dense_day, large.dense_reads],
+    "lake": [lake.year_query, lake.lake_day, lake.dense_year_query, lake.huge],
     "extremes": [extremes.reverts, extremes.variants, extremes.conflicts, extremes.old_files, extremes.months],
     "everyday": [commands.commands, commands.queries, commands.prefect],
     "more": [loads.dense_peers, loads.dlt_paths, large.large_queries, commands.upgrade],

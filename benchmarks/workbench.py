@@ -99,6 +99,18 @@ class Ledger:
 
         return self.bench.server.observe(measure)
 
+    def query_as_csv(self, text: str, path: Path) -> Timing:
+        """As the reader, on an open connection."""
+
+        def measure() -> Timing:
+            with psycopg.connect(self._url("reader"), options="-c statement_timeout=0") as db, path.open("wb") as file:
+                start = time.perf_counter()
+                with db.cursor().copy(f"COPY ({text}) TO STDOUT (FORMAT csv, HEADER)".encode()) as copy:
+                    file.writelines(copy)
+                return Timing(time.perf_counter() - start, 0, 0, "")
+
+        return self.bench.server.observe(measure)
+
     def dlt(self, delivery: Delivery, path: str) -> Timing:
         return self._peer(delivery, "dlt_load", path)
 
@@ -135,6 +147,9 @@ class Ledger:
             with (self.home / "output" / "1" / name).open("rb") as file:
                 hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return hashes
+
+    def megabytes(self, folder: str) -> float:
+        return sum(path.stat().st_size for path in (self.home / folder).rglob("*") if path.is_file()) / 10**6
 
     def database_megabytes(self) -> float:
         return self.as_admin("SELECT pg_database_size(current_database())")[0][0] / 10**6

@@ -76,7 +76,7 @@ def time_queries(ledger: Ledger) -> None:
     rates = weekly_files(NATIONAL.drugs, ledger.bench.folder / "data")
     timings = _time_each(ledger, ["run --direct --no-export --nadac-dir {rates}", "export"], rates=rates)
     names = ledger.hippo("query", "--json").result["queries"]
-    whole_year = [f"query {name} {{period}} --csv {{csv}}" for name in names]
+    whole_year = [f"query {name} {{period}} --csv {{csv}}" for name in names if "kept_column" not in name]
     check_memory("Rates and queries", timings + _time_each(ledger, whole_year, csv=ledger.home / "rows.csv"))
 
 

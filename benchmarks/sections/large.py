@@ -40,7 +40,7 @@ class Growing:
         self.latest = self.next_day()
         self.timings.append(self.ledger.load(self.latest, *options))
         self.revision += 1
-        if "--no-export" not in options and self.revision > 2:  # each is over a gigabyte
+        if options == ("--direct",) and self.revision > 2:  # each is over a gigabyte
             shutil.rmtree(self.ledger.home / "output" / str(self.revision - 1), ignore_errors=True)
         return self.timings[-1]
 
@@ -132,7 +132,8 @@ def reads(bench: Bench) -> None:
         timings.append(read(large))
         seconds = show(title, timings[-1])
         if old:
-            ratio(f"{title}, times as fast as the baseline", show("  the baseline", read(old)) / seconds, at_least=1)
+            goal = 3 if title in ("report", "qa claims") else 1
+            ratio(f"{title}, times as fast as the baseline", show("  the baseline", read(old)) / seconds, at_least=goal)
     check_memory("Reads of the large national ledger", timings)
 
 

@@ -1,7 +1,7 @@
 """Move many rows between PostgreSQL and Arrow or DuckDB, by COPY."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from pgpq.encoders import StringEncoderBuilder
 from pgpq.schema import Jsonb
 from psycopg import sql
 
-from hippo.db.statements import Connection, copy_out, identifiers
+from hippo.db.statements import Connection, identifiers
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hippo.db.engine import Engine
 
 BATCH_ROWS = 2**11  # about what a socket holds, so that the next is encoded while PostgreSQL reads this one
-_CSV_BLOCK_BYTES = 4 * 2**20
+_PART_BYTES, _CSV_BLOCK_BYTES = 12 * 2**20, 4 * 2**20
 _PARSED = {"integer": pa.int32(), "bigint": pa.int64(), "timestamp with time zone": pa.timestamp("us", "UTC")}
 _JSON_COLUMNS = {"attributes", "fields", "problems"}
 
@@ -58,50 +58,57 @@ def copy_from_engine(db: Connection, table: str, engine: "Engine", query: str) -
 
 def copy_to_engine(db: Connection, query: sql.Composable, engine: "Engine", table: str) -> int:
     """The rows of a PostgreSQL query, into a DuckDB table with the same columns."""
-    with _fetched(db, query, engine, table) as (rows, fetched):
-        if fetched is not None:
-            fetched.insert_into(table)
-    return rows
+    return _fetch(db, query, engine, table, lambda part: part.insert_into(table))
 
 
-def copy_to_parquet(db: Connection, query: sql.Composable, engine: "Engine", like: str, target: Path) -> int:
-    """The same into a file, unless there is no row. Columns that are mostly empty take no room there."""
-    with _fetched(db, query, engine, like) as (rows, fetched):
-        if fetched is not None:
-            fetched.write_parquet(str(target), compression="uncompressed")
-    return rows
+def copy_to_parquet(db: Connection, query: sql.Composable, engine: "Engine", like: str, folder: Path) -> list[str]:
+    """The same into files, in which columns that are mostly empty take no room. Returns their paths."""
+    paths: list[str] = []
+
+    def write(part: "DuckDBPyRelation") -> None:
+        paths.append(str(folder / f"{like}-{len(paths)}.parquet"))
+        part.write_parquet(paths[-1], compression="uncompressed")
+
+    _fetch(db, query, engine, like, write)
+    return paths
 
 
-@contextmanager
-def _fetched(
-    db: Connection, query: sql.Composable, engine: "Engine", like: str
-) -> Iterator[tuple[int, "DuckDBPyRelation | None"]]:
-    ((spill,),) = engine.execute("SELECT current_setting('temp_directory')").fetchall()
-    path = Path(spill).with_name(f"{like}.csv")
-    if rows := copy_out(db, query, path):
-        table = engine.table(like)
-        casts = (f'"{name}"::{type_} AS "{name}"' for name, type_ in zip(table.columns, table.types, strict=True))
-        with _read_csv(path, table) as reader:
-            yield rows, engine.from_arrow(reader).project(", ".join(casts))
-    else:
-        yield 0, None
-    path.unlink()
+def _fetch(
+    db: Connection, query: sql.Composable, engine: "Engine", like: str, keep: Callable[["DuckDBPyRelation"], None]
+) -> int:
+    """Each part is parsed and kept while PostgreSQL sends the next."""
+    cursor, text, kept = db.cursor(), bytearray(), None
+    with ThreadPoolExecutor(1) as thread:
+        with cursor.copy(sql.SQL("COPY ({}) TO STDOUT (FORMAT csv)").format(query)) as copy:
+            for row in copy:
+                text += row
+                if len(text) > _PART_BYTES:
+                    if kept:
+                        kept.result()
+                    kept, text = thread.submit(lambda part: keep(_parsed(part, engine, like)), text), bytearray()
+        if kept:
+            kept.result()
+    if text:
+        keep(_parsed(text, engine, like))
+    return cursor.rowcount
 
 
-def _read_csv(path: Path, like: "DuckDBPyRelation") -> pa.RecordBatchReader:
+def _parsed(text: bytearray, engine: "Engine", like: str) -> "DuckDBPyRelation":
     """Arrow parses decimals and times several times as fast as DuckDB, which converts the rest from text."""
-    types = {
+    table = engine.table(like)
+    types = dict(zip(table.columns, table.types, strict=True))
+    parsed_as = {
         name: pa.decimal128(**dict(it.children)) if it.id == "decimal" else _PARSED.get(it.id, pa.string())
-        for name, it in zip(like.columns, like.types, strict=True)
+        for name, it in types.items()
     }
-    return csv.open_csv(
-        path,
-        csv.ReadOptions(column_names=like.columns, block_size=_CSV_BLOCK_BYTES, use_threads=False),
+    nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
+    rows = csv.read_csv(
+        pa.BufferReader(text),
+        csv.ReadOptions(column_names=table.columns, block_size=_CSV_BLOCK_BYTES, use_threads=False),
         csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(
-            column_types=types, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
-        ),
+        csv.ConvertOptions(column_types=parsed_as, **nulls),
     )
+    return engine.from_arrow(rows).project(", ".join(f'"{name}"::{it} AS "{name}"' for name, it in types.items()))
 
 
 def _with_plain_booleans(batch: pa.RecordBatch) -> pa.RecordBatch:

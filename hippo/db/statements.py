@@ -60,11 +60,3 @@ def identifiers(names: Iterable[str]) -> sql.Composed:
 def listed(values: Iterable[object]) -> sql.Composed:
     """A list of literals."""
     return sql.SQL(", ").join(map(sql.Literal, values))
-
-
-def copy_out(db: Connection, query: sql.Composable, path: Path) -> int:
-    """Write a query's result as CSV without a header. Returns the number of rows."""
-    cursor = db.cursor()
-    with path.open("wb") as file, cursor.copy(sql.SQL("COPY ({}) TO STDOUT (FORMAT csv)").format(query)) as copy:
-        file.writelines(copy)
-    return cursor.rowcount

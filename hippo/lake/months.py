@@ -94,7 +94,9 @@ def compute(
     def work(own: Path) -> None:
         own.mkdir()
         try:
-            with open_engine(own, more_bytes=_BYTES_FOR_TABLES, threads=settings.workers // workers) as engine:
+            with open_engine(
+                own, more_bytes=_BYTES_FOR_TABLES, threads=max(settings.workers // workers, min(settings.workers, 2))
+            ) as engine:
                 engine.execute(analytics.for_duckdb())
                 with transaction(settings, revision=revision) as db:
                     fetch(db, engine, "viewed_pharmacies")

@@ -33,7 +33,9 @@ SELECT count(*) AS in_scope_claims, (SELECT coalesce(sum(price), 0) FROM analyti
 FROM ledger.viewed_claims;
 
 -- name: write
-COPY (SELECT {columns} FROM {view} {order}) TO {path} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, WRITE_BLOOM_FILTER false);
+COPY (SELECT {columns} FROM {view} {order}) TO {path} (
+    FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 2000, WRITE_BLOOM_FILTER false
+);
 
 -- name: middles
 SELECT month, {revision}::INTEGER AS revision, * EXCLUDE (month) FROM ledger.market_middles ORDER BY ndc

@@ -2,53 +2,40 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from hippo.db.columns import copy_from_engine, copy_to_engine, copy_to_parquet
 from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.db.statements import Connection, Statements
 from hippo.ledger.core.columns import LISTS
-from hippo.ledger.core.inputs import Inputs
 
 SQL = Statements(__file__)
 ASKING = EngineStatements(Path(__file__).with_name("asking"), **LISTS)
 
 
-class Fetch:
-    def __init__(self, db: Connection, engine: Engine, revision: int) -> None:
-        self._db, self._engine, self._revision = db, engine, revision
+def fetch(db: Connection, engine: Engine, revision: int, today: date, relisted: bool, folder: Path) -> None:
+    def load(*tables: str) -> int:
+        queries = {table: SQL.compose(table, revision=revision, today=today, **LISTS) for table in tables}
+        return sum(copy_to_engine(db, query, engine, table) for table, query in queries.items())
 
-    def everything(self, inputs: Inputs, today: date, path: Path) -> None:
-        self._run("declare")
-        for table in ("files", "stored_totals", "latest_days", "closed_months"):
-            self._load(table, today=today)
-        # An empty ledger has no IDs to look up, so skip sending them.
-        if SQL.one(self._db, "ledger")["has_ids"]:
-            self._send("wanted", "delivered_keys")
-        self._run("want_others")
-        if inputs.relisted:
-            self._run("want_relisted")
-        self._run("find_records")
-        if copy_to_parquet(self._db, SQL.compose("stored_records", **LISTS), self._engine, "fetched_records", path):
-            open_parquet(self._engine, "stored_records", [str(path)])
-        for table in ("invalid", "stored_disputes", "superseded_rows"):
-            self._load(table)
-        self._run("plan_freely")
-        if self._send("wanted_blocks", "blocks"):
-            self._load("stored_repeats")
-        if self._load("resolved_ids"):
-            self._send("resolved_rows", "resolved_rows")
-            self._load("decided")
-        self._run("finish")
-        if ASKING.all(self._engine, "any_claims"):
-            self._load("pharmacies")
+    def send(table: str) -> int:
+        return copy_from_engine(db, table, engine, ASKING.text(table))
 
-    def _run(self, name: str) -> None:
-        SQL.run(self._db, name, revision=self._revision)
-
-    def _send(self, table: str, query: str) -> int:
-        return copy_from_engine(self._db, table, self._engine, ASKING.text(query))
-
-    def _load(self, table: str, **values: Any) -> int:
-        query = SQL.compose(table, revision=self._revision, **LISTS, **values)
-        return copy_to_engine(self._db, query, self._engine, table)
+    SQL.run(db, "declare", revision=revision)
+    load("files", "stored_totals", "latest_days", "closed_months")
+    # An empty ledger has no IDs to look up, so skip sending them.
+    if SQL.one(db, "ledger")["has_ids"]:
+        send("wanted")
+    for step in ("want_others", *(["want_relisted"] if relisted else []), "find_records"):
+        SQL.run(db, step, revision=revision)
+    if paths := copy_to_parquet(db, SQL.compose("stored_records", **LISTS), engine, "fetched_records", folder):
+        open_parquet(engine, "stored_records", paths)
+    load("invalid", "stored_disputes", "superseded_rows")
+    SQL.run(db, "plan_freely")
+    if send("wanted_blocks"):
+        load("stored_repeats")
+    if load("resolved_ids"):
+        send("resolved_rows")
+        load("decided")
+    SQL.run(db, "finish")
+    if ASKING.all(engine, "any_claims"):
+        load("pharmacies")

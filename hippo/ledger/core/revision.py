@@ -14,7 +14,7 @@ from hippo.db.statements import Connection, Row, Statements, identifiers, listed
 from hippo.jsonable import json_text
 from hippo.ledger import readings
 from hippo.ledger.core import compute, inputs, rereads, store
-from hippo.ledger.core.fetch import Fetch
+from hippo.ledger.core.fetch import fetch
 from hippo.ledger.entry import Change, Entry, Totals, fingerprint
 from hippo.prices import rates
 from hippo.sources.id_key import IdKey
@@ -60,17 +60,17 @@ def applied(
 
     with open_engine(staged, compute.staged_rows(staged), _BYTES_FOR_TABLES) as engine:
         compute.declare(engine, staged, given.new_files)
-        Fetch(db, engine, revision).everything(given, occasion.today, staged / "stored.parquet")
+        fetch(db, engine, revision, occasion.today, given.relisted, staged)
 
         compute.find_repeats(engine)
         rereads.link_same_rows(engine, retained, new_files, staged, partial(readings.describe, db))
         compute.find_lone_claims(engine, occasion)
         # PostgreSQL takes those on one core, while the others are netted on another.
-        with ThreadPoolExecutor(1) as thread:
+        with store.indexed_afterwards(db, engine), ThreadPoolExecutor(1) as thread:
             netting = thread.submit(compute.net_and_add_up, engine.cursor(), occasion)
-            store.lone_claims(db, engine, revision)
+            store.open_versions(db, engine, revision, "lone_claims")
             netting.result()
-        store.the_rest(db, engine, revision)
+            store.the_rest(db, engine, revision)
 
         after = Totals(**SQL.one(db, "totals"))
         _assert_balanced(store.RESULTS.all(engine, "checks")[0], before, after)

@@ -78,8 +78,10 @@ CREATE TABLE earlier_claims (feed VARCHAR, ndc VARCHAR, price DOUBLE, quantity D
 -- These are only ratios, so floats will do.
 WITH sample AS MATERIALIZED (
     SELECT file_id, rank, delivered.feed, ndc, price::DOUBLE AS price, quantity::DOUBLE AS quantity
-    FROM delivered JOIN (FROM files WHERE list_contains({files}::INTEGER[], file_id)) USING (file_id)
-    WHERE kind = 'claims' AND hash(position) % (valid_records // 100 + 1) = 0
+    FROM delivered JOIN (
+        SELECT file_id, rank, (valid_records // 100 + 1)::UBIGINT AS one_in FROM files WHERE list_contains({files}::INTEGER[], file_id)
+    ) USING (file_id)
+    WHERE kind = 'claims' AND hash(position) % one_in = 0
 ),
 usual AS (
     SELECT feed, ndc, field, median(value) AS usual_value, count(*) AS earlier_rows

@@ -1,10 +1,10 @@
--- DuckDB's side of the fetch: what it asks PostgreSQL about.
+-- DuckDB's side of the fetch: what it asks PostgreSQL about, in the temporary tables of these names.
 
--- name: delivered_keys
+-- name: wanted
 -- A claim that a revert names is wanted too.
 SELECT id, key FROM delivered UNION SELECT claim_id, claim_id FROM delivered WHERE claim_id IS NOT NULL ORDER BY id
 
--- name: blocks
+-- name: wanted_blocks
 -- The repeats of a record matter while its own file doesn't count throughout, or when a file that repeats it comes or goes.
 SELECT file_id AS of_file_id, block_of(position) AS block, counted_before AND counts_now AS steady
 FROM stored JOIN files USING (file_id)

@@ -1,5 +1,8 @@
 -- The compute step's results, in DuckDB, with the columns of the PostgreSQL tables that take them.
 
+-- name: staged
+SELECT coalesce(sum(valid_records), 0) AS rows FROM files SEMI JOIN new_files USING (file_id)
+
 -- name: ended_records
 SELECT id, file_id, position FROM ended ORDER BY id
 
