@@ -91,7 +91,7 @@ def _service_names() -> list[str]:
 def _runner_environment(settings: Settings) -> dict[str, str]:
     variables = prefect_server.service_environment(settings) | prefect_server.client_environment(settings)
     # The runners have a working directory of their own, where a relative path would mean something else.
-    for name in ("INPUT_DIR", "RETAINED_URL", "OUTPUT_URL", "QA_REPORT_URL", "QA_CONFIG"):
+    for name in ("INPUT_DIR", "RETAINED_URL", "OUTPUT_URL", "LAKE_URL", "QA_REPORT_URL", "QA_CONFIG"):
         value = os.environ.get(f"HIPPO_{name}")
         if value and "://" not in value:
             variables[f"HIPPO_{name}"] = str(Path(value).expanduser().absolute())

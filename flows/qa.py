@@ -49,7 +49,7 @@ def qa_checkpoint(**parameters: Any) -> Outcome:
         _show_build(summaries, finished=False)
         raise
     _show_build(summaries, finished=True)
-    return Outcome(summaries=summaries, strict=request.strict).accepted()
+    return Outcome(summaries=summaries, strict=request.strict).checked()
 
 
 @flow(on_crashed=[on_crashed])
@@ -65,7 +65,7 @@ def qa_claims(revision: int | None = None, strict: bool = False) -> Outcome:
     summary = run_step(check_revision, revision)
     _attach(summary, summary.markdown)
     label_run(summary.status)
-    return Outcome(summaries=[summary], strict=strict).accepted()
+    return Outcome(summaries=[summary], strict=strict).checked()
 
 
 def _slug(text: str) -> str:

@@ -4,7 +4,7 @@ trino: setup ## Install a Trino server and its Java into .tools/ (750 MB)
 	$(TOOLS) $(BIN)/python -m tests.support.trino_server
 
 # Java's optimising compiler costs more than it saves in a server that lives for a minute or two.
-test-trino: trino ## Check that QA gives the same results on a real Trino server
+test-trino: trino ## Check QA and the Iceberg tables on a real Trino server
 	$(TOOLS) env REQUIRE_TRINO=1 JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 $(PYTEST) -m trino
 
 benchmark-qa: trino .tools/soda/.installed ## Time the QA checkpoints against a plain scan and Soda Core. Options go in ARGS

@@ -102,8 +102,8 @@ class Outcome(BaseModel):
             "checkpoints": each,
         }
 
-    def accepted(self) -> "Outcome":
-        """QA runs beside the build, so a flag fails the run only when it is strict."""
+    def checked(self) -> "Outcome":
+        """Raises if the run must fail. QA runs beside the build, so a flag fails the run only when it is strict."""
         problems = [
             f"{summary.checkpoint} {summary.status} ({', '.join(summary.codes)}): see {summary.report_path}"
             for summary in self.summaries

@@ -24,7 +24,7 @@ def run_direct(settings: Settings, **parameters: Any) -> Outcome:
     request = QaRequest.parse(**parameters)
     build = find_build(settings, request, uuid4().hex[:12])
     summaries = [run_checkpoint(settings, request, build, checkpoint) for checkpoint in request.checkpoints]
-    return Outcome(summaries=summaries, strict=request.strict).accepted()
+    return Outcome(summaries=summaries, strict=request.strict).checked()
 
 
 def find_build(settings: Settings, request: QaRequest, new_id: str) -> Build:

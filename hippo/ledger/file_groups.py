@@ -30,6 +30,11 @@ def replaced_files(db: Connection, store: Store) -> list[int]:
     return [file_id for files in groups.values() for _, file_id in sorted(files)[:-1]]
 
 
+def is_ungrouped(rule: Rule | None, path: str) -> bool:
+    """Whether the feed has an expression, and it doesn't match the file."""
+    return isinstance(rule, ReplaceFiles) and _group(rule, path) == path
+
+
 def name_order(path: str) -> NameOrder:
     """By name and then by folder, with numbers compared as numbers: v2 comes before v10."""
     name = PurePosixPath(path).name

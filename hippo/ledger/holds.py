@@ -45,6 +45,7 @@ class Inspection:
             self._ambiguous_rows,
             self._dropped_records,
             self._undeclared_replacements,
+            self._ungrouped_replacements,
             self._changed_scale,
         )
         return [] if accept_anomalies else [hold for check in checks for hold in check()]
@@ -170,6 +171,24 @@ class Inspection:
                     f"lacks {found['lacking']:,} others from the same dates, which would still count. {remedy}"
                 )
                 yield Hold("undeclared_replacement", message, [file["path"]], found)
+
+    def _ungrouped_replacements(self) -> Iterator[Hold]:
+        """As when each export of a table comes in several parts, which replace nothing and which nothing replaces."""
+        rules = file_groups.rules_by_feed(self.db, self.store) if self.has_feeds else {}
+        for feed in sorted(rules.keys() & {file["feed"] for file in self.new_files}):
+            counted = SQL.all(self.db, "counted_files", feed=feed, revision=self.revision)
+            loose = [file for file in counted if file_groups.is_ungrouped(rules[feed], file["path"])]
+            if not (earlier := [file["path"] for file in loose if not file["arrives"]]):
+                continue
+            new = [file["file_id"] for file in counted if file["arrives"]]
+            if found := SQL.all(self.db, "repeating_ungrouped", files=new, loose=[file["file_id"] for file in loose]):
+                paths = [self.files[row["file_id"]]["path"] for row in found]
+                message = (
+                    f"{paths[0]} mostly repeats earlier rows, but doesn't replace {earlier[0]}, whose name replace_files "
+                    "doesn't match. Claims that the partner has deleted since would still count. If the new files restate "
+                    "the earlier ones, withdraw those first, and put the parts of each export in one .zip from now on."
+                )
+                yield Hold("undeclared_replacement", message, paths, {"files": len(paths)})
 
     def _changed_scale(self) -> Iterator[Hold]:
         if not (files := [file["file_id"] for file in self.new_files]):

@@ -20,7 +20,7 @@ CHECKS = (check_accounting, check_figures, check_shares, check_new_records, chec
 
 
 def run_direct(settings: Settings, revision: int | None = None, strict: bool = False) -> Outcome:
-    return Outcome(summaries=[check_revision(settings, revision)], strict=strict).accepted()
+    return Outcome(summaries=[check_revision(settings, revision)], strict=strict).checked()
 
 
 def check_revision(settings: Settings, revision: int | None) -> Summary:

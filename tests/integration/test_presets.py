@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import pytest
 
+from hippo import audit
+from hippo.errors import PublicationHeld
 from hippo.feeds.draft import draft_feed
 from tests.support.drafts import candidates, choose
 from tests.support.ledger import NDC, NPI, PHARMACIES, write
@@ -53,6 +55,16 @@ def test_a_tuva_export_replaces_the_one_before(net_value):
 def test_the_parts_of_one_tuva_export_all_count(net_value):
     names = ["part-00000-x.csv", "part-00001-x.csv", "data_0_0_0.csv", "claims-000000000001.csv"]
     assert net_value(TUVA, {name: table(f"{name},{10**power}") for power, name in enumerate(names)}) == 1111
+
+
+@pytest.mark.parametrize("name", ["part-00000-y.csv", "claims_2024-05.csv"])
+def test_a_tuva_export_after_one_in_parts_is_held_until_those_are_withdrawn(net_value, settings, name):
+    assert net_value(TUVA, {"part-00000-x.csv": table("A,100", "B,20"), "part-00001-x.csv": table("C,3")}) == 123
+    with pytest.raises(PublicationHeld, match="withdraw those first"):
+        net_value(TUVA, {name: table("A,100", "C,3")})
+    for part in ("part-00000-x.csv", "part-00001-x.csv"):
+        audit.withdraw(settings, part, "restated")
+    assert net_value(TUVA, {}) == 103
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,19 @@ WHERE 2 * records > valid_records AND (feed <> 'default' OR earlier.path = later
   AND (earlier.from_revision, earlier.path COLLATE "C") < (later.from_revision, later.path)
 ORDER BY new, earlier.from_revision DESC, earlier.path COLLATE "C" DESC;
 
+-- name: counted_files
+SELECT file_id, path, from_revision = {revision} AS arrives FROM counted_files JOIN files ON files.id = file_id
+WHERE feed = {feed} AND to_revision = open_end()
+ORDER BY path COLLATE "C";
+
+-- name: repeating_ungrouped
+-- The new files that mostly repeat others, where the one or the others are in no group of `replace_files`.
+SELECT file_id FROM repeats JOIN files ON files.id = file_id
+WHERE file_id = ANY({files}::integer[]) AND of_file_id <> file_id AND ARRAY[file_id, of_file_id] && {loose}::integer[]
+GROUP BY file_id, valid_records
+HAVING 2 * sum(cardinality(positions)) > valid_records
+ORDER BY file_id;
+
 -- name: lacking
 -- How many of the old file's rows the new one repeats, and how many from its own days it lacks that still have an effect.
 WITH in_old AS (
