@@ -19,6 +19,7 @@ from hippo.exports.revision import (
     same_quality,
     write_files,
 )
+from hippo.lake import catalog
 from hippo.lake.files import open_lake
 from hippo.lake.verify import Recomputed
 from hippo.ledger import journal, readings, revise, summary
@@ -44,8 +45,12 @@ def verify(settings: Settings, revision: int | None = None, repair: bool = False
             fresh = Recomputed(lake, folder)
             wrong = fresh.wrong_files(revision, target)
             while wrong and repair and not problems:
-                lake.write((file := wrong.pop()).revision, [file])
+                if (file := wrong.pop()).key:
+                    lake.store.delete(file.key)
+                lake.write(file.revision, [file])
                 repaired.append(f"Wrote {file.name} of {file.month:%Y-%m} to the lake again.")
+            if repaired and settings.iceberg_catalog:
+                catalog.commit(lake, target)
             problems += (
                 f"The lake's {file.name} of {file.month:%Y-%m} at revision {file.revision} is missing or differs from "
                 "the database. `hippo verify --repair` writes it again, if the database is sound."

@@ -63,7 +63,9 @@ def prune_exports(settings: Settings, keep: int, just_written: int | None = None
         with transaction(settings) as db:
             SQL.run(db, "forget_pieces", kept=kept)
             batches = waiting.discard_abandoned(db, settings.retained_store())
-        of_lake = prune_lake(settings, {*kept, *closing})
+        # A revision after the newest export may be in the middle of its own.
+        since = min(max(whole, default=max(fingerprints)) + 1, max(fingerprints))
+        of_lake = prune_lake(settings, {*kept, *closing}, since, must=just_written is None)
     return {
         "removed": list(doomed),
         "kept": kept,

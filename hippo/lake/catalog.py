@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from hippo.db.statements import Statements
 from hippo.errors import ConfigError, HippoError, TransientError
 from hippo.lake.files import TABLES, Lake
+from hippo.ledger.revise import latest_revision
 
 if TYPE_CHECKING:
     from hippo.lake.iceberg import IcebergTable
 
 SQL = Statements(__file__)
-_MARKER = "iceberg/catalog.txt"  # says that snapshots may need files which the ledger no longer does
 _REFUSALS = ("ForbiddenError", "UnauthorizedError", "OAuthError", "NotInstalledError", "NoSuchPropertyException")
 
 
@@ -21,11 +21,14 @@ def commit(lake: Lake, revision: int) -> None:
     SQL.run(lake.db, "lock")
     closes = {row["revision"]: row["tag"] for row in SQL.all(lake.db, "closes")}
     files = {each: lake.files(each) for each in sorted({revision, *closes}, reverse=True)}
-    latest = SQL.one(lake.db, "latest")["revision"]
-    if lake.store.read(marker := f"{lake.folder}/{_MARKER}") != (name := _name(lake).encode()):
-        lake.store.write(marker, name)
-    with _tables(lake, f"Revision {revision} is published and exported, and the next export tries again.") as tables:
+    latest = latest_revision(lake.db)
+    consequence = f"Revision {revision} is published and exported, and the next export tries again."
+    is_marked = _is_marked(lake, consequence)
+    with _tables(lake, consequence) as tables:
+        if not is_marked:
+            lake.store.write(_marker(lake), _name(lake).encode())
         for table in tables:
+            table.create_if_missing()
             for each, its_files in files.items():
                 own = [file.key for file in its_files if file.name == table.name]
                 table.commit(each, own, closes.get(each), is_latest=each == latest)
@@ -34,16 +37,32 @@ def commit(lake: Lake, revision: int) -> None:
 
 def expire(lake: Lake, revisions: set[int]) -> set[str]:
     """Drop the tags of all other revisions, and the snapshots without a tag. Returns the keys that the rest need."""
-    marker = f"{lake.folder}/{_MARKER}"
-    if (name := lake.store.read(marker)) is None:
+    consequence = "No file of the lake was deleted."
+    if not _is_marked(lake, consequence):
         return set()
-    if name.decode() != _name(lake):
+    with _tables(lake, consequence) as tables:
+        if missing := [table.name for table in tables if not table.exists]:
+            raise ConfigError(
+                f"The Iceberg table {_name(lake)}.{missing[0]} is missing. {consequence} Check the catalog's settings. "
+                "If the table was dropped, the next export makes it again."
+            )
+        return {_marker(lake)}.union(*(table.expire(revisions) for table in tables))
+
+
+def _is_marked(lake: Lake, consequence: str) -> bool:
+    """Whether Iceberg tables use the lake. Only one set may, since a prune must know every snapshot."""
+    name = lake.store.read(_marker(lake))
+    if name is not None and name.decode() != _name(lake):
         raise ConfigError(
-            f"The Iceberg tables {name.decode()} use the lake's files, so none was deleted. Set HIPPO_ICEBERG_CATALOG "
-            f"and HIPPO_ICEBERG_NAMESPACE to them. If those tables are gone, delete {lake.store.url(marker)}."
+            f"The Iceberg tables in {name.decode()} use this lake. Set HIPPO_ICEBERG_CATALOG and "
+            f"HIPPO_ICEBERG_NAMESPACE to them or, if they are gone, delete {lake.store.url(_marker(lake))}. "
+            f"{consequence}"
         )
-    with _tables(lake, "No file of the lake was deleted.") as tables:
-        return {marker}.union(*(table.expire(revisions) for table in tables))
+    return name is not None
+
+
+def _marker(lake: Lake) -> str:
+    return f"{lake.folder}/iceberg/catalog.txt"
 
 
 def _name(lake: Lake) -> str:

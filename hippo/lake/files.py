@@ -57,6 +57,10 @@ class Lake:
             self.write(revision, [file for file in missing if file.month in months])
         return [file for file in self.needed(revision, days) if file.rows and file.name in names]
 
+    def try_alone(self) -> bool:
+        """Keep all others out from now on, unless one has the lake open."""
+        return SQL.one(self.db, "try_alone")["alone"]
+
     def is_intact(self, file: MonthFile) -> bool:
         """The bytes are read only if the store shows another version than when they were last checked."""
         if not file.rows:
@@ -95,10 +99,10 @@ class Lake:
 
 
 @contextmanager
-def open_lake(settings: Settings, alone: bool = False) -> Iterator[Lake]:
-    """No file is pruned while it is open. Open it once at a time, since a prune that waits would block the second."""
+def open_lake(settings: Settings) -> Iterator[Lake]:
+    """No file is pruned while it is open."""
     with file_errors(), transaction(settings) as db:
-        SQL.run(db, "lock" if alone else "share")
+        SQL.run(db, "share")
         yield Lake(settings, db)
 
 

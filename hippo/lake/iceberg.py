@@ -36,16 +36,20 @@ class IcebergTable:
     def __init__(self, lake: Lake, catalog: Catalog, name: str) -> None:
         root = lake.store.url("").rstrip("/")
         self.name, self._root = name, f"{root}/" if "://" in root else f"file://{root}/"
-        identifier = (lake.settings.iceberg_namespace, name)
+        self._catalog, self._identifier, self._ledger = catalog, (lake.settings.iceberg_namespace, name), lake.folder
         try:
-            self._table = catalog.load_table(identifier)
+            self._table, self.exists = catalog.load_table(self._identifier), True
         except NoSuchTableError:
-            self._table = self._create(catalog, identifier, lake.folder)
-        if self._table.properties.get(_LEDGER) != lake.folder:
+            self.exists = False
+        if self.exists and self._table.properties.get(_LEDGER) != self._ledger:
             raise ConfigError(
-                f"The Iceberg table {'.'.join(identifier)} isn't this ledger's, so Hippo leaves it alone. Set another "
-                "HIPPO_ICEBERG_NAMESPACE."
+                f"The Iceberg table {'.'.join(self._identifier)} isn't this ledger's, so Hippo leaves it alone. Set "
+                "another HIPPO_ICEBERG_NAMESPACE."
             )
+
+    def create_if_missing(self) -> None:
+        if not self.exists:
+            self._table, self.exists = self._create(), True
 
     def commit(self, revision: int, keys: list[str], close: str | None, is_latest: bool) -> None:
         """An older revision gets its tags, and leaves the current snapshot as it is."""
@@ -79,8 +83,7 @@ class IcebergTable:
         paths |= {*manifests, *(snapshot.manifest_list for snapshot in table.snapshots())}
         paths |= {it.data_file.file_path for each in manifests.values() for it in each.fetch_manifest_entry(table.io)}
         # By the last parts alone, so that another spelling of the lake's URL frees nothing that is in use.
-        folder = table.properties[_LEDGER]
-        return {folder + path.rpartition(folder)[2] for path in paths}
+        return {self._ledger + path.rpartition(self._ledger)[2] for path in paths}
 
     def _add_snapshot(self, transaction: Transaction, paths: set[str], digest: str, is_current: bool) -> int:
         table = self._table
@@ -102,7 +105,7 @@ class IcebergTable:
                 for tag in unwanted:
                     snapshots.remove_tag(tag)
 
-    def _create(self, catalog: Catalog, identifier: tuple[str, str], ledger: str) -> Table:
+    def _create(self) -> Table:
         columns = CATALOG.views[self.name].columns
         fields = [
             types.NestedField(number, name, _TYPES.get(column.type, types.StringType()), doc=column.description)
@@ -114,10 +117,12 @@ class IcebergTable:
         else:
             partition = PartitionField(schema.find_field("claim_date").field_id, 1000, MonthTransform(), "claim_month")
         properties = {
-            _LEDGER: ledger,
+            _LEDGER: self._ledger,
             "schema.name-mapping.default": schema.name_mapping.model_dump_json(),
             "write.metadata.previous-versions-max": "10",
         }
-        catalog.create_namespace_if_not_exists(identifier[0])
-        location = f"{self._root}{ledger}/iceberg/{self.name}"
-        return catalog.create_table(identifier, schema, location, PartitionSpec(partition), properties=properties)
+        self._catalog.create_namespace_if_not_exists(self._identifier[0])
+        location = f"{self._root}{self._ledger}/iceberg/{self.name}"
+        return self._catalog.create_table(
+            self._identifier, schema, location, PartitionSpec(partition), properties=properties
+        )

@@ -26,6 +26,7 @@ from hippo.storage import sha256_of
 
 SQL, COMPUTED = Statements(__file__), EngineStatements(__file__)
 _BYTES_FOR_TABLES = 170 * 10**6  # for each month at work. The rest spills to disk
+_MONTHS_AT_ONCE, _MOST_THREADS = 2, 3  # more would take over a gigabyte
 _SORTED = {"pharmacy_daily", "ndc_pricing", "nadac_margins"}  # as their CSVs are
 
 
@@ -86,17 +87,15 @@ class Month:
 def compute(
     settings: Settings, revision: int, files: list[MonthFile], folder: Path, use: Callable[[Month], None]
 ) -> None:
-    """Hand each month to `use`, on all cores. A revision never changes, so several transactions can read it."""
+    """Hand each month to `use`, several at once. A revision never changes, so several transactions can read it."""
     by_month = attrgetter("month")
     waiting = deque(list(group) for _, group in groupby(sorted(files, key=by_month), by_month))
-    workers = min(settings.workers, len(waiting))
+    workers = min(settings.workers, _MONTHS_AT_ONCE, len(waiting))
 
     def work(own: Path) -> None:
         own.mkdir()
         try:
-            with open_engine(
-                own, more_bytes=_BYTES_FOR_TABLES, threads=max(settings.workers // workers, min(settings.workers, 2))
-            ) as engine:
+            with open_engine(own, more_bytes=_BYTES_FOR_TABLES, threads=min(settings.workers, _MOST_THREADS)) as engine:
                 engine.execute(analytics.for_duckdb())
                 with transaction(settings, revision=revision) as db:
                     fetch(db, engine, "viewed_pharmacies")

@@ -11,7 +11,7 @@ from psycopg import sql
 from hippo import analytics
 from hippo.analytics.catalog import CATALOG
 from hippo.db.connection import transaction
-from hippo.db.engine import Engine, EngineStatements, open_engine
+from hippo.db.engine import Engine, EngineStatements, open_engine, open_parquet
 from hippo.db.statements import Connection, Statements, identifiers
 from hippo.lake.files import ALL_DAYS, TABLES, Days, MonthFile, local_path, open_lake
 from hippo.prices import rates
@@ -19,7 +19,7 @@ from hippo.settings import Settings
 from hippo.storage import Store
 
 SQL, POSTGRES = EngineStatements(__file__), Statements(__file__)
-_BYTES_FOR_EACH_THREAD = 230 * 10**6
+_BYTES_FOR_TABLES, _MOST_THREADS = 500 * 10**6, 4  # the rest spills to disk
 _DOWNLOADS_AT_ONCE = 8
 
 
@@ -48,8 +48,8 @@ def open_tables(settings: Settings, revision: int, names: Collection[str], days:
 def tables_of(
     settings: Settings, store: Store, files: list[MonthFile], names: Collection[str], with_formulas: bool = False
 ) -> Iterator[Tables]:
-    memory = _BYTES_FOR_EACH_THREAD * max(settings.workers, 2)
-    with store.scratch() as scratch, open_engine(scratch, more_bytes=memory, threads=settings.workers) as engine:
+    cores = min(settings.workers, _MOST_THREADS)
+    with store.scratch() as scratch, open_engine(scratch, more_bytes=_BYTES_FOR_TABLES, threads=cores) as engine:
         with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
             paths = dict(
                 zip(files, threads.map(lambda file: str(local_path(store, file, scratch)), files), strict=True)
@@ -58,7 +58,7 @@ def tables_of(
         SQL.run(engine, "prepare")
         for name in names:
             if own := [path for file, path in paths.items() if file.name == name]:
-                SQL.run(engine, "of_files", table=sql.Identifier("analytics", name), paths=own)
+                open_parquet(engine, name, own)
             else:
                 declare_empty(engine, name)
         yield Tables(engine, scratch, paths)

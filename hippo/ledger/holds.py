@@ -184,9 +184,9 @@ class Inspection:
             if found := SQL.all(self.db, "repeating_ungrouped", files=new, loose=[file["file_id"] for file in loose]):
                 paths = [self.files[row["file_id"]]["path"] for row in found]
                 message = (
-                    f"{paths[0]} mostly repeats earlier rows, but doesn't replace {earlier[0]}, whose name replace_files "
-                    "doesn't match. Claims that the partner has deleted since would still count. If the new files restate "
-                    "the earlier ones, withdraw those first, and put the parts of each export in one .zip from now on."
+                    f"{paths[0]} mostly repeats earlier rows, but doesn't replace {earlier[0]}, whose name "
+                    "replace_files doesn't match. Claims that the partner has deleted since would still count. If the "
+                    "new files restate the earlier ones, withdraw those first, and put each later export in one .zip."
                 )
                 yield Hold("undeclared_replacement", message, paths, {"files": len(paths)})
 

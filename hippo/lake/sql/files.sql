@@ -1,8 +1,9 @@
 -- name: share
 SELECT pg_advisory_xact_lock_shared(hashtext('hippo'), 4);
 
--- name: lock
-SELECT pg_advisory_xact_lock(hashtext('hippo'), 4);
+-- name: try_alone
+-- Waiting for this lock would keep every later reader waiting too.
+SELECT pg_try_advisory_xact_lock(hashtext('hippo'), 4) AS alone;
 
 -- name: ledger
 SELECT ledger_id::text FROM revisions WHERE revision = 1;

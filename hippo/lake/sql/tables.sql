@@ -4,10 +4,6 @@ SET arrow_lossless_conversion = false;
 SET default_null_order = 'postgres';
 SET search_path = analytics;
 
--- name: of_files
--- DuckDB would take a folder named like `month=2024-03` for a column.
-CREATE OR REPLACE VIEW {table} AS FROM read_parquet({paths}, hive_partitioning = false);
-
 -- name: empty
 DROP VIEW IF EXISTS {table};
 CREATE TABLE {table} ({columns});

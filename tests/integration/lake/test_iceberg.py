@@ -110,7 +110,7 @@ def test_each_export_and_close_has_its_tag_and_prune_breaks_none_that_remains(le
     data_files = {task.file.file_path for name in TABLES for task in table(ledger, name).scan().plan_files()}
     assert {"/".join(path.split("/")[-3:]) for path in data_files} < month_files(settings)
 
-    with pytest.raises(ConfigError, match="none was deleted"):
+    with pytest.raises(ConfigError, match="No file of the lake was deleted"):
         audit.prune(settings.model_copy(update={"iceberg_catalog": None}), keep=1)
     for name in VALUES:
         (own := table(ledger, name)).manage_snapshots().create_tag(own.refs()["r3"].snapshot_id, "audit").commit()
@@ -150,6 +150,13 @@ def test_a_failed_commit_leaves_the_revision_and_the_next_export_catches_up(
     )
     ledger.deliver(claims=[claim(3, timestamp="2024-05-01")], export=True)
     assert values(ledger) == {30}
+
+    with pytest.raises(ConfigError, match="use this lake"):
+        audit.metrics(ledger.settings.model_copy(update={"iceberg_namespace": "second"}))
+    with catalogs.load_catalog("lake") as catalog:
+        catalog.drop_table((ledger.settings.iceberg_namespace, "claims"))
+    with pytest.raises(ConfigError, match="claims is missing"):
+        audit.prune(ledger.settings, keep=1)
 
     other = new_settings(iceberg_catalog="lake", iceberg_namespace=ledger.settings.iceberg_namespace)
     with pytest.raises(ConfigError, match="isn't this ledger's"):

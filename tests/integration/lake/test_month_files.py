@@ -12,7 +12,8 @@ import pytest
 
 from hippo import analytics, audit, lake
 from hippo.analytics.catalog import CATALOG
-from hippo.errors import ConfigError, IntegrityError
+from hippo.errors import ConfigError, IntegrityError, TransientError
+from hippo.lake.files import open_lake
 from qa.claims.suite import run_direct as check_claims
 from tests.support.lake import assert_same_as_views, files_computed, month_files
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, Ledger, claim, revert, uuid
@@ -173,6 +174,8 @@ def test_prune_frees_the_files_that_only_pruned_revisions_need(ledger, settings)
     for number in (4, 5):
         ledger.deliver(claims=[claim(number)], export=True, lake_only=True)
 
+    with open_lake(settings), pytest.raises(TransientError, match="in use"):
+        audit.prune(settings, keep=1)
     assert audit.prune(settings, keep=1)["lake_files"] == 4
     with files_computed() as computed:
         assert (net_value(settings, closed), net_value(settings)) == (30, 50)
