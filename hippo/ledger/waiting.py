@@ -3,6 +3,7 @@
 They are named by their hash, and follow from the retained bytes: one that is lost or changed is only read again.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
@@ -14,6 +15,7 @@ from hippo.storage import Store, sha256_of
 
 SQL = Statements(__file__)
 FOLDER = "staged"
+_COPIES_AT_ONCE = 4
 
 
 def put(store: Store, folder: Path) -> list[str]:
@@ -31,8 +33,9 @@ def put(store: Store, folder: Path) -> list[str]:
 def fetch(db: Connection, store: Store, file_ids: list[int], folder: Path) -> bool:
     """Copy the files' records into `folder`, if all are there and intact."""
     keys = SQL.column(db, "of_files", ids=file_ids)
-    if None not in keys and all(_copy(store, key, folder) for key in keys):
-        return True
+    with ThreadPoolExecutor(_COPIES_AT_ONCE) as threads:
+        if None not in keys and all(list(threads.map(lambda key: _copy(store, key, folder), keys))):
+            return True
     for path in folder.glob("*.parquet"):
         path.unlink()
     return False

@@ -86,11 +86,13 @@ def test_the_catalog_matches_the_live_views(loaded):
 def test_the_example_queries_answer_for_their_period(loaded, hippo):
     def answer(name):
         period = ["-v", "start_date=2024-03-01", "-v", "end_date=2024-04-01", "-v", "ON_ERROR_STOP=1"]
+        period += ["-v", "column=plan"]
         return hippo(
             "db", "psql", "--", "-At", *period, "-f", ROOT / f"queries/{name}.sql", own_process=True
         ).stdout.splitlines()
 
     answers = {name: answer(name) for name in CATALOG["queries"]}
+    assert answers.pop("spend_by_pharmacy")[0].startswith(f"{NPI}|saint|2|30.000000|15.000000|")
     assert answers.pop("pharmacy_drug_summary")[0] == f"{NPI}|{NDC}|3|1|7.500000|30.000000"
     assert answers.pop("cheapest_chains") == [f"{NDC}|1|health|3.000000|1", f"{NDC}|2|saint|7.500000|2"]
     assert answers.pop("common_quantities") == [f"{NDC}|1|1.000000|2", f"{NDC}|2|2.000000|2", f"{NDC}|3|3.000000|1"]

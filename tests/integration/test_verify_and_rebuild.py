@@ -66,7 +66,8 @@ def test_verify_names_a_file_a_row_and_an_export_together_and_exits_3(history, s
     result = hippo("verify", "--json", expect=3).json
 
     assert result["ok"] is False
-    for problem, name in zip(result["problems"], (str(retained), uuid(100), "1/pharmacy_daily.csv"), strict=True):
+    names = (str(retained), uuid(100), "The lake's transactions", "1/pharmacy_daily.csv")
+    for problem, name in zip(result["problems"], names, strict=True):
         assert name in problem
 
 

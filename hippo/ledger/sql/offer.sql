@@ -13,7 +13,7 @@ ORDER BY 1;
 -- It groups, because the planner takes a file that was just staged for one row, and would loop over it in a join.
 WITH shared AS (
     SELECT DISTINCT array_agg(DISTINCT file_id ORDER BY file_id) AS file_ids
-    FROM pharmacy_records WHERE file_id = ANY({ids}::integer[])
+    FROM pharmacy_records WHERE file_id = ANY({ids}::integer[]) AND cardinality({ids}::integer[]) > 1
     GROUP BY npi
     HAVING min(file_id) < max(file_id)
 ),

@@ -96,7 +96,7 @@ def test_staged_records_go_once_nothing_waits_for_them(ledger, settings):
 
 def test_a_run_warns_of_a_disk_with_room_for_fewer_than_ten_exports(ledger, settings, monkeypatch):
     assert ledger.deliver(PHARMACIES, [claim(1)], export=True)["notes"] == []
-    size = sum(map(len, stored(settings).values()))
+    size = max(sum(item.size for item in store.list()) for store in (settings.output_store(), settings.lake_store()))
     usage = shutil.disk_usage(settings.home)
     for room, warnings in ((10 * size, 0), (10 * size - 1, 1)):
         monkeypatch.setattr(shutil, "disk_usage", lambda path, room=room: usage._replace(free=room))

@@ -87,6 +87,9 @@ SELECT
     (SELECT bool_and(kind = 'nadac') FROM admissions JOIN files ON id = file_id) AS only_nadac;
 
 -- name: replace_pharmacies
+SET LOCAL work_mem = '32MB';
+SET LOCAL hash_mem_multiplier = 4;
+
 CREATE TEMPORARY TABLE listed_pharmacies ON COMMIT DROP AS
 SELECT
     npi, chain, first_day, last_day, month_of(first_day) AS first_month,
