@@ -286,7 +286,7 @@ CREATE TABLE ledger.records (
 );
 
 CREATE FUNCTION ledger.index_records() RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10 AS $$
     -- It also keeps an ID from ever counting twice.
     CREATE UNIQUE INDEX records_by_id ON ledger.records (id, (CASE WHEN outcome IN ('active', 'reversed') THEN to_revision END));
     CREATE INDEX records_by_key ON ledger.records ((coalesce(match_key, claim_id))) WITH (deduplicate_items = off)
@@ -295,6 +295,8 @@ LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
     CREATE INDEX records_by_period ON ledger.records
     USING brin (claim_date date_minmax_multi_ops (values_per_range = 8), file_id, from_revision) WITH (pages_per_range = 16);
     CREATE INDEX reverts_by_revision ON ledger.records (from_revision, target_date) WHERE kind = 'reverts';
+    -- Building an index counts the table's pages, after which `refresh_statistics` would take it for analysed.
+    ANALYZE ledger.records;
 $$;
 SELECT ledger.index_records();
 

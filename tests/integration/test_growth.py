@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from hippo import audit
+from hippo.db.connection import transaction
 from hippo.exports import tables
 from tests.support.lake import files_computed
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert, uuid
@@ -20,6 +21,23 @@ def test_each_record_is_stored_once(ledger):
     places = "SELECT count(*), count(DISTINCT (file_id, position)) FROM {} WHERE kind = 'claims'"
     assert ledger.rows(places.format("occurrences")) == [(7, 7)]
     assert ledger.rows(places.format("viewed_records")) == [(5, 5)]
+
+
+@pytest.mark.slow
+def test_a_large_first_load_ends_with_its_indexes_and_statistics(ledger):
+    indexes = "SELECT indexdef FROM pg_indexes WHERE tablename = 'records' ORDER BY 1"
+    before, claims = ledger.rows(indexes), [claim(number) for number in range(25_000)]
+    ledger.deliver(PHARMACIES, claims, dry_run=True)
+    assert ledger.rows(indexes) == before
+
+    with transaction(ledger.settings) as reader:
+        reader.execute("SELECT FROM records")  # a reader makes the load keep its indexes, and never wait
+        ledger.deliver(PHARMACIES, claims, dry_run=True)
+    ledger.deliver(PHARMACIES, claims)
+
+    assert ledger.rows(indexes) == before
+    assert ledger.rows("SELECT n_distinct FROM pg_stats WHERE (tablename, attname) = ('records', 'to_revision')") == [(1,)]
+    assert ledger.rows("SELECT unindex_empty_records()") == [(False,)]
 
 
 def test_staged_records_leave_the_store_once_admitted(ledger, settings):

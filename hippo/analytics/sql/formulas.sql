@@ -7,7 +7,7 @@ SELECT
     id, claim_date, timestamp, npi, ndc, coalesce(net_price, price) AS price, quantity, reversed_at, feed, attributes,
     coalesce(net_plan_paid, plan_paid) AS plan_paid, coalesce(net_patient_paid, patient_paid) AS patient_paid, paid_date
 FROM ledger.viewed_records
-WHERE listed AND outcome IN ('active', 'reversed');
+WHERE listed AND (outcome = 'active' OR outcome = 'reversed');  -- PostgreSQL tests this last, and an IN before a user's condition
 
 CREATE OR REPLACE VIEW analytics.claims AS
 SELECT

@@ -107,7 +107,8 @@ DROP TABLE relisted;
 ANALYZE wanted;
 SELECT
     set_config('enable_hashjoin', many::text, true), set_config('enable_mergejoin', 'off', true),
-    set_config('enable_nestloop', (NOT many)::text, true), set_config('enable_memoize', 'off', true)
+    set_config('enable_nestloop', (NOT many)::text, true), set_config('enable_memoize', 'off', true),
+    set_config('enable_material', 'off', true)
 FROM (SELECT count(*) * 3000 > pg_relation_size('records') AS many FROM wanted) AS size;
 
 -- A stored record may have another key than the delivered rows of its ID, and a stored revert may name a claim that nothing
@@ -139,6 +140,7 @@ SELECT id, file_id, position, by_file_id, by_position, false FROM superseded_row
 SET LOCAL enable_hashjoin = on;
 SET LOCAL enable_mergejoin = on;
 SET LOCAL enable_nestloop = on;
+SET LOCAL enable_material = on;
 
 -- name: stored_repeats
 SELECT file_id, of_file_id, array_to_json(of_positions), array_to_json(positions)
