@@ -1,4 +1,4 @@
-"""The published figures, the views and the exported files all say the same."""
+"""The lake and the exported files say the same."""
 
 import shutil
 from decimal import Decimal
@@ -21,20 +21,12 @@ SQL = EngineStatements(__file__)
 _REGENERATE = "`hippo export` writes it again."
 
 
-def check_figures(revision: Revision, result: Result) -> None:
-    stored = revision.outcomes["claims"]
-    if differing := [name for name, value in stored.items() if value != revision.published.get(name, value)]:
-        message = f"analytics.claims doesn't add up to the published {listed(differing)}. Run `hippo verify`."
-        result.flag("unaccounted", message)
+def check_exports(revision: Revision, result: Result) -> None:
     try:
         (counted,) = SQL.all(revision.lake.engine, "claim_totals")
     except LakeUnusable as error:
         result.flag("unaccounted", str(error))
-    else:
-        _check_exports(revision, counted, result)
-
-
-def _check_exports(revision: Revision, counted: Row, result: Result) -> None:
+        return
     store = revision.settings.output_store()
     try:
         manifest = own_manifest(revision.settings, store, revision.number)

@@ -3,7 +3,7 @@
 from hippo.db.statements import Statements
 from qa.claims.revision import Revision
 from qa.results import Result, Row, Section, column
-from qa.wording import portion, share
+from qa.wording import listed, portion, share
 
 SQL = Statements(__file__)
 _KINDS = ("claims", "reverts")
@@ -33,6 +33,13 @@ def check_accounting(revision: Revision, result: Result) -> None:
             rows=rows,
         )
     )
+
+
+def check_figures(revision: Revision, result: Result) -> None:
+    stored = revision.outcomes["claims"]
+    if differing := [name for name, value in stored.items() if value != revision.published.get(name, value)]:
+        message = f"analytics.claims doesn't add up to the published {listed(differing)}. Run `hippo verify`."
+        result.flag("unaccounted", message)
 
 
 def check_shares(revision: Revision, result: Result) -> None:

@@ -36,7 +36,9 @@ def test_a_large_first_load_ends_with_its_indexes_and_statistics(ledger):
     ledger.deliver(PHARMACIES, claims)
 
     assert ledger.rows(indexes) == before
-    assert ledger.rows("SELECT n_distinct FROM pg_stats WHERE (tablename, attname) = ('records', 'to_revision')") == [(1,)]
+    assert ledger.rows("SELECT n_distinct FROM pg_stats WHERE (tablename, attname) = ('records', 'to_revision')") == [
+        (1,)
+    ]
     assert ledger.rows("SELECT unindex_empty_records()") == [(False,)]
 
 
