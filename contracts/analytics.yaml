@@ -9,22 +9,22 @@ conventions:
 
 views:
   claims:
-    description: Canonical claims at pharmacies in the snapshot.
+    description: Claims that count, from pharmacies on the pharmacy list.
     key: [id]
     columns:
       id: {type: uuid, description: The claim's ID.}
       claim_date: {type: date, description: The day of the fill.}
       timestamp: {type: timestamp, description: The moment of the fill.}
       npi: &npi {type: code, description: The pharmacy's 10-digit National Provider Identifier.}
-      chain: &chain {type: text, description: The pharmacy's chain in the snapshot.}
+      chain: &chain {type: text, description: The pharmacy's chain on the pharmacy list.}
       ndc: &ndc {type: code, description: The drug's 11-digit National Drug Code.}
       price: {type: decimal, description: "The price of the whole fill, with its adjustments."}
       quantity: {type: decimal, description: The units filled.}
       unit_price: {type: decimal, description: price / quantity.}
-      reversed: {type: boolean, description: Whether any canonical revert points at the claim.}
+      reversed: {type: boolean, description: Whether a reversal has cancelled it.}
       feed: &feed {type: code, description: "The feed's name; `default` for files with the standard columns."}
       attributes: {type: json, description: The columns that the feed keeps. Null without any.}
-      reversed_at: {type: timestamp, description: The moment of its earliest revert. Null unless reversed.}
+      reversed_at: {type: timestamp, description: The moment of its earliest reversal. Null unless reversed.}
       plan_paid: &plan_paid {type: decimal, description: "The plan's share of the price, where the feed maps it."}
       patient_paid: &patient_paid {type: decimal, description: "The patient's share of the price, where the feed maps it."}
       paid_date: {type: date, description: "The day on which it was paid, where the feed tells."}
@@ -46,7 +46,7 @@ views:
       row_id: {type: uuid, description: "The ID of the row behind it. For a replacement, the next version's."}
 
   pharmacy_daily:
-    description: Each pharmacy's claims by the day of the fill. A later revert counts on its claim's day.
+    description: Each pharmacy's claims by the day of the fill. A later reversal counts on its claim's day.
     key: [claim_date, npi]
     columns:
       claim_date: {type: date, description: The day of the fill.}
@@ -127,14 +127,14 @@ views:
       matched_value_share: {type: rate, description: matched_price / total_price. Null where that is zero.}
 
   revert_activity:
-    description: Canonical reverts by the day of the revert.
+    description: Reversals by their own day.
     key: [revert_date]
     columns:
-      revert_date: {type: date, description: The day of the revert.}
-      revert_count: {type: count, description: All of the day's reverts.}
-      in_scope_count: {type: count, description: Reverts of a claim in scope.}
-      out_of_scope_count: {type: count, description: Reverts of a claim at a pharmacy outside the snapshot.}
-      no_claim_count: {type: count, description: Reverts whose target is not a canonical claim.}
+      revert_date: {type: date, description: The day of the reversal.}
+      revert_count: {type: count, description: All of the day's reversals.}
+      in_scope_count: {type: count, description: Reversals of a claim in scope.}
+      out_of_scope_count: {type: count, description: Reversals of a claim at a pharmacy outside the pharmacy list.}
+      no_claim_count: {type: count, description: Reversals without a claim that counts.}
 
   dataset_status:
     description: The headline figures of the whole ledger, for each revision up to the viewed one.
@@ -145,9 +145,9 @@ views:
       cause: {type: code, description: "run, withdraw, undo_withdraw, resolve, undo_resolve, close, undo_close, purge or upgrade."}
       accepted_anomalies: {type: boolean, description: Whether the run was told to publish despite any hold.}
       fingerprint: {type: code, description: "The SHA-256 of the journal entry, which names the one before."}
-      in_scope_claims: {type: count, description: Canonical claims at pharmacies in the snapshot.}
-      out_of_scope_claims: {type: count, description: Canonical claims at other pharmacies.}
-      canonical_reverts: {type: count, description: "Canonical reverts, whatever their target."}
+      in_scope_claims: {type: count, description: "Claims that count, from pharmacies on the pharmacy list."}
+      out_of_scope_claims: {type: count, description: "Claims that count, from other pharmacies."}
+      canonical_reverts: {type: count, description: "Distinct valid reversals, with or without a claim."}
       reversed_claims: {type: count, description: In-scope claims that are reversed.}
       non_reversed_claims: {type: count, description: in_scope_claims - reversed_claims.}
       gross_value: {type: decimal, description: The price of the in-scope claims.}
@@ -178,9 +178,9 @@ views:
       feed: *feed
       files: {type: count, description: Its claim and revert files that count.}
       last_delivery_at: {type: timestamp, description: When the latest of them was published.}
-      in_scope_claims: {type: count, description: Canonical claims at pharmacies in the snapshot.}
-      out_of_scope_claims: {type: count, description: Canonical claims at other pharmacies.}
-      canonical_reverts: {type: count, description: "Canonical reverts, whatever their target."}
+      in_scope_claims: {type: count, description: "Claims that count, from pharmacies on the pharmacy list."}
+      out_of_scope_claims: {type: count, description: "Claims that count, from other pharmacies."}
+      canonical_reverts: {type: count, description: "Distinct valid reversals, with or without a claim."}
       reversed_claims: {type: count, description: In-scope claims that are reversed.}
       non_reversed_claims: {type: count, description: in_scope_claims - reversed_claims.}
       gross_value: {type: decimal, description: The price of the in-scope claims.}
@@ -194,12 +194,12 @@ queries:
   spend_by_pharmacy: Net value for each pharmacy.
   spend_by_drug: Net value for each drug.
   spend_by_kept_column: "Net value for each value of a column that a feed keeps, such as the plan."
-  pharmacy_drug_summary: "Fills, reverts, average unit price and total for each pharmacy and drug."
+  pharmacy_drug_summary: "Fills, reversals, average unit price and total for each pharmacy and drug."
   cheapest_chains: The two chains with the lowest average unit price for each drug.
   common_quantities: The five most common quantities for each drug.
   reversal_rates: Each pharmacy's reversal rate, highest first.
   price_outliers: The hundred monthly prices furthest above their peers' median.
-  revert_activity: Reverts by day.
+  revert_activity: Reversals by day.
   nadac_outliers: "Drugs paid over 10% above or below NADAC, by chain, largest dollars first."
   generic_savings: "Brand fills that have a cheaper generic, and the difference at NADAC's two rates."
   spend_drivers: "Why spend moved from the period before: volume, mix, unit price, new and dropped drugs."

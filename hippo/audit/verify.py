@@ -53,7 +53,7 @@ def verify(settings: Settings, revision: int | None = None, repair: bool = False
                 catalog.commit(lake, target)
             problems += (
                 f"The lake's {file.name} of {file.month:%Y-%m} at revision {file.revision} is missing or differs from "
-                "the database. `hippo verify --repair` writes it again, if the database is sound."
+                "the database. `hippo verify --repair` writes it again, once nothing else is wrong."
                 for file in wrong
             )
             for exported in [target] if revision else range(1, target + 1):

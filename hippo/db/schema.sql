@@ -220,7 +220,7 @@ CREATE TABLE ledger.snapshots (
     PRIMARY KEY (revision, file_id)
 );
 
--- Canonical state.
+-- What counts.
 
 -- A pharmacy has this chain from `first_day` to `last_day`. A monthly table shows the chain of its last listed day in the
 -- month, which is this row's from `first_month` to `last_month`.
@@ -279,7 +279,7 @@ CREATE TABLE ledger.records (
     replaced_on date,
     target_id uuid,  -- the claim that a revert names or applies to, and that claim's day
     target_date date,
-    -- Null unless it is a canonical revert: in_scope, out_of_scope, conflicted, invalid or orphan, by its claim.
+    -- Null unless it is a reversal that counts: in_scope, out_of_scope, conflicted, invalid or orphan, by its claim.
     target text,
     before_claim boolean,
     repeat boolean  -- whether an earlier revert names the same claim

@@ -134,7 +134,7 @@ def damaged_files(store: Store, manifest: Manifest) -> Iterator[str]:
 
 
 def same_quality(manifest: Manifest, stored: bytes | None, expected: bytes) -> bool:
-    """Version 0.2.0 listed unknown fields by name. Its exports stand if those add up."""
+    """Version 0.2.0 listed unknown fields by name. Its exports are right if those add up."""
     if not str(manifest.versions.get("hippo")).startswith(("0.1.", "0.2.")):
         return stored == expected
     try:

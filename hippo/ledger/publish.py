@@ -44,7 +44,7 @@ def publish(settings: Settings, run_key: str) -> int | None:
 
 
 def _attempt(db: Connection, settings: Settings, offer: Offer) -> Attempt:
-    """Applies the sound files even where a malformed one dooms the run, so that it also names those that are held."""
+    """Applies the good files even where a malformed one fails the run, so that it also names those that are held."""
     request, passed = offer.run.request, []
     while True:
         draft = _draft(db, settings, offer)

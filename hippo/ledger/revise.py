@@ -18,7 +18,7 @@ SQL = Statements(__file__)
 
 
 class Draft(NamedTuple):
-    """A revision that stands in the transaction alone. Its entry must be written ahead before that commits."""
+    """A revision that exists only in the transaction. Its entry must be written ahead before that commits."""
 
     revision: int
     entry_text: str

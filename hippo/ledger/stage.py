@@ -87,8 +87,8 @@ def _read(settings: Settings, work: tuple[list[Reading], Path]) -> list[FileResu
             return results
         for path in folder.glob("*.parquet"):  # they may hold part of a file that failed
             path.unlink()
-    sound = [file for file in files if file.id not in errors]
-    return [result for result in results if result.error] + _read(settings, (sound, folder))
+    good = [file for file in files if file.id not in errors]
+    return [result for result in results if result.error] + _read(settings, (good, folder))
 
 
 def _errors(results: list[FileResult]) -> dict[int, str]:

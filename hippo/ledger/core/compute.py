@@ -62,7 +62,7 @@ def find_repeats(engine: Engine) -> None:
 
 
 def find_lone_claims(engine: Engine, occasion: Occasion) -> None:
-    """Decide which records are trusted. After that the view `lone_claims` stands, and can be stored."""
+    """Decide which records are trusted. After that the view `lone_claims` is final, and can be stored."""
     TRUST.run(engine, "trust")
     OUTCOMES.run(engine, "choose_rows_to_net", is_run=occasion.only_cause is None)
 

@@ -1,5 +1,5 @@
 -- name: reversals
--- In DuckDB. Each pharmacy's latest month with enough claims to judge, beside all of its earlier months.
+-- In DuckDB. Each pharmacy's latest month with enough claims to compare, beside all of its earlier months.
 WITH monthly AS (
     SELECT ledger.month_of(claim_date) AS month, npi, sum(claim_count)::BIGINT AS claims, sum(reversed_count)::BIGINT AS reversed
     FROM pharmacy_daily

@@ -1,4 +1,4 @@
--- Here and in the other statements of a publication, tables are named without their schema, so that `verify` can stand
+-- Here and in the other statements of a publication, tables are named without their schema, so that `verify` can put
 -- temporary ones in front of them.
 
 -- name: record
@@ -74,7 +74,7 @@ WHERE to_revision = open_end()
 
 -- name: snapshot_files
 -- The snapshot is the latest one offered, less its withdrawn files; if all are withdrawn, the one before.
-WITH standing AS (
+WITH offered AS (
     SELECT side, revision, file_id, max(revision) OVER (PARTITION BY side) AS latest
     FROM (VALUES ({revision} - 1), ({revision})) AS sides (side)
     JOIN admissions ON from_revision <= side AND to_revision > side
@@ -82,8 +82,8 @@ WITH standing AS (
     WHERE revision <= side
 )
 SELECT
-    ARRAY(SELECT file_id FROM standing WHERE revision = latest AND side < {revision} ORDER BY 1) AS before,
-    ARRAY(SELECT file_id FROM standing WHERE revision = latest AND side = {revision} ORDER BY 1) AS now,
+    ARRAY(SELECT file_id FROM offered WHERE revision = latest AND side < {revision} ORDER BY 1) AS before,
+    ARRAY(SELECT file_id FROM offered WHERE revision = latest AND side = {revision} ORDER BY 1) AS now,
     (SELECT bool_and(kind = 'nadac') FROM admissions JOIN files ON id = file_id) AS only_nadac;
 
 -- name: replace_pharmacies

@@ -64,7 +64,7 @@ FROM (SELECT place(one[1], one[2]) AS one_place, place(other[1], other[2]) AS ot
 WHERE least(new_place, old_place) = least(one_place, other_place) AND greatest(new_place, old_place) = greatest(one_place, other_place);
 
 -- name: link
--- The newer reading of a row stands if it is valid, and otherwise the older one.
+-- The newer reading of a row counts if it is valid, and otherwise the older one.
 INSERT INTO superseded_rows
-SELECT id, file_of(gives_way), position_of(gives_way), file_of(stands), position_of(stands), true
-FROM (SELECT id, if(new_valid, old_place, new_place) AS gives_way, if(new_valid, new_place, old_place) AS stands FROM doubts WHERE same);
+SELECT id, file_of(loser), position_of(loser), file_of(winner), position_of(winner), true
+FROM (SELECT id, if(new_valid, old_place, new_place) AS loser, if(new_valid, new_place, old_place) AS winner FROM doubts WHERE same);
