@@ -52,6 +52,6 @@ def ask(
             raise ConfigError(f"Revision {revision} has no NADAC rates. Load them with `hippo run --nadac-dir DIR`.")
     days = Days(ALL_DAYS.first if name in _LOOK_BACK else start, end - timedelta(1))
     with answer(settings, query, revision, days) as found:
-        if column and [row["value"] for row in found.first_rows(2)] == [None]:
-            raise ConfigError(f"No claim of this period has the kept column {column}. See `keep` in the feed files.")
+        if column and column not in (kept := found.kept_columns()):
+            raise ConfigError(f"These claims have no kept column {column}. They have: {', '.join(kept) or 'none'}.")
         yield found

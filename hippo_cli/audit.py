@@ -124,18 +124,18 @@ def withdraw(
 def verify(
     revision: RevisionOption = None,
     repair: Annotated[
-        bool, typer.Option("--repair", help="Write lost journal entries again, from the database.")
+        bool, typer.Option("--repair", help="Write lost journal entries and wrong lake files again.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Recompute the ledger from the retained files, and compare it with the database and the exports."""
+    """Recompute the ledger from the retained files, and compare it with the database, the lake and the exports."""
     from hippo import audit
 
     with stderr.status("Replaying the journal"):
         result = audit.verify(load_settings(), revision, repair)
     for line in result["repaired"]:
         stderr.print(plain(line))
-    agreed = [f"Revision {result['revision']}: the retained files, journal, database and exports agree."]
+    agreed = [f"Revision {result['revision']}: the retained files, journal, database, lake and exports agree."]
     show(result, as_json, lambda result: stdout.print(plain("\n".join(result["problems"] or agreed)), soft_wrap=True))
     if not result["ok"]:
         raise IntegrityError(f"Verification found differences: {len(result['problems'])}.")

@@ -185,7 +185,10 @@ def _print_pruned(result: Result) -> None:
     def listed(name: str) -> str:
         return ", ".join(map(str, result[name])) or "none"
 
-    lines = [f"Exports removed: {listed('removed')}.", f"Exports kept: {listed('kept')}."]
+    lines = [
+        f"Revisions whose exports were removed: {listed('removed')}.",
+        f"Revisions still exported: {listed('kept')}.",
+    ]
     lines += [f"Kept for a closed month: {listed('spared')}."] * bool(result["spared"])
     lines += [f"Files removed from the lake: {result['lake_files']:,}."] * bool(result["lake_files"])
     lines += [f"Staged batches removed: {result['staged_batches']:,}."] * bool(result["staged_batches"])

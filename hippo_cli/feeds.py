@@ -45,7 +45,7 @@ def init(
         return
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(draft, encoding="utf-8")
-    preview = f"hippo run --feed {output} --dry-run"
+    preview = f"hippo run --feed {output} --pharmacy-dir PHARMACY_LIST --dry-run"
     stderr.print(plain(f"Wrote {output}. Check its guesses, replace each TODO, then try `{preview}`."))
 
 

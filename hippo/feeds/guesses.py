@@ -126,7 +126,8 @@ class Guesser:
         if any(id_ in paid for id_, reversal in zip(ids, is_reversal, strict=True) if reversal):
             return order
         if not self.named("rx", all):
-            return {"match": Guess([UNDECIDED], "what a claim and its reversal share; or none, if that is id")} | order
+            hint = "what a claim and its reversal share; or none, if that is id; or claim_id, if a column names it"
+            return {"match": Guess([UNDECIDED], hint)} | order
         shared = [column for role in ("npi", "rx", "fill", "timestamp") if (column := self.named(role, any))]
         if not self.named("npi", any):
             why = "the pharmacy's column, since two pharmacies may use one prescription number"

@@ -50,6 +50,10 @@ class Answer:
     def first_rows(self, count: int) -> list[Row]:
         return list(islice(self.rows(), count))
 
+    def kept_columns(self) -> list[str]:
+        """Of the claims, if the query reads them."""
+        return [row["name"] for row in SQL.all(self._tables.engine, "kept_columns")]
+
     def arrow(self) -> "pa.Table":
         return self._view.to_arrow_table()
 

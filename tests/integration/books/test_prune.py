@@ -67,7 +67,7 @@ def test_another_ledgers_exports_are_left(ledger, settings, new_settings, hippo)
     ledger.deliver(None, [claim(2)], export=True)
     shutil.copytree(other.settings.home / "output/1", settings.home / "output/1")
 
-    assert "Exports removed: 2." in hippo("prune", "--keep", 0).stdout
+    assert "exports were removed: 2." in hippo("prune", "--keep", 0).stdout
     assert exported(settings) == [1]
 
 

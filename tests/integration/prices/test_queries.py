@@ -178,7 +178,10 @@ def test_spend_by_a_kept_column(ledger, hippo):
     ]
     assert len(ledger.rows(statement("spend_by_kept_column", date(2000, 1, 1), date(2030, 1, 1), "rx"))) == 2
     assert "no other" in hippo("query", "spend_by_kept_column", *year, expect=2).stderr
-    assert "kept column r'x" in hippo("query", "spend_by_kept_column", "--column", "r'x", *year, expect=2).stderr
+    assert (
+        "kept column r'x. They have: rx."
+        in hippo("query", "spend_by_kept_column", "--column", "r'x", *year, expect=2).stderr
+    )
 
 
 def test_the_command_says_what_is_wrong(ledger, hippo, tmp_path):
