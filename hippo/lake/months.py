@@ -26,6 +26,7 @@ from hippo.storage import sha256_of
 
 SQL, COMPUTED = Statements(__file__), EngineStatements(__file__)
 _BYTES_FOR_TABLES = 170 * 10**6  # for each month at work. The rest spills to disk
+_BYTES_FOR_EACH_CLAIM = 40  # of a month's prices, which can't spill while they are sorted
 _MONTHS_AT_ONCE, _MOST_THREADS = 2, 3  # more would take over a gigabyte
 _SORTED = {"pharmacy_daily", "ndc_pricing", "nadac_margins"}  # as their CSVs are
 
@@ -92,10 +93,13 @@ def compute(
     waiting = deque(list(group) for _, group in groupby(sorted(files, key=by_month), by_month))
     workers = min(settings.workers, _MONTHS_AT_ONCE, len(waiting))
 
+    with transaction(settings, revision=revision) as db:
+        memory = max(_BYTES_FOR_TABLES, _BYTES_FOR_EACH_CLAIM * SQL.one(db, "largest_month")["claims"])
+
     def work(own: Path) -> None:
         own.mkdir()
         try:
-            with open_engine(own, more_bytes=_BYTES_FOR_TABLES, threads=min(settings.workers, _MOST_THREADS)) as engine:
+            with open_engine(own, more_bytes=memory, threads=min(settings.workers, _MOST_THREADS)) as engine:
                 engine.execute(analytics.for_duckdb())
                 with transaction(settings, revision=revision) as db:
                     fetch(db, engine, "viewed_pharmacies")

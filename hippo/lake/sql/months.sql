@@ -3,6 +3,9 @@
 SET LOCAL max_parallel_workers_per_gather = 0;
 SET LOCAL work_mem = '64MB';
 
+-- name: largest_month
+SELECT coalesce(max(claims), 0)::bigint AS claims FROM viewed_months;
+
 -- name: viewed_pharmacies
 SELECT {columns} FROM viewed_pharmacies
 
