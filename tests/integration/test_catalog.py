@@ -1,6 +1,7 @@
 """The catalog against the live views, the example queries, and what each role may do."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import jsonschema
@@ -92,7 +93,9 @@ def test_the_example_queries_answer_for_their_period(loaded, hippo):
         ).stdout.splitlines()
 
     answers = {name: answer(name) for name in CATALOG["queries"]}
-    assert answers.pop("spend_by_pharmacy")[0].startswith(f"{NPI}|saint|2|30.000000|15.000000|")
+    assert answers.pop("spend_by_pharmacy")[0] == "3333333333|doctor|1|90.000000|90.000000|0.430622010"
+    assert "|209.000000|" in answers.pop("spend_by_kept_column")[0]
+    assert sum(Decimal(line.split("|")[4]) for line in answers.pop("spend_by_drug")) == 209
     assert answers.pop("pharmacy_drug_summary")[0] == f"{NPI}|{NDC}|3|1|7.500000|30.000000"
     assert answers.pop("cheapest_chains") == [f"{NDC}|1|health|3.000000|1", f"{NDC}|2|saint|7.500000|2"]
     assert answers.pop("common_quantities") == [f"{NDC}|1|1.000000|2", f"{NDC}|2|2.000000|2", f"{NDC}|3|3.000000|1"]

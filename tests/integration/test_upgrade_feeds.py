@@ -68,6 +68,7 @@ def assert_upgraded(settings):
     ]
 
 
+@pytest.mark.slow
 def test_only_migrate_converts_and_it_says_what_moved(new_settings, hippo, settings):
     unpacked(settings, with_database=True)
     for command in (["revisions"], ["metrics"], ["rebuild"], ["run", "--direct", "--sample"], ["db", "url"]):

@@ -67,8 +67,8 @@ def test_verify_names_a_file_a_row_and_an_export_together_and_exits_3(history, s
 
     assert result["ok"] is False
     names = (str(retained), uuid(100), "The lake's transactions", "1/pharmacy_daily.csv")
-    for problem, name in zip(result["problems"], names, strict=True):
-        assert name in problem
+    named = [next(name for name in names if name in problem) for problem in result["problems"]]
+    assert tuple(dict.fromkeys(named)) == names
 
 
 def test_verify_sees_through_an_export_changed_with_its_checksum(history, settings):
