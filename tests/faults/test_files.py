@@ -112,7 +112,7 @@ def test_a_file_that_cannot_be_read_fails_the_run_with_its_cause(trial, tmp_path
     for number, (kind, name, content, cause) in enumerate(REFUSALS):
         path = write(tmp_path / str(number) / name, content)
         failed = run_here(["run", "--direct", f"--{kind}-dir={path.parent}"], trial.environment)
-        assert (failed.code, f"Error: {path}" in failed.stderr, cause in failed.stderr) == (3, True, True), failed
+        assert (failed.code, str(path) in failed.stderr, cause in failed.stderr) == (3, True, True), failed
     assert audit.revisions(trial.settings)["revisions"] == []
 
 

@@ -130,6 +130,7 @@ def test_a_run_on_s3_gives_the_bytes_of_a_local_one(ledger, new_settings, s3_url
         bucket.write(f"in/{path.relative_to(ledger.folder / 'data')}", path.read_bytes())
     bucket.write("in/claims-old/a.json", json.dumps([claim(3)]).encode())
     urls = {"input_dir": f"{s3_url}/in", "retained_url": f"{s3_url}/kept", "output_url": f"{s3_url}/out"}
+    urls["lake_url"] = f"{s3_url}/lake"
     settings, request = new_settings(**urls), RunRequest.from_form({})
 
     assert run_direct(settings, request).export_path == f"{s3_url}/out/1"

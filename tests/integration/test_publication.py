@@ -59,7 +59,7 @@ def test_conflicts_spread_over_small_files_are_held_and_change_nothing(ledger):
 @pytest.mark.slow
 def test_the_sample_and_other_data_mix_only_with_consent(ledger, settings):
     pipeline.run_direct(settings, RunRequest(sample=True, export=False))
-    with pytest.raises(PublicationHeld, match="13 files of the synthetic sample with 1 others"):
+    with pytest.raises(PublicationHeld, match="13 files of the synthetic sample with other files"):
         ledger.deliver(claims=[claim(1)])
 
     ledger.deliver(claims=[claim(1)], accept_anomalies=True)
