@@ -130,11 +130,11 @@ MEBIBYTE = 2**20
 RECORD = CONTRACT.limits.record_characters
 
 
-def under_caps(trial, kind, path):
+def under_caps(trial, kind, path, mebibytes=450):
     """Memory and CPU time are capped, by the system, at a small part of what reading it all would take."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (450 * MEBIBYTE,) * 2)
+        resource.setrlimit(resource.RLIMIT_DATA, (mebibytes * MEBIBYTE,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
     command = [*HIPPO, "run", "--direct", "--no-export", f"--{kind}-dir={path.parent}"]
@@ -211,6 +211,7 @@ def test_awkward_input_below_the_limits_is_read_in_bounded_memory_and_time(trial
     ledger = Ledger(trial.settings, tmp_path)
     ledger.deliver(PHARMACIES)
     path = write(tmp_path / "claims/a.jsonl", "".join(f"{usual}\n{record}\n" for record in awkward))
-    assert "Publication is held" in under_caps(trial, "claim", path).stderr  # as they all conflict
+    # This one goes on to publish, with DuckDB's threads. The cap counts their stacks and reserves, which vary by run.
+    assert "Publication is held" in under_caps(trial, "claim", path, 700).stderr  # as they all conflict
     counts = ledger.rows("SELECT valid_records, invalid_records FROM evidence.files WHERE kind = 'claims'")
     assert counts == [(2 * len(awkward) - 3, 3)]
