@@ -24,7 +24,7 @@ from hippo.ledger import readings, summary
 from hippo.prices import rates
 from hippo.settings import Settings
 from hippo.sources.contract import CONTRACT
-from hippo.storage import Store, sha256_of
+from hippo.storage import Store
 
 SQL = Statements(__file__)
 MANIFEST = "manifest.json"
@@ -124,12 +124,7 @@ def damaged_files(store: Store, manifest: Manifest) -> Iterator[str]:
     """The keys of the files that are missing, or differ from the manifest."""
     for name, described in manifest.files.items():
         key = f"{manifest.revision}/{name}"
-        try:
-            with store.open(key) as stream:
-                intact = sha256_of(stream) == described.sha256
-        except KeyError:
-            intact = False
-        if not intact:
+        if not store.has_hash(key, described.sha256):
             yield key
 
 

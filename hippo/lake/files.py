@@ -1,7 +1,7 @@
 """The month files of a revision. They are derived from the ledger, so one that is lost or edited is written again."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from hippo.db.statements import Connection, Statements
 from hippo.errors import TransientError, file_errors
 from hippo.jsonable import json_text
 from hippo.settings import Settings
-from hippo.storage import FolderStore, Store, sha256_of
+from hippo.storage import FolderStore, Store
 
 if TYPE_CHECKING:
     from hippo.lake.months import Month
@@ -67,7 +67,7 @@ class Lake:
             return file.rows == 0
         if (version := self._versions.get(file.key)) == file.version:
             return True
-        if intact := has_hash(self.store, file.key, file.sha256):
+        if intact := self.store.has_hash(file.key, file.sha256):
             with transaction(self.settings) as db:
                 _record(db, [file._replace(version=version or "")])
         return intact
@@ -75,7 +75,7 @@ class Lake:
     def write(self, revision: int, files: list[MonthFile]) -> None:
         from hippo.lake import months  # DuckDB and Arrow are slow to import
 
-        damaged = {file.key for file in files if file.key and not has_hash(self.store, file.key, file.sha256)}
+        damaged = {file.key for file in files if file.key and not self.store.has_hash(file.key, file.sha256)}
         for key in damaged:  # an Iceberg tag that names it should fail, and not give wrong sums
             self.store.delete(key)
         with self.store.scratch() as folder:
@@ -111,16 +111,10 @@ def local_path(store: Store, file: MonthFile, scratch: Path) -> Path:
     if isinstance(store, FolderStore):
         return Path(store.url(file.key))
     path = scratch / file.key.rpartition("/")[2]
-    with suppress(KeyError), store.open(file.key) as stream, path.open("wb") as copy:
-        if sha256_of(stream, copy) == file.sha256:
+    with path.open("wb") as copy:
+        if store.has_hash(file.key, file.sha256, copy):
             return path
     raise TransientError(f"{store.url(file.key)} changed while it was being read. Run the command again.")
-
-
-def has_hash(store: Store, key: str, sha256: str) -> bool:
-    with suppress(KeyError), store.open(key) as stream:
-        return sha256_of(stream) == sha256
-    return False
 
 
 def _record(db: Connection, files: Iterable[MonthFile]) -> None:

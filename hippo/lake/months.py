@@ -4,7 +4,6 @@ from calendar import monthrange
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -21,6 +20,7 @@ from hippo.db.engine import Engine, EngineStatements, open_engine
 from hippo.db.statements import Connection, Row, Statements, identifiers
 from hippo.errors import IntegrityError
 from hippo.lake.files import ALL_DAYS, Days, MonthFile
+from hippo.ledger.workers import take_next
 from hippo.settings import Settings
 from hippo.storage import sha256_of
 
@@ -103,7 +103,7 @@ def compute(
                 engine.execute(analytics.for_duckdb())
                 with transaction(settings, revision=revision) as db:
                     fetch(db, engine, "viewed_pharmacies")
-                while its_files := _next(waiting):
+                while its_files := take_next(waiting):
                     published = _fetch_month(settings, revision, engine, its_files)
                     use(Month(engine, own, its_files[0].month, its_files, published))
         finally:
@@ -134,9 +134,3 @@ def _fetch_month(settings: Settings, revision: int, engine: Engine, files: list[
         if any(file.name == "nadac_margins" for file in files):
             fetch(db, engine, "viewed_nadac_rates", days)
         return SQL.one(db, "published", month=month)
-
-
-def _next(waiting: deque[list[MonthFile]]) -> list[MonthFile] | None:
-    with suppress(IndexError):
-        return waiting.popleft()
-    return None

@@ -11,7 +11,7 @@ from psycopg import sql
 
 from hippo.db.connection import transaction
 from hippo.db.statements import Statements
-from hippo.lake.files import Lake, MonthFile, has_hash, local_path
+from hippo.lake.files import Lake, MonthFile, local_path
 from hippo.storage import FolderStore
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Recomputed:
     def _agrees(self, month: "Month", recorded: MonthFile, fresh: MonthFile) -> bool:
         """Another version of DuckDB may write the same rows as other bytes."""
         if recorded.rows != fresh.rows or (
-            recorded.rows and not has_hash(self._lake.store, recorded.key, recorded.sha256)
+            recorded.rows and not self._lake.store.has_hash(recorded.key, recorded.sha256)
         ):
             return False
         if recorded.sha256 != fresh.sha256:

@@ -28,7 +28,7 @@ def map_in_workers(function: Callable[[Work], Result], work: Sequence[Work], wor
 
     def take_work(do: Callable[[Work], Result]) -> None:
         try:
-            while item := _next(waiting):
+            while item := take_next(waiting):
                 results[item[0]] = do(item[1])
         finally:
             waiting.clear()  # after a failure, the others stop too
@@ -53,7 +53,8 @@ def map_in_workers(function: Callable[[Work], Result], work: Sequence[Work], wor
     return [results[index] for index in range(len(work))]
 
 
-def _next(waiting: deque[tuple[int, Work]]) -> tuple[int, Work] | None:
+def take_next(waiting: deque[Work]) -> Work | None:
+    """None once it is empty. Several threads may share the queue."""
     try:
         return waiting.popleft()
     except IndexError:

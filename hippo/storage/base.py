@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from hippo.storage.checksum import sha256_of
+
 
 class StoredObject(NamedTuple):
     key: str
@@ -69,6 +71,14 @@ class Store(ABC):
                 return stream.read()
         except KeyError:
             return None
+
+    def has_hash(self, key: str, sha256: str, copy_to: IO[bytes] | None = None) -> bool:
+        """False also if there is no such key."""
+        try:
+            with self.open(key) as stream:
+                return sha256_of(stream, copy_to) == sha256
+        except KeyError:
+            return False
 
     def write(self, key: str, content: bytes) -> None:
         with self.scratch() as folder:
