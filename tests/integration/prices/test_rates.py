@@ -204,7 +204,7 @@ def test_cms_files_load_in_either_order_with_their_damaged_rows_reported(new_set
         assert_margins(ledger, claims, april + week + backdated)
         issues = ledger.rows("SELECT line, field FROM quality.record_issues ORDER BY line")
         assert issues == [(3, "as_of_date"), (28, "ndc"), (36, "ndc")]
-        assert sum("damaged: 3" in note and "line 28, ndc (invalid_ndc)" in note for note in notes) == 1
+        assert sum("NADAC rows rejected: 3." in note and "line 28, ndc (invalid_ndc)" in note for note in notes) == 1
 
 
 @needs_cms_files
