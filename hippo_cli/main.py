@@ -1,5 +1,7 @@
 """The command tree, and the one place where errors become exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from itertools import takewhile
@@ -7,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from hippo import interpreter
 from hippo.errors import ConfigError, HippoError, safe_errors
 from hippo_cli import audit, books, db, feeds, ledger, qa, queries, retention, stack
 from hippo_cli.output import ignore_closed_pipes, plain, print_json_error, stderr
@@ -44,6 +47,8 @@ def main() -> None:
     # Arrow imports NumPy, whose algebra we never use. It would start a thread for each core, and reserve 40 MB for it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")  # Arrow would take 1 GiB of any `ulimit -v` at once
+    interpreter.tune()
+    atexit.register(gc.freeze)  # or Python searches every object for cycles on its way out, which takes 0.1 s
     ignore_closed_pipes()
     as_json = "--json" in takewhile(lambda word: word != "--", sys.argv[1:])
     try:

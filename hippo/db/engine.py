@@ -1,6 +1,5 @@
 """An embedded DuckDB, to sort and sum columns in little memory. What doesn't fit spills to a scratch folder."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Any, NamedTuple
 import duckdb
 from psycopg import sql
 
+from hippo import interpreter
 from hippo.db.statements import Row, Statements, listed
 from hippo.errors import TransientError
 
 Engine = duckdb.DuckDBPyConnection
 
-_SWITCH_SECONDS = 0.0003
 _LEAST_BYTES, _MOST_FOR_TWO_THREADS = 128 * 10**6, 260 * 10**6
 # What DuckDB cannot spill, as measured: each thread copies a block of rows, and a grouping holds a little of each row.
 _BLOCK_ROWS, _COPIES, _ROW_OVERHEAD, _BYTES_TO_GROUP = 122_880, 2.7, 100, 10
@@ -68,8 +67,7 @@ def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0, th
         "temp_directory": str(folder / "spill"),
         "threads": threads or fitting,
     }
-    # A thread that feeds PostgreSQL needs the interpreter briefly and often, and would wait 5 ms each time.
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    interpreter.tune()
     try:
         with duckdb.connect(config=config) as engine:
             engine.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")

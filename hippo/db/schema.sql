@@ -286,7 +286,8 @@ CREATE TABLE ledger.records (
 );
 
 CREATE FUNCTION ledger.index_records() RETURNS void
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10 AS $$
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET default_statistics_target = 10
+SET maintenance_work_mem = '256MB' AS $$
     -- It also keeps an ID from ever counting twice.
     CREATE UNIQUE INDEX records_by_id ON ledger.records (id, (CASE WHEN outcome IN ('active', 'reversed') THEN to_revision END));
     CREATE INDEX records_by_key ON ledger.records ((coalesce(match_key, claim_id))) WITH (deduplicate_items = off)

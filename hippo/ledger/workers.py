@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from typing import TypeVar
 
+from hippo import interpreter
 from hippo.errors import TransientError
 
 Work = TypeVar("Work")
@@ -33,7 +34,7 @@ def map_in_workers(function: Callable[[Work], Result], work: Sequence[Work], wor
         finally:
             waiting.clear()  # after a failure, the others stop too
 
-    pool = loky.ProcessPoolExecutor(workers - 1, initializer=_end_with, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(workers - 1, initializer=_start_worker, initargs=(os.getpid(),))
     with ThreadPoolExecutor(workers - 1) as threads:
         try:
             with _children_ignore_ctrl_c():
@@ -70,6 +71,11 @@ def _children_ignore_ctrl_c() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _start_worker(parent: int) -> None:
+    interpreter.tune()
+    _end_with(parent)
 
 
 def _end_with(parent: int) -> None:

@@ -65,12 +65,16 @@ def applied(
         compute.find_repeats(engine)
         rereads.link_same_rows(engine, retained, new_files, staged, partial(readings.describe, db))
         compute.find_lone_claims(engine, occasion)
-        # PostgreSQL takes those on one core, while the others are netted on another.
-        with store.indexed_afterwards(db, engine), ThreadPoolExecutor(1) as thread:
-            netting = thread.submit(compute.net_and_add_up, engine.cursor(), occasion)
+        # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
+        with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, engine):
+            netting = thread.submit(compute.net, engine.cursor(), occasion)
             store.open_versions(db, engine, revision, "lone_claims")
             netting.result()
-            store.the_rest(db, engine, revision)
+            adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
+            store.close_versions(db, engine, revision)
+            store.open_versions(db, engine, revision, "versions")
+        adding_up.result()
+        store.sums(db, engine, revision)
 
         after = Totals(**SQL.one(db, "totals"))
         _assert_balanced(store.RESULTS.all(engine, "checks")[0], before, after)

@@ -38,13 +38,15 @@ def indexed_afterwards(db: Connection, engine: Engine) -> Iterator[None]:
         SQL.run(db, "index")
 
 
-def the_rest(db: Connection, engine: Engine, revision: int) -> None:
+def close_versions(db: Connection, engine: Engine, revision: int) -> None:
     SQL.run(db, "declare")
     ended = copy_from_engine(db, "ended_records", engine, RESULTS.text("ended_records"))
     copy_from_engine(db, "changed_disputes", engine, RESULTS.text("changed_disputes"))
     if SQL.one(db, "close_versions", revision=revision)["closed"] != ended:
         raise failed_assertion("each record has one current version")
-    open_versions(db, engine, revision, "versions")
+
+
+def sums(db: Connection, engine: Engine, revision: int) -> None:
     for table in _ONLY_ADDED_TO:
         copy_from_engine(db, table, engine, RESULTS.text(table, revision=revision))
     SQL.run(db, "finish", revision=revision)

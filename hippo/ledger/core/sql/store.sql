@@ -16,7 +16,7 @@ INSERT INTO disputes (kind, id, feed, status, from_revision) SELECT *, {revision
 
 WITH closed AS (
     UPDATE records SET to_revision = {revision}
-    WHERE to_revision = open_end() AND (id, file_id, position) IN (TABLE ended_records)
+    WHERE EXISTS (TABLE ended_records) AND to_revision = open_end() AND (id, file_id, position) IN (TABLE ended_records)
     RETURNING id
 )
 SELECT count(*) AS closed FROM closed;
