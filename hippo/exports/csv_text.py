@@ -5,12 +5,14 @@ import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from duckdb.sqltypes import DuckDBPyType
 from psycopg import sql
 
 from hippo.db.engine import Engine, EngineStatements
 from hippo.exports import lists
 
 SQL = EngineStatements(__file__)
+_QUICK_DIGITS = 18
 
 
 def header(names: Iterable[str]) -> bytes:
@@ -21,11 +23,15 @@ def header(names: Iterable[str]) -> bytes:
 
 def write_rows(engine: Engine, view: str, target: Path, is_text: Sequence[bool]) -> int:
     """Without a header. Text is guarded against formulas. Returns the number of rows."""
-    fields = sql.SQL(", ").join(_field(sql.SQL(f"#{place}"), text) for place, text in enumerate(is_text, 1))
+    columns = enumerate(zip(engine.view(view).types, is_text, strict=True), 1)
+    fields = sql.SQL(", ',', ").join(_field(sql.SQL(f"#{place}"), *column) for place, column in columns)
     ((rows,),) = SQL.run(engine, "write", fields=fields, view=sql.Identifier(view), path=str(target)).fetchall()
     return rows
 
 
-def _field(column: sql.SQL, is_text: bool) -> sql.Composable:
-    guarded = lists.SQL.compose("guarded", column=column + sql.SQL("::VARCHAR"))
-    return sql.SQL(SQL.text("field", text=guarded)) if is_text else column
+def _field(column: sql.SQL, type_: DuckDBPyType, is_text: bool) -> sql.Composable:
+    if is_text:
+        return sql.SQL(SQL.text("text", text=lists.SQL.compose("guarded", column=column + sql.SQL("::VARCHAR"))))
+    if type_.id == "decimal" and (digits := dict(type_.children))["precision"] > _QUICK_DIGITS > digits["scale"]:
+        return sql.SQL(SQL.text("long_decimal", number=column, digits=_QUICK_DIGITS, scale=digits["scale"]))
+    return column

@@ -1,6 +1,11 @@
 -- name: write
-COPY (SELECT {fields} FROM {view}) TO {path} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '');
+-- Joining the fields here is quicker than having the writer do it.
+COPY (SELECT concat({fields}) FROM {view}) TO {path} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '');
 
--- name: field
+-- name: text
 -- Quoted as PostgreSQL would. DuckDB's own writer also quotes a field that has a `#`.
 CASE WHEN regexp_matches({text}, '^$|[,"\r\n]') THEN '"' || replace({text}, '"', '""') || '"' ELSE {text} END
+
+-- name: long_decimal
+-- One that fits 64 bits is printed several times as fast.
+coalesce(TRY_CAST({number} AS DECIMAL({digits}, {scale}))::VARCHAR, {number}::VARCHAR)

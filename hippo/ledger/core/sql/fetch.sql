@@ -66,22 +66,23 @@ SELECT id, id FROM invalid_records WHERE file_id = ANY(ARRAY(SELECT file_id FROM
 UNION
 SELECT id, id FROM resolutions WHERE {revision} IN (from_revision, to_revision);
 
-INSERT INTO wanted
-SELECT id, coalesce(match_key, claim_id, id) FROM records
-WHERE to_revision = open_end() AND EXISTS (SELECT FROM changed_files WHERE NOT is_new)
-  AND file_id >= (SELECT min(file_id) FROM changed_files WHERE NOT is_new)
-  AND file_id <= (SELECT max(file_id) FROM changed_files WHERE NOT is_new)
-  AND file_id IN (SELECT file_id FROM changed_files);
-
 CREATE TEMPORARY TABLE reopened_repeats ON COMMIT DROP AS
 SELECT of_file_id AS file_id, unnest(of_positions) AS position FROM repeats WHERE file_id = ANY(ARRAY(SELECT file_id FROM changed_files));
 ANALYZE reopened_repeats;
 
+-- A file mostly has the IDs of the one that it replaces, and wanting those twice would slow all that follows.
+SET LOCAL enable_nestloop = off;
 INSERT INTO wanted
-SELECT id, coalesce(match_key, claim_id, id) FROM records
-WHERE to_revision = open_end() AND EXISTS (TABLE reopened_repeats)
-  AND file_id >= (SELECT min(file_id) FROM reopened_repeats) AND file_id <= (SELECT max(file_id) FROM reopened_repeats)
-  AND (file_id, position) IN (TABLE reopened_repeats);
+SELECT id, coalesce(match_key, claim_id, id) FROM (
+    SELECT * FROM records
+    WHERE EXISTS (SELECT FROM changed_files WHERE NOT is_new) AND file_id IN (SELECT file_id FROM changed_files)
+      AND file_id BETWEEN (SELECT min(file_id) FROM changed_files WHERE NOT is_new) AND (SELECT max(file_id) FROM changed_files WHERE NOT is_new)
+    UNION ALL
+    SELECT * FROM records
+    WHERE EXISTS (TABLE reopened_repeats) AND (file_id, position) IN (TABLE reopened_repeats)
+      AND file_id BETWEEN (SELECT min(file_id) FROM reopened_repeats) AND (SELECT max(file_id) FROM reopened_repeats)
+) AS reopened
+WHERE to_revision = open_end() AND NOT EXISTS (SELECT FROM wanted WHERE wanted.id = reopened.id);
 
 -- name: want_relisted
 -- The months in which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.

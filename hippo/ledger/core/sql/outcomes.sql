@@ -4,16 +4,15 @@
 -- A claim is late when its month is closed, or its feed already had a later day.
 CREATE MACRO is_late(day, latest_day) AS month_of(day) IN (FROM closed_months) OR coalesce(day < latest_day, false);
 
--- Each stored and new record, with whether its pharmacy is listed on its day.
-CREATE VIEW records AS
+-- The records of a table or query, each with whether its pharmacy is listed on its day.
+CREATE MACRO with_listing(source) AS TABLE
 SELECT record.*, CASE WHEN kind = 'claims' THEN pharmacy.npi IS NOT NULL END AS listed_now
-FROM (SELECT {record}, place, key, true AS is_stored FROM stored UNION ALL SELECT {record}, place, key, false FROM new_records) AS record
+FROM query_table(source) AS record
 LEFT JOIN pharmacies AS pharmacy ON pharmacy.npi = record.npi AND claim_date BETWEEN first_day AND last_day;
 
 -- A stored record that stays as trusted and as listed as it was changes nothing by itself, however often it is sent.
 CREATE TABLE changed AS
-SELECT place, stored.key
-FROM stored JOIN (SELECT place, listed_now FROM records WHERE is_stored) USING (place) LEFT JOIN untrusted USING (place)
+SELECT place, key FROM with_listing('stored') AS stored LEFT JOIN untrusted USING (place)
 WHERE untrusted.outcome IS DISTINCT FROM if(is_trusted(stored.outcome), NULL, stored.outcome) OR listed <> listed_now;
 
 -- A key with one paid row and nothing else needs no netting. Nor does one in which nothing happened.
@@ -40,7 +39,7 @@ CREATE TABLE arriving_files AS SELECT file_id FROM files WHERE counts_now AND {i
 CREATE VIEW lone_claims AS
 SELECT
     record.* EXCLUDE (listed_now), 'active' AS outcome, listed_now AS listed, is_late(claim_date, latest.day) AS late
-FROM (FROM records WHERE NOT is_stored AND kind = 'claims') AS record
+FROM (FROM with_listing('new_records') WHERE kind = 'claims') AS record
 SEMI JOIN arriving_files USING (file_id)
 ANTI JOIN shared_ids USING (id)
 ANTI JOIN netted_keys USING (key)
@@ -48,15 +47,17 @@ LEFT JOIN latest_days AS latest USING (feed);
 
 -- name: gather_rows_to_net
 -- All the others that may get a new version, with why each isn't trusted, if it isn't.
+CREATE VIEW touched AS
+SELECT {record}, place, key, true AS is_stored FROM stored WHERE key IN (FROM netted_keys) OR place IN (SELECT place FROM changed)
+UNION ALL
+SELECT {record}, place, key, false FROM new_records
+WHERE key IN (FROM netted_keys) OR id IN (FROM shared_ids) OR file_id NOT IN (FROM arriving_files);
+
 CREATE TABLE candidates AS
 SELECT
     record.*,
     coalesce(untrusted.outcome, CASE WHEN NOT counts_now AND id NOT IN (FROM shared_ids) THEN 'withdrawn' END) AS distrust
-FROM (
-    FROM records
-    WHERE key IN (FROM netted_keys)
-       OR if(is_stored, place IN (SELECT place FROM changed), id IN (FROM shared_ids) OR file_id NOT IN (FROM arriving_files))
-) AS record
+FROM with_listing('touched') AS record
 JOIN (SELECT file_id, counts_now FROM files) USING (file_id)
 LEFT JOIN untrusted USING (place);
 
