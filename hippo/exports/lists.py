@@ -21,10 +21,6 @@ def streamed(db: Connection, query: sql.Composable, limit: int | None) -> Iterat
         yield from rows.execute(SQL.compose("limited", query=query, limit=limit))
 
 
-def first_rows(db: Connection, query: sql.Composable, count: int) -> list[Row]:
-    return SQL.all(db, "limited", query=query, limit=count)
-
-
 def write_csv(db: Connection, query: sql.Composable, target: str | Path) -> tuple[str, int]:
     """With a header, and with text guarded against formulas. Returns the file's full path, and the number of rows."""
     path = csv_path(target)

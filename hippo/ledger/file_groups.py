@@ -1,5 +1,6 @@
 """Which files a feed's `replace_files` puts in one group, of which only the last counts."""
 
+import json
 import re
 from collections import defaultdict
 from pathlib import PurePosixPath
@@ -20,7 +21,12 @@ def rules_by_feed(db: Connection, store: Store) -> dict[str, Rule]:
     return {feed.name: feed.replace_files for feed in feeds if feed and feed.replace_files}
 
 
-def replaced_files(db: Connection, store: Store) -> list[int]:
+def count_last_files(db: Connection, store: Store, revision: int) -> None:
+    """Record which of the admitted files count from this revision on."""
+    SQL.run(db, "count_files", revision=revision, replaced=json.dumps(_replaced_files(db, store)))
+
+
+def _replaced_files(db: Connection, store: Store) -> list[int]:
     """The admitted files that are not the last of their group."""
     rules = {feed: rule for feed, rule in rules_by_feed(db, store).items() if rule != "none"}
     groups = defaultdict(list)

@@ -1,6 +1,5 @@
 """Record what a change says: which files count, the pharmacy list, resolutions and closes."""
 
-import json
 from typing import NamedTuple
 
 from hippo.db.statements import Connection, Statements
@@ -22,8 +21,7 @@ def record(db: Connection, store: Store, revision: int, change: Change) -> Input
     if len(files["new"]) + files["returning"] != len(change.admitted):
         raise IntegrityError(f"Revision {revision} admits a file that is not staged. Run again.")
     if change.admitted or change.withdrawn:
-        replaced = json.dumps(file_groups.replaced_files(db, store))
-        SQL.run(db, "count_files", revision=revision, replaced=replaced)
+        file_groups.count_last_files(db, store, revision)
     return Inputs(files["new"], _apply_snapshot(db, revision))
 
 

@@ -6,15 +6,15 @@ that both rules read. Failing that, its file is read under the earlier rules too
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
 
 from hippo.db.engine import Engine, EngineStatements, open_parquet
+from hippo.db.statements import Connection
 from hippo.ledger import readings
 from hippo.ledger.core.columns import LISTS
-from hippo.ledger.readings import Reading
+from hippo.ledger.entry import AdmittedFile
 from hippo.sources import remains
 from hippo.sources.batch import read_files
 from hippo.storage import Store
@@ -22,14 +22,10 @@ from hippo.storage import Store
 SQL = EngineStatements(__file__, **LISTS)
 
 
-def link_same_rows(
-    engine: Engine,
-    store: Store,
-    new_files: list[Reading],
-    folder: Path,
-    describe: Callable[[list[int]], dict[str, int]],
-) -> None:
+def link_same_rows(db: Connection, engine: Engine, store: Store, admitted: list[AdmittedFile], folder: Path) -> None:
     """Add to the table `superseded_rows`. Revisions from before contract 3 had no such rule."""
+    first_admitted = {row["file_id"] for row in SQL.all(engine, "new_files")}
+    new_files = [file for file in readings.of_journal(db, admitted) if file.id in first_admitted]
     new = {file.id: file for file in readings.with_rules(store, new_files) if file.rules.contract.reading.netting}
     names = [row["rules"] for row in SQL.all(engine, "several_rules", files=list(new))]
     # A control file is retained with a file's rules, but has no say in how its rows are read.
@@ -50,7 +46,8 @@ def link_same_rows(
                 open_parquet(engine, "reread", [str(path)])
                 SQL.run(engine, "compare_invalid" if name == "invalid" else "compare_valid", rules=rules)
     if to_read:
-        _recall_links(engine, store, describe([row["file_id"] for row in SQL.all(engine, "files_in_doubt")]))
+        in_doubt = [row["file_id"] for row in SQL.all(engine, "files_in_doubt")]
+        _recall_links(engine, store, readings.describe(db, in_doubt))
     SQL.run(engine, "link")
 
 

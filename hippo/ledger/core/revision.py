@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal, localcontext
-from functools import partial
 from pathlib import Path
 
 from hippo.db.engine import Engine, open_engine
 from hippo.db.statements import Connection, Row, Statements, identifiers, listed
 from hippo.jsonable import json_text
-from hippo.ledger import readings
 from hippo.ledger.core import compute, inputs, rereads, store
 from hippo.ledger.core.fetch import fetch
 from hippo.ledger.entry import Change, Entry, Totals, fingerprint
@@ -55,18 +53,17 @@ def applied(
     rates.apply(db, revision, staged)
     id_key = IdKey.of(retained) if SQL.first(db, "any_feed") else None
     occasion = compute.Occasion(revision, published_at.date(), _ONLY_CAUSE.get(change.cause), id_key)
-    first_admitted = set(given.new_files)
-    new_files = [file for file in readings.of_journal(db, change.admitted) if file.id in first_admitted]
+    delivered = compute.staged_rows(staged)
 
-    with open_engine(staged, compute.staged_rows(staged), _BYTES_FOR_TABLES) as engine:
+    with open_engine(staged, delivered, _BYTES_FOR_TABLES) as engine:
         compute.declare(engine, staged, given.new_files)
         fetch(db, engine, revision, occasion.today, given.relisted, staged)
 
         compute.find_repeats(engine)
-        rereads.link_same_rows(engine, retained, new_files, staged, partial(readings.describe, db))
+        rereads.link_same_rows(db, engine, retained, change.admitted, staged)
         compute.find_lone_claims(engine, occasion)
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
-        with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, engine):
+        with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, sum(rows.number for rows in delivered)):
             netting = thread.submit(compute.net, engine.cursor(), occasion)
             store.open_versions(db, engine, revision, "lone_claims")
             netting.result()

@@ -15,24 +15,12 @@ from hippo.ledger.core.columns import LISTS
 SQL = Statements(__file__)
 RESULTS = EngineStatements(Path(__file__).with_name("results"), **LISTS)
 _MANY_ROWS = 20_000
-# Each takes the rows of the query of its name.
-_ONLY_ADDED_TO = (
-    "repeats",
-    "superseded_rows",
-    "file_totals",
-    "balances",
-    "movements",
-    "restatements",
-    "unlisted_movements",
-    "revert_movements",
-    "changed_months",
-)
 
 
 @contextmanager
-def indexed_afterwards(db: Connection, engine: Engine) -> Iterator[None]:
+def indexed_afterwards(db: Connection, new_rows: int) -> Iterator[None]:
     """A large first load runs without the indexes of `records`. If it fails, the rollback brings them back."""
-    unindexed = RESULTS.all(engine, "staged")[0]["rows"] >= _MANY_ROWS and SQL.one(db, "unindex")["done"]
+    unindexed = new_rows >= _MANY_ROWS and SQL.one(db, "unindex")["done"]
     yield
     if unindexed:
         SQL.run(db, "index")
@@ -47,8 +35,11 @@ def close_versions(db: Connection, engine: Engine, revision: int) -> None:
 
 
 def sums(db: Connection, engine: Engine, revision: int) -> None:
-    for table in _ONLY_ADDED_TO:
+    """Fill the tables that are only ever added to."""
+    for table in ("repeats", "superseded_rows", "file_totals", "changed_months"):
         copy_from_engine(db, table, engine, RESULTS.text(table, revision=revision))
+    for table in ("balances", "movements", "restatements", "unlisted_movements", "revert_movements"):
+        copy_from_engine(db, table, engine, RESULTS.text("of_revision", table=sql.Identifier(table), revision=revision))
     SQL.run(db, "finish", revision=revision)
 
 

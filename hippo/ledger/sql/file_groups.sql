@@ -21,3 +21,19 @@ JOIN (
     GROUP BY sha256, feed
 ) AS arrivals USING (sha256, feed)
 WHERE to_revision = open_end();
+
+-- name: count_files
+WITH counting AS (
+    SELECT file_id FROM admissions WHERE to_revision = open_end()
+    EXCEPT
+    SELECT jsonb_array_elements({replaced}::jsonb)::integer
+),
+ended AS (
+    UPDATE counted_files SET to_revision = {revision}
+    WHERE to_revision = open_end()
+      AND file_id = ANY(ARRAY(SELECT file_id FROM counted_files WHERE to_revision = open_end() EXCEPT TABLE counting))
+)
+INSERT INTO counted_files (file_id, path, from_revision)
+SELECT file_id, path, {revision} FROM admissions
+WHERE to_revision = open_end()
+  AND file_id = ANY(ARRAY(TABLE counting EXCEPT SELECT file_id FROM counted_files WHERE to_revision = open_end()));

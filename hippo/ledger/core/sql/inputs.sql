@@ -56,22 +56,6 @@ SELECT
     count(*) FILTER (WHERE first < {revision}) AS returning
 FROM (SELECT file_id, min(from_revision) AS first FROM admissions GROUP BY file_id HAVING max(from_revision) = {revision}) AS admitted;
 
--- name: count_files
-WITH counting AS (
-    SELECT file_id FROM admissions WHERE to_revision = open_end()
-    EXCEPT
-    SELECT jsonb_array_elements({replaced}::jsonb)::integer
-),
-ended AS (
-    UPDATE counted_files SET to_revision = {revision}
-    WHERE to_revision = open_end()
-      AND file_id = ANY(ARRAY(SELECT file_id FROM counted_files WHERE to_revision = open_end() EXCEPT TABLE counting))
-)
-INSERT INTO counted_files (file_id, path, from_revision)
-SELECT file_id, path, {revision} FROM admissions
-WHERE to_revision = open_end()
-  AND file_id = ANY(ARRAY(TABLE counting EXCEPT SELECT file_id FROM counted_files WHERE to_revision = open_end()));
-
 -- name: snapshot_files
 -- The snapshot is the latest one offered, less its withdrawn files; if all are withdrawn, the one before.
 WITH offered AS (

@@ -1,8 +1,5 @@
 -- The compute step's results, in DuckDB, with the columns of the PostgreSQL tables that take them.
 
--- name: staged
-SELECT coalesce(sum(valid_records), 0) AS rows FROM files SEMI JOIN new_files USING (file_id)
-
 -- name: ended_records
 SELECT id, file_id, position FROM ended ORDER BY id
 
@@ -45,20 +42,8 @@ SELECT * EXCLUDE (is_new), {revision}::INTEGER AS revision FROM superseded_rows 
 -- name: file_totals
 FROM file_totals
 
--- name: balances
-SELECT *, {revision}::INTEGER AS revision FROM balances
-
--- name: movements
-SELECT *, {revision}::INTEGER AS revision FROM movements
-
--- name: restatements
-SELECT *, {revision}::INTEGER AS revision FROM restatements
-
--- name: unlisted_movements
-SELECT *, {revision}::INTEGER AS revision FROM unlisted_movements
-
--- name: revert_movements
-SELECT *, {revision}::INTEGER AS revision FROM revert_movements
+-- name: of_revision
+SELECT *, {revision}::INTEGER AS revision FROM {table}
 
 -- name: changed_months
 SELECT DISTINCT {revision}::INTEGER AS revision, month_of(if(kind = 'reverts', target_date, claim_date)) AS month
