@@ -1,6 +1,6 @@
 """Move many rows between PostgreSQL and Arrow or DuckDB, by COPY."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
     from hippo.db.engine import Engine
+
+Batches = Iterator[pa.RecordBatch]
 
 BATCH_ROWS = 2**11  # about what a socket holds, so that the next is encoded while PostgreSQL reads this one
 _PART_BYTES, _CSV_BLOCK_BYTES = 12 * 2**20, 4 * 2**20
@@ -47,10 +49,12 @@ def copy_in(db: Connection, table: str, schema: pa.Schema, batches: Iterable[pa.
     return cursor.rowcount
 
 
-def copy_from_engine(db: Connection, table: str, engine: "Engine", query: str) -> int:
+def copy_from_engine(
+    db: Connection, table: str, engine: "Engine", query: str, through: Callable[[Batches], Batches] = iter
+) -> int:
     """The rows of a DuckDB query, into the table's columns of the same names."""
     with engine.sql(query).to_arrow_reader(BATCH_ROWS) as reader:
-        batches = (_with_plain_booleans(batch) for batch in reader)
+        batches = through(map(_with_plain_booleans, reader))
         if (first := next(batches, None)) is None:
             return 0
         return copy_in(db, table, first.schema, chain([first], batches))

@@ -11,6 +11,7 @@ from hippo.db.connection import transaction
 from hippo.db.statements import Connection, Statements
 from hippo.errors import TransientError, file_errors
 from hippo.jsonable import json_text
+from hippo.ledger import handover
 from hippo.settings import Settings
 from hippo.storage import FolderStore, Store
 
@@ -79,7 +80,10 @@ class Lake:
         for key in damaged:  # an Iceberg tag that names it should fail, and not give wrong sums
             self.store.delete(key)
         with self.store.scratch() as folder:
-            months.compute(self.settings, revision, files, folder, self._keep)
+            handed = handover.take(
+                self.store, SQL.one(self.db, "fingerprint", revision=revision)["fingerprint"], folder
+            )
+            months.compute(self.settings, revision, files, folder, self._keep, handed)
         vars(self).pop("_versions", None)
 
     def _keep(self, month: "Month") -> None:

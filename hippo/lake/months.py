@@ -2,7 +2,7 @@
 
 from calendar import monthrange
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
@@ -86,9 +86,17 @@ class Month:
 
 
 def compute(
-    settings: Settings, revision: int, files: list[MonthFile], folder: Path, use: Callable[[Month], None]
+    settings: Settings,
+    revision: int,
+    files: list[MonthFile],
+    folder: Path,
+    use: Callable[[Month], None],
+    handed: Sequence[str] = (),
 ) -> None:
-    """Hand each month to `use`, several at once. A revision never changes, so several transactions can read it."""
+    """Hand each month to `use`, several at once. A revision never changes, so several transactions can read it.
+
+    `handed` are the files of the revision's `handover`.
+    """
     by_month = attrgetter("month")
     waiting = deque(list(group) for _, group in groupby(sorted(files, key=by_month), by_month))
     workers = min(settings.workers, _MONTHS_AT_ONCE, len(waiting))
@@ -103,8 +111,10 @@ def compute(
                 engine.execute(analytics.for_duckdb())
                 with transaction(settings, revision=revision) as db:
                     fetch(db, engine, "viewed_pharmacies")
+                if handed:
+                    COMPUTED.run(engine, "open_handed", paths=list(handed))
                 while its_files := take_next(waiting):
-                    published = _fetch_month(settings, revision, engine, its_files)
+                    published = _fetch_month(settings, revision, engine, its_files, bool(handed))
                     use(Month(engine, own, its_files[0].month, its_files, published))
         finally:
             waiting.clear()  # after a failure, the others stop too
@@ -116,21 +126,25 @@ def compute(
             waiting.clear()
 
 
-def fetch(db: Connection, engine: Engine, source: str, days: Days = ALL_DAYS) -> None:
+def fetch(db: Connection, engine: Engine, source: str, days: Days = ALL_DAYS, **values: int) -> None:
     """Fill one of the tables that the formulas read."""
     table = f"ledger.{source}"
     engine.execute(f"CREATE OR REPLACE TABLE {table} AS FROM {table} LIMIT 0")
-    query = SQL.compose(source, columns=identifiers(engine.table(table).columns), **days._asdict())
+    query = SQL.compose(source, columns=identifiers(engine.table(table).columns), **days._asdict(), **values)
     copy_to_engine(db, query, engine, table)
 
 
-def _fetch_month(settings: Settings, revision: int, engine: Engine, files: list[MonthFile]) -> Row:
+def _fetch_month(settings: Settings, revision: int, engine: Engine, files: list[MonthFile], handed: bool) -> Row:
     """Returns the month's published figures."""
     month = files[0].month
     days = Days(month, month.replace(day=monthrange(month.year, month.month)[1]))
     with transaction(settings, revision=revision) as db:
         SQL.run(db, "prepare")
-        fetch(db, engine, "viewed_records", days)
+        fetch(db, engine, "viewed_records", days, stored_until=revision - 1 if handed else revision)
+        if handed:
+            columns = identifiers(engine.table("ledger.viewed_records").columns)
+            query = COMPUTED.text("viewed_records", columns=columns, stored_until=revision, **days._asdict())
+            engine.sql(query).insert_into("ledger.viewed_records")
         if any(file.name == "nadac_margins" for file in files):
             fetch(db, engine, "viewed_nadac_rates", days)
         return SQL.one(db, "published", month=month)

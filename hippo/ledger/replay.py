@@ -33,7 +33,7 @@ def apply_entry(db: Connection, store: Store, entry: Entry, entry_text: str, sta
     from hippo.ledger.core import revision  # DuckDB and Arrow are slow to import
 
     change = _with_keyed_ids(db, store, entry.change) if entry.format < 3 else entry.change
-    with revision.applied(db, store, entry.revision, change, entry.published_at, staged) as (effect, _):
+    with revision.applied(db, store, entry.revision, change, entry.published_at, staged, None) as (effect, _):
         revision.record(db, entry, entry_text, effect)
     if change.purged:  # the bytes are still there if the purge was cut off
         redaction.redact(db, store, [file.sha256 for file in change.purged])

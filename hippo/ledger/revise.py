@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -23,6 +24,7 @@ class Draft(NamedTuple):
     revision: int
     entry_text: str
     holds: list[Hold]  # only a run has any
+    copies: Path | None  # the folder with its `handover`
 
 
 @contextmanager
@@ -56,7 +58,7 @@ def add_revision(db: Connection, settings: Settings, change: Change) -> None:
     journal.write_ahead(settings.retained_store(), draft(db, settings, change).entry_text)
 
 
-def draft(db: Connection, settings: Settings, change: Change) -> Draft:
+def draft(db: Connection, settings: Settings, change: Change, copies: Path | None = None) -> Draft:
     # DuckDB and Arrow are slow to import.
     from hippo.ledger.core import revision as core
     from hippo.ledger.holds import Inspection
@@ -71,7 +73,7 @@ def draft(db: Connection, settings: Settings, change: Change) -> Draft:
         new = readings.never_admitted(db, readings.of_journal(db, change.admitted))
         if not waiting.fetch(db, store, [file.id for file in new], staged):
             stage.read_afresh(db, settings, new, staged)
-        with core.applied(db, store, revision, change, head["now"], staged) as (effect, engine):
+        with core.applied(db, store, revision, change, head["now"], staged, copies) as (effect, engine):
             is_run = change.cause == "run"
             holds = Inspection(db, store, engine, effect).holds(change.accepted_anomalies) if is_run else []
     entry = Entry(
@@ -86,7 +88,7 @@ def draft(db: Connection, settings: Settings, change: Change) -> Draft:
     )
     entry_text = entry.model_dump_json(indent=1) + "\n"
     core.record(db, entry, entry_text, effect)
-    return Draft(revision, entry_text, holds)
+    return Draft(revision, entry_text, holds, copies)
 
 
 def require_id_key(db: Connection, store: Store) -> None:

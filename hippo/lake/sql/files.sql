@@ -8,6 +8,9 @@ SELECT pg_try_advisory_xact_lock(hashtext('hippo'), 4) AS alone;
 -- name: ledger
 SELECT ledger_id::text FROM revisions WHERE revision = 1;
 
+-- name: fingerprint
+SELECT fingerprint FROM revisions WHERE revision = {revision};
+
 -- name: needed
 -- Each table and month as of a revision, with the revision that last changed it, and its file if it was ever written.
 WITH months AS (

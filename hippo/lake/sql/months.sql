@@ -16,12 +16,12 @@ SELECT {columns} FROM viewed_drugs
 SELECT {columns} FROM viewed_nadac_rates WHERE last_day >= {first} AND effective_date <= {last}
 
 -- name: viewed_records
--- The claims of a period that took effect, and their reversals and adjustments.
+-- The claims of a period that took effect, and their reversals and adjustments. DuckDB runs this too, on a handover.
 SELECT {columns} FROM viewed_records
-WHERE listed AND claim_date BETWEEN {first} AND {last} AND outcome IN ('active', 'reversed', 'replaced')
+WHERE from_revision <= {stored_until} AND listed AND claim_date BETWEEN {first} AND {last} AND outcome IN ('active', 'reversed', 'replaced')
 UNION ALL
 SELECT {columns} FROM viewed_records
-WHERE listed AND target_date BETWEEN {first} AND {last} AND kind = 'reverts' AND outcome IN ('reversal', 'adjustment')
+WHERE from_revision <= {stored_until} AND listed AND target_date BETWEEN {first} AND {last} AND kind = 'reverts' AND outcome IN ('reversal', 'adjustment')
 
 -- name: published
 SELECT in_scope_claims, non_reversed_value FROM viewed_figures(NULL, {month});
@@ -34,6 +34,13 @@ DELETE FROM market_middles WHERE month = {month} AND revision <= {revision};
 -- In DuckDB, as are the rest.
 SELECT count(*) AS in_scope_claims, (SELECT coalesce(sum(price), 0) FROM analytics.transactions) AS non_reversed_value
 FROM ledger.viewed_claims;
+
+-- name: open_handed
+-- The files lack the columns that are empty throughout.
+CREATE VIEW viewed_records AS
+FROM ledger.viewed_records WHERE false
+UNION ALL BY NAME
+FROM read_parquet({paths}, union_by_name = true, hive_partitioning = false);
 
 -- name: write
 COPY (SELECT {columns} FROM {view} {order}) TO {path} (

@@ -42,17 +42,17 @@ class Effect:
 
 @contextmanager
 def applied(
-    db: Connection, retained: Store, revision: int, change: Change, published_at: datetime, staged: Path
+    db: Connection, retained: Store, revision: int, change: Change, now: datetime, staged: Path, copies: Path | None
 ) -> Iterator[tuple[Effect, Engine]]:
     """The rows of the files that are admitted for the first time are Parquet files below `staged`.
 
-    Within the block, the engine still has the tables of the compute step.
+    `copies` takes the files of a `handover`. Within the block, the engine still has the tables of the compute step.
     """
     before = Totals(**(SQL.first(db, "totals_at", revision=revision - 1) or {}))
     given = inputs.record(db, retained, revision, change)
     rates.apply(db, revision, staged)
     id_key = IdKey.of(retained) if SQL.first(db, "any_feed") else None
-    occasion = compute.Occasion(revision, published_at.date(), _ONLY_CAUSE.get(change.cause), id_key)
+    occasion = compute.Occasion(revision, now.date(), _ONLY_CAUSE.get(change.cause), id_key)
     delivered = compute.staged_rows(staged)
 
     with open_engine(staged, delivered, _BYTES_FOR_TABLES) as engine:
@@ -65,11 +65,11 @@ def applied(
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
         with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, sum(rows.number for rows in delivered)):
             netting = thread.submit(compute.net, engine.cursor(), occasion)
-            store.open_versions(db, engine, revision, "lone_claims")
+            store.open_versions(db, engine, revision, "lone_claims", copies)
             netting.result()
             adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
             store.close_versions(db, engine, revision)
-            store.open_versions(db, engine, revision, "versions")
+            store.open_versions(db, engine, revision, "versions", copies)
         adding_up.result()
         store.sums(db, engine, revision)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from psycopg import sql
@@ -10,6 +11,7 @@ from hippo.db.columns import copy_from_engine
 from hippo.db.engine import Engine, EngineStatements
 from hippo.db.statements import Connection, Statements, identifiers
 from hippo.errors import IntegrityError
+from hippo.ledger import handover
 from hippo.ledger.core.columns import LISTS
 
 SQL = Statements(__file__)
@@ -43,12 +45,12 @@ def sums(db: Connection, engine: Engine, revision: int) -> None:
     SQL.run(db, "finish", revision=revision)
 
 
-def open_versions(db: Connection, engine: Engine, revision: int, source: str) -> None:
+def open_versions(db: Connection, engine: Engine, revision: int, source: str, copies: Path | None) -> None:
     """Columns that are empty throughout are left out, since each costs time to sort, encode and parse."""
     (filled,) = RESULTS.all(engine, f"filled_in_{source}")
     if columns := [name for name, values in filled.items() if values]:
         query = RESULTS.text("records", source=sql.Identifier(source), columns=identifiers(columns), revision=revision)
-        copy_from_engine(db, "records", engine, query)
+        copy_from_engine(db, "records", engine, query, partial(handover.copying, folder=copies))
 
 
 def failed_assertion(claim: str) -> IntegrityError:
