@@ -1,7 +1,10 @@
 """Move many rows between PostgreSQL and Arrow or DuckDB, by COPY."""
 
+import os
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +27,8 @@ if TYPE_CHECKING:
 
 Batches = Iterator[pa.RecordBatch]
 
-BATCH_ROWS = 2**11  # about what a socket holds, so that the next is encoded while PostgreSQL reads this one
+BATCH_ROWS = 2**11  # few enough to stay in the processor's cache
+_SOCKET_BYTES = 2**22
 _PART_BYTES, _CSV_BLOCK_BYTES = 12 * 2**20, 4 * 2**20
 _PARSED = {"integer": pa.int32(), "bigint": pa.int64(), "timestamp with time zone": pa.timestamp("us", "UTC")}
 _JSON_COLUMNS = {"attributes", "fields", "problems"}
@@ -41,12 +45,20 @@ def copy_in(db: Connection, table: str, schema: pa.Schema, batches: Iterable[pa.
     encoder = ArrowToPostgresBinaryEncoder.new_with_encoders(schema, encoders)
     statement = sql.SQL("COPY {} ({}) FROM STDIN (FORMAT binary)")
     cursor = db.cursor()
+    _widen_socket(db)
     with cursor.copy(statement.format(sql.Identifier(table), identifiers(schema.names))) as copy:
         copy.write(encoder.write_header())
         for batch in batches:
             copy.write(encoder.write_batch(batch))
         copy.write(encoder.finish())
     return cursor.rowcount
+
+
+def _widen_socket(db: Connection) -> None:
+    """So that PostgreSQL has rows to read while this thread waits for its turn. A TCP socket grows by itself."""
+    with suppress(OSError), socket.socket(fileno=os.dup(db.fileno())) as own:
+        if own.family == socket.AF_UNIX:
+            own.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BYTES)
 
 
 def copy_from_engine(
