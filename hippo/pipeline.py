@@ -19,7 +19,7 @@ from hippo.ledger.summary import RunSummary
 from hippo.notify import CLAIMS_RUN, Notifier
 from hippo.request import Kind, RunRequest
 from hippo.settings import Settings
-from hippo.steps import STEPS
+from hippo.steps import DIRECT
 
 
 def freeze_manifest(settings: Settings, run_key: str, request: RunRequest) -> int:
@@ -38,6 +38,12 @@ def stage_source(settings: Settings, run_key: str, kind: Kind) -> int:
     """Stage one kind on this machine's cores. Returns the number of records. Publication names unreadable files."""
     with runs.step(settings, run_key, f"stage_{kind}"):
         return _records(settings, run_key, stage.stage_all(settings, _unstaged_for(settings, run_key, kind)))
+
+
+def stage_files(settings: Settings, run_key: str) -> int:
+    """`stage_source` for all kinds at once."""
+    with runs.step(settings, run_key, "stage_files"):
+        return _records(settings, run_key, stage.stage_all(settings, _unstaged(settings, run_key)))
 
 
 def pending_batches(settings: Settings, run_key: str, kind: Kind) -> list[list[int]]:
@@ -114,7 +120,7 @@ def run_direct(settings: Settings, request: RunRequest, on_step: Callable[[str],
     run_key = f"direct-{uuid4()}"
 
     def run_steps() -> RunSummary:
-        for step in STEPS.values():
+        for step in DIRECT:
             if on_step:
                 on_step(step.name)
             result = step.run(settings, run_key, request)

@@ -44,3 +44,5 @@ PHASES = (
     [LAST],
 )
 STEPS = {step.name: step for step in chain(*PHASES)}
+# Without an orchestrator, the staging steps are one, so that they share the cores.
+DIRECT = (FIRST, Step("stage_files", "Read and validate all new files."), PUBLISH, EXPORT, LAST)

@@ -98,7 +98,7 @@ FROM (
     TABLE listed_pharmacies
     EXCEPT
     SELECT npi, chain, first_day, last_day, first_month, last_month FROM pharmacies WHERE to_revision = open_end()
-) AS new;
+) AS new ORDER BY npi;
 
 DROP TABLE listed_pharmacies;
 SELECT EXISTS (SELECT FROM pharmacies WHERE to_revision = open_end()) AS any;
