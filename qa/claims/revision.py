@@ -42,7 +42,7 @@ class Revision:
     @cached_property
     def outcomes(self) -> dict[str, Row]:
         """For each kind, what became of its stored records."""
-        return {row.pop("kind"): row for row in SQL.all(self.db, "outcomes")}
+        return {row.pop("kind"): row for row in SQL.all(self.db, "outcomes", revision=self.number)}
 
     @cached_property
     def lake(self) -> Tables:

@@ -39,7 +39,7 @@ def check_revision(settings: Settings, revision: int | None) -> Summary:
 
 
 def _check_side_by_side(revision: Revision, result: Result) -> None:
-    """PostgreSQL passes over the records on one core, while DuckDB reads the lake."""
+    """PostgreSQL passes over the records while DuckDB reads the lake."""
     of_lake = Result(checkpoint=CLAIMS, header={})
     with ThreadPoolExecutor(1) as thread:
         done = thread.submit(run_each, _ON_THE_LAKE, revision, of_lake)

@@ -10,6 +10,8 @@ from decimal import Decimal
 from itertools import groupby
 from operator import attrgetter
 
+_ORDER = attrgetter("order")
+
 
 @dataclass(slots=True, eq=False)
 class Row:
@@ -32,8 +34,8 @@ def _named(rows: list[Row]) -> None:
     """Each revert names the one claim, so it applies whatever the clocks say."""
     claim = _OneClaim(next((row for row in rows if row.action is None), None))
     reverts = [row for row in rows if row.action]
-    for _, together in _by_order(reverts):
-        claim.apply(together)
+    for _, together in groupby(reverts, _ORDER):
+        claim.apply(list(together))
 
 
 def _same_id(rows: list[Row]) -> None:
@@ -167,7 +169,7 @@ class _OpenClaims:
 
 def _by_order(rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
     """The paid rows and the reverts of each order."""
-    for _, group in groupby(rows, attrgetter("order")):
+    for _, group in groupby(rows, _ORDER):
         paid, reverts = list[Row](), list[Row]()
         for row in group:
             (reverts if row.action else paid).append(row)

@@ -3,10 +3,10 @@ SET TRANSACTION READ ONLY;
 
 -- name: outcomes
 -- Where each row went, in the files that count, and what the claims add up to. It takes one pass over the stored records,
--- so that a lost or changed one shows.
+-- so that a lost or changed one shows. On the `viewed_` views, PostgreSQL would give that pass only one core.
 WITH repeated AS (
     SELECT of_file_id AS file_id, of_position AS position, count(*)::integer AS times
-    FROM repeated_rows WHERE file_id IN (SELECT file_id FROM viewed_counted_files)
+    FROM repeated_rows WHERE file_id IN (SELECT file_id FROM counted_files WHERE from_revision <= {revision} AND to_revision > {revision})
     GROUP BY 1, 2
 ),
 grouped AS (
@@ -15,8 +15,8 @@ grouped AS (
         coalesce(sum(records) FILTER (WHERE file_id IN (SELECT file_id FROM viewed_counted_files)), 0) + coalesce(sum(repeats), 0) AS rows
     FROM (
         SELECT file_id, kind, outcome, listed, count(*) AS records, sum(times) AS repeats, sum(coalesce(net_price, price)) AS value
-        FROM viewed_records LEFT JOIN repeated USING (file_id, position)
-        WHERE outcome <> 'withdrawn'
+        FROM records LEFT JOIN repeated USING (file_id, position)
+        WHERE from_revision <= {revision} AND to_revision > {revision} AND outcome <> 'withdrawn'
         GROUP BY file_id, kind, outcome, listed
     ) AS by_file
     GROUP BY kind, outcome, listed
