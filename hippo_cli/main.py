@@ -46,7 +46,8 @@ def hippo(
 def main() -> None:
     # Arrow imports NumPy, whose algebra we never use. It would start a thread for each core, and reserve 40 MB for it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "128MiB")  # Arrow would take 1 GiB of any `ulimit -v` at once
+    # Arrow's own allocator holds more memory, is slower to get it, and takes 1 GiB of any `ulimit -v` at once.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     interpreter.tune()
     atexit.register(gc.freeze)  # or Python searches every object for cycles on its way out, which takes 0.1 s
     ignore_closed_pipes()

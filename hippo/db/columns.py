@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,15 +61,20 @@ def _widen_socket(db: Connection) -> None:
             own.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BYTES)
 
 
-def copy_from_engine(
-    db: Connection, table: str, engine: "Engine", query: str, through: Callable[[Batches], Batches] = iter
-) -> int:
+def batches_of(engine: "Engine", query: str) -> Batches:
+    """Returns once the first is there, so after any sorting. Run nothing else on the engine until the last."""
+    reader = engine.sql(query).to_arrow_reader(BATCH_ROWS)
+    return map(_with_plain_booleans, chain(list(islice(reader, 1)), reader))
+
+
+def copy_batches_in(db: Connection, table: str, batches: Batches) -> int:
+    first = next(batches, None)
+    return 0 if first is None else copy_in(db, table, first.schema, chain([first], batches))
+
+
+def copy_from_engine(db: Connection, table: str, engine: "Engine", query: str) -> int:
     """The rows of a DuckDB query, into the table's columns of the same names."""
-    with engine.sql(query).to_arrow_reader(BATCH_ROWS) as reader:
-        batches = through(map(_with_plain_booleans, reader))
-        if (first := next(batches, None)) is None:
-            return 0
-        return copy_in(db, table, first.schema, chain([first], batches))
+    return copy_batches_in(db, table, batches_of(engine, query))
 
 
 def copy_to_engine(db: Connection, query: sql.Composable, engine: "Engine", table: str) -> int:

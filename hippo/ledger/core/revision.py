@@ -63,13 +63,15 @@ def applied(
         rereads.link_same_rows(db, engine, retained, change.admitted, staged)
         compute.find_lone_claims(engine, occasion)
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
-        with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, sum(rows.number for rows in delivered)):
+        with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, delivered) as unindexed:
+            lone_claims = store.in_order(engine, revision, "lone_claims", by_id=not unindexed)
             netting = thread.submit(compute.net, engine.cursor(), occasion)
-            store.open_versions(db, engine, revision, "lone_claims", copies)
+            store.open_versions(db, lone_claims, copies)
             netting.result()
+            others = store.in_order(engine.cursor(), revision, "versions", by_id=not unindexed)
             adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
             store.close_versions(db, engine, revision)
-            store.open_versions(db, engine, revision, "versions", copies)
+            store.open_versions(db, others, copies)
         adding_up.result()
         store.sums(db, engine, revision)
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from psycopg import sql
 
-from hippo.db.columns import copy_from_engine
-from hippo.db.engine import Engine, EngineStatements
+from hippo.db.columns import Batches, batches_of, copy_batches_in, copy_from_engine
+from hippo.db.engine import Engine, EngineStatements, Rows
 from hippo.db.statements import Connection, Statements, identifiers
 from hippo.errors import IntegrityError
 from hippo.ledger import handover
@@ -20,10 +19,10 @@ _MANY_ROWS = 20_000
 
 
 @contextmanager
-def indexed_afterwards(db: Connection, new_rows: int) -> Iterator[None]:
+def indexed_afterwards(db: Connection, delivered: list[Rows]) -> Iterator[bool]:
     """A large first load runs without the indexes of `records`. If it fails, the rollback brings them back."""
-    unindexed = new_rows >= _MANY_ROWS and SQL.one(db, "unindex")["done"]
-    yield
+    unindexed = sum(rows.number for rows in delivered) >= _MANY_ROWS and SQL.one(db, "unindex")["done"]
+    yield unindexed
     if unindexed:
         SQL.run(db, "index")
 
@@ -45,12 +44,16 @@ def sums(db: Connection, engine: Engine, revision: int) -> None:
     SQL.run(db, "finish", revision=revision)
 
 
-def open_versions(db: Connection, engine: Engine, revision: int, source: str, copies: Path | None) -> None:
+def in_order(engine: Engine, revision: int, source: str, by_id: bool) -> Batches:
     """Columns that are empty throughout are left out, since each costs time to sort, encode and parse."""
     (filled,) = RESULTS.all(engine, f"filled_in_{source}")
-    if columns := [name for name, values in filled.items() if values]:
-        query = RESULTS.text("records", source=sql.Identifier(source), columns=identifiers(columns), revision=revision)
-        copy_from_engine(db, "records", engine, query, partial(handover.copying, folder=copies))
+    columns = identifiers(name for name, values in filled.items() if values or name == "id")
+    query = RESULTS.text("records", source=sql.Identifier(source), columns=columns, revision=revision, by_id=by_id)
+    return batches_of(engine, query)
+
+
+def open_versions(db: Connection, versions: Batches, copies: Path | None) -> None:
+    copy_batches_in(db, "records", handover.copying(versions, copies))
 
 
 def failed_assertion(claim: str) -> IntegrityError:

@@ -17,8 +17,8 @@ FROM (SELECT {record} FROM delivered WHERE kind = 'claims')
 SELECT count(COLUMNS(*)) FROM (SELECT {record}, {state}, late FROM versions)
 
 -- name: records
--- By month, so that a month's claims lie together; then by ID, the order in which the index fills fastest.
-SELECT {columns}, {revision}::INTEGER AS from_revision FROM {source} ORDER BY kind = 'reverts', month_of(claim_date), id
+-- By month, so that a month's claims lie together; then by ID, the order in which the index, if it is there, fills fastest.
+SELECT {columns}, {revision}::INTEGER AS from_revision FROM {source} ORDER BY kind = 'reverts', month_of(claim_date), if({by_id}, id, NULL)
 
 -- name: repeats
 -- In parts of bounded size, since one row may come a million times.
