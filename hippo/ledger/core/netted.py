@@ -1,7 +1,6 @@
 """Pass the engine's rows through the rules of `netting.py`, and hand their outcomes back."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -34,7 +33,7 @@ def _rows(batch: pa.RecordBatch, id_key: IdKey | None) -> Iterator[tuple[Any, ..
     if id_key and any(rules):
         unkeyed = id_key.decrypt(b"".join(ids))
         ids = [unkeyed[16 * n : 16 * n + 16] if rules[n] else id_ for n, id_ in enumerate(ids)]
-    rows = map(netting.Row, places, actions, orders, [price and Decimal(price) for price in prices], *rest)
+    rows = map(netting.Row, places, actions, orders, [price and int(price) for price in prices], *rest)
     return zip(zip(keys, rules, strict=True), orders, ids, places, rows, strict=True)
 
 

@@ -6,7 +6,6 @@ The result depends only on the set of rows. `docs/netting.md` gives the same rul
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import groupby
 from operator import attrgetter
 
@@ -18,7 +17,7 @@ class Row:
     place: int  # names the record
     action: str | None  # reversal, adjustment or negative; None for a paid row
     order: bytes  # sorts as the row's `order` does
-    amount: Decimal | None  # negative for a reversal. A claim's follows its adjustments
+    amount: int | None  # in millionths, and negative for a reversal. A claim's follows its adjustments
     values: bytes | None = None  # the same for two paid rows that differ only in their ID and order
     preferred: bool = False  # whether an operator chose it, after its rivals had come
     outcome: str = "active"
@@ -58,13 +57,14 @@ def _match(rows: list[Row]) -> None:
 
 def _versions(rows: list[Row]) -> None:
     """Each paid row replaces the open claim."""
-    claims, tied = _OpenClaims(), list[Row]()
+    claims = _OpenClaims()
+    tied: list[Row] = []
     for paid, reverts in _by_order(rows):
         if paid:
-            winner, earlier = _winner(paid), [*claims.rows, *tied]
-            for row in earlier:
+            winner = _winner(paid)
+            for row in claims.take_all() + tied:
                 row.outcome, row.other = "replaced", winner or paid[0]
-            claims, tied = _OpenClaims(), [] if winner else paid
+            tied = [] if winner else paid
             if winner:
                 claims.add(winner)
         claims.apply(reverts)
@@ -97,7 +97,8 @@ class _OneClaim:
     """The latest claim under an ID. A row whose status says reversal cancels it whatever the amounts."""
 
     def __init__(self, claim: Row | None) -> None:
-        self.claim, self.tied = claim, list[Row]()
+        self.claim = claim
+        self.tied: list[Row] = []
 
     def pay(self, row: Row) -> None:
         rivals = [self.claim] if self._is_open() and self.claim else self.tied
@@ -122,18 +123,20 @@ class _OpenClaims:
     """The claims of a key that are open, by amount and then earliest first. Hippo never guesses between amounts."""
 
     def __init__(self) -> None:
-        self._by_amount: defaultdict[Decimal | None, dict[Row, None]] = defaultdict(dict)
+        self._by_amount: defaultdict[int | None, dict[Row, None]] = defaultdict(dict)
 
-    @property
-    def rows(self) -> list[Row]:
-        return [row for rows in self._by_amount.values() for row in rows]
+    def take_all(self) -> list[Row]:
+        claims = [row for rows in self._by_amount.values() for row in rows]
+        self._by_amount.clear()
+        return claims
 
     def add(self, claim: Row) -> None:
         self._by_amount[claim.amount][claim] = None
 
     def apply(self, reverts: list[Row]) -> None:
         """Of rows of equal order, those that have a claim's amount take it before any other row can."""
-        for row in sorted((row for row in reverts if not self._reverse_exactly(row)), key=_turn):
+        others = reverts and [row for row in reverts if not self._reverse_exactly(row)]
+        for row in others and sorted(others, key=_turn):
             if not self._reverse_exactly(row):
                 self._reverse_only_amount(row) if row.action == "reversal" else self._adjust_only_claim(row)
 
@@ -159,7 +162,7 @@ class _OpenClaims:
         _adjust(claim := self._take(next(iter(self._by_amount))), row)
         self.add(claim)
 
-    def _take(self, amount: Decimal | None) -> Row:
+    def _take(self, amount: int | None) -> Row:
         claims = self._by_amount[amount]
         del claims[claim := next(iter(claims))]
         if not claims:
@@ -170,13 +173,14 @@ class _OpenClaims:
 def _by_order(rows: list[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
     """The paid rows and the reverts of each order."""
     for _, group in groupby(rows, _ORDER):
-        paid, reverts = list[Row](), list[Row]()
+        paid: list[Row] = []
+        reverts: list[Row] = []
         for row in group:
             (reverts if row.action else paid).append(row)
         yield paid, reverts
 
 
-def _turn(row: Row) -> tuple[int, Decimal | int]:
+def _turn(row: Row) -> tuple[int, int]:
     """At equal order: adjustments from the largest rise, then negative rows from the largest, then reversals."""
     if row.action == "reversal":
         return 2, not row.amount
@@ -185,6 +189,8 @@ def _turn(row: Row) -> tuple[int, Decimal | int]:
 
 def _winner(paid: list[Row]) -> Row | None:
     """Of paid rows that no order tells apart, the one that counts. None, if they differ and none is preferred."""
+    if len(paid) == 1:
+        return paid[0]
     contenders = [row for row in paid if row.preferred] or paid
     winner = contenders[0] if all(row.values == contenders[0].values for row in contenders) else None
     for row in paid:
@@ -197,7 +203,7 @@ def _winner(paid: list[Row]) -> Row | None:
     return winner
 
 
-def _size(reversal: Row) -> Decimal | None:
+def _size(reversal: Row) -> int | None:
     return None if reversal.amount is None else -reversal.amount
 
 
@@ -210,7 +216,7 @@ def _reverse(claim: Row, row: Row) -> None:
 
 
 def _adjust(claim: Row, row: Row) -> None:
-    if (price := (claim.amount or Decimal(0)) + (row.amount or 0)) < 0:
+    if (price := (claim.amount or 0) + (row.amount or 0)) < 0:
         row.outcome = "no_claim"
     else:
         claim.amount, row.outcome, row.other = price, "adjustment", claim

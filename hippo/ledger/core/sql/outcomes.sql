@@ -70,9 +70,9 @@ CREATE TABLE netted (place BIGINT, outcome VARCHAR, other BIGINT);
 SELECT
     key::BLOB, netting, id::BLOB, place, action,
     create_sort_key(sequence, 'ASC NULLS FIRST', if(sequence IS NULL, coalesce(ordered_at, if(kind = 'reverts', timestamp, NULL)), NULL), 'ASC NULLS FIRST'),
-    price::VARCHAR,
+    replace(price::VARCHAR, '.', ''),
     CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') THEN create_sort_key(row({claim_values}), 'ASC NULLS LAST') END,
-    coalesce(kept AND revision > latest_arrival, false)
+    coalesce(kept AND revision > latest_arrival, false)::INTEGER  -- which Python reads far faster than DuckDB's booleans
 FROM to_net
 LEFT JOIN (SELECT file_id, position, revision, kept FROM decided) USING (file_id, position)
 LEFT JOIN (
