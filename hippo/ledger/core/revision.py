@@ -64,9 +64,8 @@ def applied(
         compute.find_lone_claims(engine, occasion)
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
         with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, delivered) as unindexed:
-            lone_claims = store.in_order(engine, revision, "lone_claims", by_id=not unindexed)
             netting = thread.submit(compute.net, engine.cursor(), occasion)
-            store.open_versions(db, lone_claims, copies)
+            store.open_versions(db, store.in_order(engine, revision, "lone_claims", by_id=not unindexed), copies)
             netting.result()
             others = store.in_order(engine.cursor(), revision, "versions", by_id=not unindexed)
             adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)

@@ -78,7 +78,9 @@ class Keys:
     def _order_part(self, part: Typed) -> Field:
         if part.number:
             number = Amount(**_as_text(part).model_dump())
-            return self.mapped.as_field(number, numbers.signed(self.mapped.exact(number)))
+            (text,) = self.mapped.texts(number)
+            checked = values.check_distinct(text, lambda it: numbers.signed(self.mapped.parsed(number, it)))
+            return self.mapped.as_field(number, checked)
         return self.mapped.field("order", part)
 
     def _comparable(self, part: Typed, like: Typed) -> pa.Array:
@@ -156,6 +158,10 @@ def sortable(ordered: pa.Array) -> pa.Array:
     """Times or numbers as text that sorts the same way."""
     if pa.types.is_timestamp(ordered.type):
         return ordered.cast(pa.timestamp("us")).cast(pa.string())
+    return _by_distinct_value(ordered, _sortable_numbers)
+
+
+def _sortable_numbers(ordered: pa.Array) -> pa.Array:
     text = pc.ascii_lpad(pc.abs(ordered).cast(pa.string()), _SEQUENCE_WIDTH, "0")
     if (negative := pc.less(ordered, 0)).true_count:  # a minus sorts before any digit
         return pc.if_else(negative, join("-", translated(text, _COUNTING_DOWN)), text)
