@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from duckdb.sqltypes import DuckDBPyType
 from psycopg import sql
@@ -32,6 +33,7 @@ def write_rows(engine: Engine, view: str, target: Path, is_text: Sequence[bool])
 def _field(column: sql.SQL, type_: DuckDBPyType, is_text: bool) -> sql.Composable:
     if is_text:
         return sql.SQL(SQL.text("text", text=lists.SQL.compose("guarded", column=column + sql.SQL("::VARCHAR"))))
-    if type_.id == "decimal" and (digits := dict(type_.children))["precision"] > _QUICK_DIGITS > digits["scale"]:
+    digits: dict[str, Any] = dict(type_.children) if type_.id == "decimal" else {}
+    if digits and digits["precision"] > _QUICK_DIGITS > digits["scale"]:
         return sql.SQL(SQL.text("long_decimal", number=column, digits=_QUICK_DIGITS, scale=digits["scale"]))
     return column

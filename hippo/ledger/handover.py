@@ -73,5 +73,5 @@ def _name(folder: Path, fingerprint: str) -> str:
     digest = xxhash.xxh3_128(fingerprint.encode())
     for path in sorted(folder.iterdir()):
         with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)  # type: ignore[arg-type, return-value]
+            hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()
