@@ -45,9 +45,9 @@ def test_the_export_reads_the_new_records_from_the_copy_and_the_others_from_the_
 
 @pytest.mark.slow
 def test_a_feed_s_versions_and_kept_columns_come_out_as_from_the_database(ledger, settings):
-    partner = Partner(ledger, VERSIONS + "keep: {sequence_number: SEQ, code: CODE}\n")
-    partner.send("a.csv", "T1 P 10 seq=1", "T2 P 12 seq=2", "T3 A 3 seq=3", export=True)
-    partner.send("b.csv", "T4 R 15 seq=4", "T5 P 9 seq=5", export=True)
+    partner = Partner(ledger, VERSIONS + "keep: {sequence_number: SEQ, plan: PLAN}\n")
+    partner.send("a.csv", "T1 P 10 seq=1", "T2 P 12 seq=2 plan=é\\😀/\x7f", "T3 A 3 seq=3", export=True)
+    partner.send("b.csv", "T4 R 15 seq=4", "T5 P 9 seq=5 plan=", export=True)
 
     for revision in (1, 2):
         assert_same_as_views(ledger, revision)
