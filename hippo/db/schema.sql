@@ -533,7 +533,7 @@ CREATE TABLE ledger.exported_pieces (
     revision integer NOT NULL,
     start bigint NOT NULL,
     bytes bigint NOT NULL,
-    sha256 text NOT NULL,
+    checksum text NOT NULL,
     PRIMARY KEY (source, software)
 );
 

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import xxhash
 from psycopg import sql
 
 from hippo.analytics.catalog import CATALOG
@@ -33,13 +34,13 @@ class Written(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """One month of an exported CSV. Its hash is in the database: whoever edits a file may edit its manifest too."""
+    """One month of an exported CSV. Its checksum is in the database: whoever edits a file may edit its manifest too."""
 
     source: str  # the hash of the month file
     revision: int
     start: int
     bytes: int
-    sha256: str
+    checksum: str
 
 
 def write(
@@ -63,7 +64,7 @@ def write(
             with (folder / f"{view}.csv").open("wb") as file, closing(_Earlier(settings, view)) as old:
                 csv, own = _Csv(file, view, revision), engine.cursor()
                 for month in (month for month in months if month.name == view):
-                    if not ((piece := earlier.get(month.sha256)) and csv.add(month, old.read(piece), piece.sha256)):
+                    if not ((piece := earlier.get(month.sha256)) and csv.add(month, old.read(piece), piece.checksum)):
                         csv.add(month, _month_as_csv(own, view, local_path(lake, month, scratch), scratch))
             return csv
 
@@ -118,8 +119,8 @@ class _Csv:
         return Written(self._rows, self._size, self._digest.hexdigest())
 
     def add(self, month: MonthFile, chunks: Iterator[bytes], expected: str = "") -> bool:
-        """Adds nothing if the bytes lack an `expected` hash."""
-        own, whole = hashlib.sha256(), self._digest.copy()
+        """Adds nothing if the bytes lack an `expected` checksum."""
+        own, whole = xxhash.xxh3_128(), self._digest.copy()
         for chunk in chunks:
             self._file.write(chunk)
             own.update(chunk)

@@ -79,10 +79,9 @@ class Lake:
         damaged = {file.key for file in files if file.key and not self.store.has_hash(file.key, file.sha256)}
         for key in damaged:  # an Iceberg tag that names it should fail, and not give wrong sums
             self.store.delete(key)
+        (fingerprint,) = SQL.column(self.db, "fingerprint", revision=revision)
         with self.store.scratch() as folder:
-            handed = handover.take(
-                self.store, SQL.one(self.db, "fingerprint", revision=revision)["fingerprint"], folder
-            )
+            handed = handover.take(self.store, fingerprint, folder)
             months.compute(self.settings, revision, files, folder, self._keep, handed)
         vars(self).pop("_versions", None)
 

@@ -25,8 +25,9 @@ def fetch(db: Connection, engine: Engine, revision: int, today: date, relisted: 
     # An empty ledger has no IDs to look up, so skip sending them.
     if SQL.one(db, "ledger")["has_ids"]:
         send("wanted")
-    for step in ("want_others", *(["want_relisted"] if relisted else []), "find_records"):
+    for step in ("want_others", *(["want_relisted"] if relisted else [])):
         SQL.run(db, step, revision=revision)
+    SQL.run(db, "find_records", scan=(scan := SQL.one(db, "size")["scan"]), look_up=not scan)
     if paths := copy_to_parquet(db, SQL.compose("stored_records", **LISTS), engine, "fetched_records", folder):
         open_parquet(engine, "stored_records", paths)
     load("invalid", "stored_disputes", "superseded_rows")

@@ -103,14 +103,19 @@ WHERE claim.to_revision = open_end() AND EXISTS (TABLE relisted);
 INSERT INTO wanted SELECT moved_id, moved_id FROM relisted_claims WHERE moved_id IS NOT NULL;
 DROP TABLE relisted;
 
--- name: find_records
+-- name: size
 -- A look-up costs as much as scanning some 3,000 bytes of rows. The planner takes it for far more.
 ANALYZE wanted;
-SELECT
-    set_config('enable_hashjoin', many::text, true), set_config('enable_mergejoin', 'off', true),
-    set_config('enable_nestloop', (NOT many)::text, true), set_config('enable_memoize', 'off', true),
-    set_config('enable_material', 'off', true)
-FROM (SELECT count(*) * 3000 > pg_relation_size('records') AS many FROM wanted) AS size;
+SELECT count(*) * 3000 > pg_relation_size('records') AS scan FROM wanted;
+
+-- name: find_records
+-- Before a scan, the planner would hash the wanted IDs twice, once only to drop duplicates.
+SET LOCAL enable_hashjoin = {scan};
+SET LOCAL enable_nestloop = {look_up};
+SET LOCAL enable_hashagg = {look_up};
+SET LOCAL enable_mergejoin = off;
+SET LOCAL enable_memoize = off;
+SET LOCAL enable_material = off;
 
 -- A stored record may have another key than the delivered rows of its ID, and a stored revert may name a claim that nothing
 -- else does.
@@ -118,11 +123,11 @@ INSERT INTO wanted
 SELECT coalesce(claim_id, id), coalesce(match_key, claim_id) FROM wanted JOIN records USING (id)
 WHERE to_revision = open_end() AND (claim_id IS NOT NULL OR match_key <> wanted.key);
 
--- Then the other IDs that share those keys.
+-- Then the other IDs that share those keys. A scan leaves out most of those that are wanted already.
 INSERT INTO wanted
 SELECT id, coalesce(match_key, claim_id) FROM records
 WHERE coalesce(match_key, claim_id) IS NOT NULL AND to_revision = open_end()
-  AND coalesce(match_key, claim_id) IN (SELECT key FROM wanted);
+  AND EXISTS (SELECT FROM wanted WHERE key = coalesce(match_key, claim_id) AND ({look_up} OR wanted.id <> records.id));
 
 -- name: stored_records
 SELECT {record}, {state} FROM records WHERE to_revision = open_end() AND id IN (SELECT id FROM wanted)
@@ -142,6 +147,7 @@ SET LOCAL enable_hashjoin = on;
 SET LOCAL enable_mergejoin = on;
 SET LOCAL enable_nestloop = on;
 SET LOCAL enable_material = on;
+SET LOCAL enable_hashagg = on;
 
 -- name: stored_repeats
 SELECT file_id, of_file_id, array_to_json(of_positions), array_to_json(positions)
