@@ -82,7 +82,8 @@ SELECT id, coalesce(match_key, claim_id, id) FROM (
     WHERE EXISTS (TABLE reopened_repeats) AND (file_id, position) IN (TABLE reopened_repeats)
       AND file_id BETWEEN (SELECT min(file_id) FROM reopened_repeats) AND (SELECT max(file_id) FROM reopened_repeats)
 ) AS reopened
-WHERE to_revision = open_end() AND NOT EXISTS (SELECT FROM wanted WHERE wanted.id = reopened.id);
+WHERE to_revision = open_end()
+  AND NOT EXISTS (SELECT FROM wanted WHERE wanted.id = reopened.id AND key = coalesce(match_key, claim_id, reopened.id));
 
 -- name: want_relisted
 -- The months in which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.
