@@ -41,6 +41,7 @@ def test_run_and_metrics_give_the_same_headline_figures(run, hippo):
     assert (shown["gross_value"], shown["reversal_rate"]) == ("10.000000", "0.000000000")
 
 
+@pytest.mark.slow
 def test_a_correction_from_start_to_end(run, hippo, tmp_path):
     run()
     write(tmp_path / "claims/a.json", [claim(1, price=1234.5)])

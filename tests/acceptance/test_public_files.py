@@ -34,6 +34,7 @@ SAVED_AS = {
 }
 
 
+@pytest.mark.slow
 def test_the_exercise_data_gives_the_same_exports_in_every_format(new_settings, tmp_path):
     folder = DATA / "hippo-exercise"
     pharmacies = next(folder.glob("pharmacies/*")).read_bytes()

@@ -23,6 +23,7 @@ def qa(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_the_demo_finds_what_it_plants(qa, tmp_path):
     demo = qa("demo", "--json")
 
