@@ -62,6 +62,5 @@ def discard_abandoned(db: Connection, store: Store) -> list[int]:
 
 def _copy(store: Store, key: str, folder: Path) -> bool:
     name = key.removeprefix(f"{FOLDER}/")
-    with suppress(KeyError), store.open(key) as stream, (folder / name).open("wb") as copy:
-        return name.startswith(sha256_of(stream, copy_to=copy))
-    return False
+    with (folder / name).open("wb") as copy:
+        return store.has_hash(key, name.partition(".")[0], copy)

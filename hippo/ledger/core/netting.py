@@ -135,8 +135,9 @@ class _OpenClaims:
 
     def apply(self, reverts: list[Row]) -> None:
         """Of rows of equal order, those that have a claim's amount take it before any other row can."""
-        others = reverts and [row for row in reverts if not self._reverse_exactly(row)]
-        for row in others and sorted(others, key=_turn):
+        if not reverts:
+            return
+        for row in sorted([row for row in reverts if not self._reverse_exactly(row)], key=_turn):
             if not self._reverse_exactly(row):
                 self._reverse_only_amount(row) if row.action == "reversal" else self._adjust_only_claim(row)
 

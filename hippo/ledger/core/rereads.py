@@ -22,10 +22,11 @@ from hippo.storage import Store
 SQL = EngineStatements(__file__, **LISTS)
 
 
-def link_same_rows(db: Connection, engine: Engine, store: Store, admitted: list[AdmittedFile], folder: Path) -> None:
+def link_same_rows(
+    db: Connection, engine: Engine, store: Store, admitted: list[AdmittedFile], new_ids: set[int], folder: Path
+) -> None:
     """Add to the table `superseded_rows`. Revisions from before contract 3 had no such rule."""
-    first_admitted = {row["file_id"] for row in SQL.all(engine, "new_files")}
-    new_files = [file for file in readings.of_journal(db, admitted) if file.id in first_admitted]
+    new_files = [file for file in readings.of_journal(db, admitted) if file.id in new_ids]
     new = {file.id: file for file in readings.with_rules(store, new_files) if file.rules.contract.reading.netting}
     names = [row["rules"] for row in SQL.all(engine, "several_rules", files=list(new))]
     # A control file is retained with a file's rules, but has no say in how its rows are read.

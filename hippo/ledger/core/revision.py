@@ -60,7 +60,7 @@ def applied(
         fetch(db, engine, revision, occasion.today, given.relisted, staged)
 
         compute.find_repeats(engine)
-        rereads.link_same_rows(db, engine, retained, change.admitted, staged)
+        rereads.link_same_rows(db, engine, retained, change.admitted, set(given.new_files), staged)
         compute.find_lone_claims(engine, occasion)
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
         with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, delivered) as unindexed:

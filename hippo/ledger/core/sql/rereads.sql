@@ -1,6 +1,3 @@
--- name: new_files
-FROM new_files;
-
 -- name: several_rules
 -- Those of the new files, and of the files that have one of their IDs.
 SELECT DISTINCT rules FROM files
