@@ -53,6 +53,9 @@ def migrate(settings: Settings, convert: bool = True) -> list[str]:
         applied = _update_schema(db, settings)
         owner = db.info.user
         writer, reader = _user(settings, "writer") or owner, _user(settings, "reader") or owner
+        # A GRANT takes no lock, and fails any transaction that is changing the same table's definition.
+        if not (applied or convert) and SQL.one(db, "granted", writer=writer, reader=reader)["granted"]:
+            return []
         if writer != owner:
             SQL.run(db, "grant_writer", writer=sql.Identifier(writer), ranged=_RANGED)
         if reader not in (owner, writer):

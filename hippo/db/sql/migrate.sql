@@ -5,6 +5,9 @@ SELECT pg_advisory_xact_lock(hashtext('hippo'), 1);
 SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
 WHERE nspname = 'ledger' AND relname = 'migrations' AND has_table_privilege(pg_class.oid, 'SELECT');
 
+-- name: granted
+SELECT has_schema_privilege({writer}, 'ledger', 'USAGE') AND has_schema_privilege({reader}, 'analytics', 'USAGE') AS granted;
+
 -- name: version
 SELECT count(*) AS version FROM ledger.migrations;
 
