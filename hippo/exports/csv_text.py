@@ -32,7 +32,8 @@ def write_rows(engine: Engine, view: str, target: Path, is_text: Sequence[bool])
 
 def _field(column: sql.SQL, type_: DuckDBPyType, is_text: bool) -> sql.Composable:
     if is_text:
-        return sql.SQL(SQL.text("text", text=lists.SQL.compose("guarded", column=column + sql.SQL("::VARCHAR"))))
+        text = column + sql.SQL("::VARCHAR")
+        return sql.SQL(SQL.text("text", text=text, guarded=lists.SQL.compose("guarded", column=text)))
     digits: dict[str, Any] = dict(type_.children) if type_.id == "decimal" else {}
     if digits and digits["precision"] > _QUICK_DIGITS > digits["scale"]:
         return sql.SQL(SQL.text("long_decimal", number=column, digits=_QUICK_DIGITS, scale=digits["scale"]))

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.metadata import version
@@ -89,9 +89,8 @@ def export_revision(settings: Settings, revision: int, wanted: Contents, again: 
         if again or contents != held or (existing and any(damaged_files(store, existing))):
             with store.scratch() as scratch:
                 (folder := scratch / "export").mkdir()
-                write_files(
-                    settings, revision, folder, contents, lake.store, partial(lake.files, revision), not existing
-                )
+                reusable = [] if existing else lake.needed(revision)
+                write_files(settings, revision, folder, contents, lake.store, partial(lake.files, revision), reusable)
                 own_manifest(settings, store, revision)  # another ledger may have taken the folder meanwhile
                 store.move_in_folder(str(revision), folder, MANIFEST)
         else:
@@ -159,23 +158,27 @@ def write_files(
     contents: Contents,
     lake: Store,
     month_files: Callable[[], list[MonthFile]],
-    reuse: bool = False,
+    reusable: Sequence[MonthFile] = (),
 ) -> Manifest:
-    """From the month files, which lie in `lake`. `reuse` copies unchanged months from the export before."""
-    with ThreadPoolExecutor(1) as thread:
-        described = thread.submit(_describe_revision, settings, revision)
-        months = month_files()
-        identity, figures, findings, contract, has_rates = described.result()
-    files = {}
-    if contents.csvs:
-        from hippo.exports import tables  # DuckDB is slow to import
+    """From the month files, which `month_files` writes to `lake`.
 
-        views = (*_CSV_VIEWS, "nadac_margins") if has_rates else _CSV_VIEWS
-        written = tables.write(settings, revision, lake, months, views, folder, contents.parquet, reuse)
-        files = {
-            name: ExportedFile(**file._asdict(), sort_keys=CATALOG.views[name.partition(".")[0]].key)
-            for name, file in written.items()
-        }
+    `reusable` is what the lake needs, as recorded before that. Those that an earlier export has are copied from it.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        described, written = thread.submit(_describe_revision, settings, revision), {}
+        if contents.csvs:
+            from hippo.exports import tables  # DuckDB is slow to import
+
+            with transaction(settings, revision=revision) as db:
+                views = (*_CSV_VIEWS, "nadac_margins") if rates.is_loaded(db) else _CSV_VIEWS
+            written = tables.write(settings, revision, lake, month_files, reusable, views, folder, contents.parquet)
+        else:
+            month_files()
+    identity, figures, findings, contract = described.result()
+    files = {
+        name: ExportedFile(**file._asdict(), sort_keys=CATALOG.views[name.partition(".")[0]].key)
+        for name, file in written.items()
+    }
     (folder / QUALITY).write_bytes(quality := json_text({**figures, "findings": findings}).encode())
     manifest = Manifest(
         **jsonable(identity),
@@ -193,8 +196,8 @@ def write_files(
     return manifest
 
 
-def _describe_revision(settings: Settings, revision: int) -> tuple[Row, summary.Figures, list[Row], int, bool]:
+def _describe_revision(settings: Settings, revision: int) -> tuple[Row, summary.Figures, list[Row], int]:
     with transaction(settings, revision=revision, snapshot=True) as db:
         identity, figures = SQL.one(db, "identity", revision=revision), summary.figures(db, revision)
         contract = _newest_contract(settings, SQL.column(db, "admitted_rules", revision=revision))
-        return identity, figures, summary.findings(db), contract, rates.is_loaded(db)
+        return identity, figures, summary.findings(db), contract

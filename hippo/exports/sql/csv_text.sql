@@ -4,7 +4,11 @@ COPY (SELECT concat({fields}) FROM {view}) TO {path} (FORMAT csv, HEADER false, 
 
 -- name: text
 -- Quoted as PostgreSQL would. DuckDB's own writer also quotes a field that has a `#`.
-CASE WHEN regexp_matches({text}, '^$|[,"\r\n]') THEN '"' || replace({text}, '"', '""') || '"' ELSE {text} END
+CASE
+    WHEN {text} = '' OR contains({text}, ',') OR contains({text}, '"') OR contains({text}, chr(10)) OR contains({text}, chr(13))
+    THEN '"' || replace({guarded}, '"', '""') || '"'
+    ELSE {guarded}
+END
 
 -- name: long_decimal
 -- One that fits 64 bits is printed several times as fast.
