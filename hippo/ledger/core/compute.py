@@ -51,7 +51,8 @@ def declare(engine: Engine, staged: Path, new_files: list[int]) -> None:
 
 
 def find_repeats(engine: Engine) -> None:
-    TRUST.run(engine, "repeats")
+    if TRUST.all(engine, "repeats")[0]["mostly_repeats"]:
+        TRUST.run(engine, "copy_new_records")
 
 
 def find_lone_claims(engine: Engine, occasion: Occasion) -> None:
@@ -64,6 +65,7 @@ def net(engine: Engine, occasion: Occasion) -> None:
     """After this the tables `versions` and `ended` are final too."""
     OUTCOMES.run(engine, "gather_rows_to_net")
     netted.fill(engine, OUTCOMES.text("rows_to_net"), occasion.id_key)
+    TRUST.run(engine, "id_causes")
     OUTCOMES.run(engine, "outcomes")
 
 

@@ -7,27 +7,29 @@ from hippo.db.columns import copy_from_engine, copy_to_engine, copy_to_parquet
 from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.db.statements import Connection, Statements
 from hippo.ledger.core.columns import LISTS
+from hippo.ledger.core.inputs import Inputs
 
 SQL = Statements(__file__)
 ASKING = EngineStatements(Path(__file__).with_name("asking"), **LISTS)
 
 
-def fetch(db: Connection, engine: Engine, revision: int, today: date, relisted: bool, folder: Path) -> None:
+def fetch(db: Connection, engine: Engine, revision: int, today: date, given: Inputs, folder: Path) -> None:
+    ledger = SQL.one(db, "declare", revision=revision, new=given.new_files)
+    values = {"revision": revision, "today": today, **ledger, **LISTS}
+
     def load(*tables: str) -> int:
-        queries = {table: SQL.compose(table, revision=revision, today=today, **LISTS) for table in tables}
-        return sum(copy_to_engine(db, query, engine, table) for table, query in queries.items())
+        return sum(copy_to_engine(db, SQL.compose(table, **values), engine, table) for table in tables)
 
     def send(table: str) -> int:
         return copy_from_engine(db, table, engine, ASKING.text(table))
 
-    SQL.run(db, "declare", revision=revision)
     load("files", "stored_totals", "latest_days", "closed_months")
     # An empty ledger has no IDs to look up, so skip sending them.
-    if SQL.one(db, "ledger")["has_ids"]:
+    if ledger["has_ids"]:
         send("wanted")
-    for step in ("want_others", *(["want_relisted"] if relisted else [])):
-        SQL.run(db, step, revision=revision)
-    SQL.run(db, "find_records", scan=(scan := SQL.one(db, "size")["scan"]), look_up=not scan)
+    for step in ("want_others", *(["want_relisted"] if given.relisted else [])):
+        SQL.run(db, step, **values)
+    SQL.run(db, "find_records", scan=(scan := SQL.one(db, "size")["scan"]), look_up=not scan, **values)
     if paths := copy_to_parquet(db, SQL.compose("stored_records", **LISTS), engine, "fetched_records", folder):
         open_parquet(engine, "stored_records", paths)
     load("invalid", "stored_disputes", "superseded_rows")

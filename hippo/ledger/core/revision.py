@@ -57,7 +57,7 @@ def applied(
 
     with open_engine(staged, delivered, _BYTES_FOR_TABLES) as engine:
         compute.declare(engine, staged, given.new_files)
-        fetch(db, engine, revision, occasion.today, given.relisted, staged)
+        fetch(db, engine, revision, occasion.today, given, staged)
 
         compute.find_repeats(engine)
         rereads.link_same_rows(db, engine, retained, change.admitted, set(given.new_files), staged)
@@ -71,6 +71,7 @@ def applied(
             adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
             store.close_versions(db, engine, revision)
             store.open_versions(db, others, copies)
+            store.append(db, engine, revision, "repeats", "superseded_rows")
         adding_up.result()
         store.sums(db, engine, revision)
 

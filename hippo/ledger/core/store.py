@@ -35,10 +35,13 @@ def close_versions(db: Connection, engine: Engine, revision: int) -> None:
         raise failed_assertion("each record has one current version")
 
 
-def sums(db: Connection, engine: Engine, revision: int) -> None:
-    """Fill the tables that are only ever added to."""
-    for table in ("repeats", "superseded_rows", "file_totals", "changed_months"):
+def append(db: Connection, engine: Engine, revision: int, *tables: str) -> None:
+    for table in tables:
         copy_from_engine(db, table, engine, RESULTS.text(table, revision=revision))
+
+
+def sums(db: Connection, engine: Engine, revision: int) -> None:
+    append(db, engine, revision, "file_totals", "changed_months")
     for table in ("balances", "movements", "restatements", "unlisted_movements", "revert_movements"):
         copy_from_engine(db, table, engine, RESULTS.text("of_revision", table=sql.Identifier(table), revision=revision))
     SQL.run(db, "finish", revision=revision)

@@ -1,4 +1,5 @@
 -- PostgreSQL's side of the fetch. Most queries fill the DuckDB table of their name, which `tables.sql` describes.
+-- The `reopened` files are those of the `changed` ones that an earlier revision stored.
 
 -- name: declare
 SET LOCAL default_statistics_target = 10;
@@ -13,10 +14,10 @@ CREATE INDEX ON resolved_rows (id);
 CREATE TEMPORARY TABLE relisted_claims (month date, moved_id uuid) ON COMMIT DROP;
 
 -- The files that start or stop counting.
-CREATE TEMPORARY TABLE changed_files ON COMMIT DROP AS
-SELECT file_id, (SELECT min(from_revision) FROM admissions WHERE file_id = changed.file_id) = {revision} AS is_new
-FROM counted_files AS changed WHERE {revision} IN (from_revision, to_revision);
-ANALYZE changed_files;
+SELECT
+    changed, ARRAY(SELECT unnest(changed) EXCEPT SELECT unnest({new}::integer[])) AS reopened,
+    EXISTS (SELECT FROM file_totals) OR EXISTS (SELECT FROM disputes) AS has_ids
+FROM (SELECT ARRAY(SELECT file_id FROM counted_files WHERE {revision} IN (from_revision, to_revision)) AS changed) AS files;
 
 -- name: files
 SELECT
@@ -42,7 +43,7 @@ LATERAL (
 WHERE kind IN ('claims', 'reverts')
 
 -- name: stored_totals
-SELECT file_id, amount, value FROM file_totals JOIN changed_files USING (file_id) WHERE NOT ignored
+SELECT file_id, amount, value FROM file_totals WHERE file_id = ANY({reopened}::integer[]) AND NOT ignored
 
 -- name: latest_days
 -- Days still to come don't count, so one typo can't make every claim late.
@@ -56,34 +57,30 @@ SELECT month FROM closes WHERE to_revision = open_end()
 -- name: pharmacies
 SELECT npi, first_day, last_day FROM pharmacies WHERE to_revision = open_end()
 
--- name: ledger
-SELECT EXISTS (SELECT FROM file_totals) OR EXISTS (SELECT FROM disputes) AS has_ids;
-
 -- name: want_others
 -- The IDs of invalid rows that come or go, of resolutions, and of the earlier files that leave or return.
 INSERT INTO wanted
-SELECT id, id FROM invalid_records WHERE file_id = ANY(ARRAY(SELECT file_id FROM changed_files)) AND id IS NOT NULL
+SELECT id, id FROM invalid_records WHERE file_id = ANY({changed}::integer[]) AND id IS NOT NULL
 UNION
 SELECT id, id FROM resolutions WHERE {revision} IN (from_revision, to_revision);
 
 CREATE TEMPORARY TABLE reopened_repeats ON COMMIT DROP AS
-SELECT of_file_id AS file_id, unnest(of_positions) AS position FROM repeats WHERE file_id = ANY(ARRAY(SELECT file_id FROM changed_files));
+SELECT of_file_id AS file_id, unnest(of_positions) AS position FROM repeats
+WHERE file_id = ANY({reopened}::integer[]) AND of_file_id <> ALL({reopened}::integer[]);
 ANALYZE reopened_repeats;
 
 -- A file mostly has the IDs of the one that it replaces, and wanting those twice would slow all that follows.
 SET LOCAL enable_nestloop = off;
 INSERT INTO wanted
-SELECT id, coalesce(match_key, claim_id, id) FROM (
-    SELECT * FROM records
-    WHERE EXISTS (SELECT FROM changed_files WHERE NOT is_new) AND file_id IN (SELECT file_id FROM changed_files)
-      AND file_id BETWEEN (SELECT min(file_id) FROM changed_files WHERE NOT is_new) AND (SELECT max(file_id) FROM changed_files WHERE NOT is_new)
+SELECT id, key FROM (
+    SELECT id, coalesce(match_key, claim_id, id) AS key FROM records
+    WHERE to_revision = open_end() AND file_id = ANY({reopened}::integer[]) AND cardinality({reopened}::integer[]) > 0
     UNION ALL
-    SELECT * FROM records
-    WHERE EXISTS (TABLE reopened_repeats) AND (file_id, position) IN (TABLE reopened_repeats)
+    SELECT id, coalesce(match_key, claim_id, id) FROM records
+    WHERE to_revision = open_end() AND EXISTS (TABLE reopened_repeats) AND (file_id, position) IN (TABLE reopened_repeats)
       AND file_id BETWEEN (SELECT min(file_id) FROM reopened_repeats) AND (SELECT max(file_id) FROM reopened_repeats)
 ) AS reopened
-WHERE to_revision = open_end()
-  AND NOT EXISTS (SELECT FROM wanted WHERE wanted.id = reopened.id AND key = coalesce(match_key, claim_id, reopened.id));
+WHERE NOT EXISTS (SELECT FROM wanted WHERE (id, key) = (reopened.id, reopened.key));
 
 -- name: want_relisted
 -- The months in which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.
@@ -119,10 +116,10 @@ SET LOCAL enable_memoize = off;
 SET LOCAL enable_material = off;
 
 -- A stored record may have another key than the delivered rows of its ID, and a stored revert may name a claim that nothing
--- else does.
+-- else does. The keys of the reopened files are wanted already.
 INSERT INTO wanted
 SELECT coalesce(claim_id, id), coalesce(match_key, claim_id) FROM wanted JOIN records USING (id)
-WHERE to_revision = open_end() AND (claim_id IS NOT NULL OR match_key <> wanted.key);
+WHERE to_revision = open_end() AND (claim_id IS NOT NULL OR (match_key <> wanted.key AND file_id <> ALL({reopened}::integer[])));
 
 -- Then the other IDs that share those keys. A scan leaves out most of those that are wanted already.
 INSERT INTO wanted
@@ -156,7 +153,7 @@ FROM wanted_blocks,
 LATERAL (
     SELECT file_id, of_positions, positions FROM repeats WHERE (of_file_id, block) = (wanted_blocks.of_file_id, wanted_blocks.block) OFFSET 0
 ) AS repeat
-WHERE file_id IN (SELECT file_id FROM changed_files)
+WHERE file_id = ANY({changed}::integer[])
    OR (NOT steady AND file_id IN (SELECT file_id FROM counted_files WHERE to_revision = open_end()))
 
 -- name: resolved_ids
@@ -181,4 +178,4 @@ GROUP BY id, file_id, position
 
 -- name: finish
 -- A replay applies many revisions in one transaction.
-DROP TABLE wanted, wanted_blocks, resolved_rows, changed_files, reopened_repeats;
+DROP TABLE wanted, wanted_blocks, resolved_rows, reopened_repeats;

@@ -51,6 +51,13 @@ SELECT
 FROM (SELECT *, CASE WHEN file_id = file_of(record) THEN 0 ELSE rank END AS turn FROM sightings)
 GROUP BY record;
 
+SELECT count(*) > 0.8 * (SELECT count(*) FROM delivered) AS mostly_repeats FROM new_repeats;
+
+-- name: copy_new_records
+-- Several steps read them, and needn't pass over the repeats each time.
+CREATE TABLE few_new_records AS FROM new_records;
+CREATE OR REPLACE VIEW new_records AS FROM few_new_records;
+
 -- name: trust
 -- The valid and invalid rows that count.
 CREATE TABLE present AS
@@ -100,11 +107,12 @@ SELECT place, CASE status WHEN 'conflicted' THEN 'conflicted' WHEN 'resolved' TH
 FROM variants JOIN verdicts USING (kind, id)
 WHERE valid AND (status = 'conflicted' OR place <> chosen);
 
--- Why an ID's trust changed, if an earlier file left or returned, and through which file.
+-- name: id_causes
+-- Why the trust of a candidate's ID changed, if an earlier file left or returned, and through which file.
 CREATE TABLE id_causes AS
 SELECT kind, id, max(cause) AS cause, coalesce(min(reopened_file), min(arriving_file)) AS cause_file
 FROM (
-    SELECT kind, id, cause, reopened_file, arriving_file FROM shared_records JOIN backing USING (place)
+    SELECT kind, id, cause, reopened_file, arriving_file FROM shared_records SEMI JOIN candidates USING (id) JOIN backing USING (place)
     UNION ALL
     SELECT kind, id, cause, if(cause IS NULL, NULL, file_id), if(counts_now AND NOT counted_before, file_id, NULL)
     FROM invalid JOIN files USING (file_id)
