@@ -237,18 +237,14 @@ CREATE TABLE ledger.pharmacies (
 );
 
 -- Every distinct valid row of a claim or revert file, and what became of it. A record has exactly one version at each
--- revision since it came. `hippo/model.py` lists the same columns; those that the views read come first here.
+-- revision since it came. `hippo/model.py` lists the same columns; those that the views filter by come first here,
+-- since PostgreSQL takes a row apart from the left.
 CREATE TABLE ledger.records (
-    id uuid NOT NULL,
-    timestamp timestamptz NOT NULL,
+    reversed_at timestamptz,
     from_revision integer NOT NULL,
     to_revision integer NOT NULL DEFAULT ledger.open_end(),
-    file_id integer NOT NULL,  -- with `position`, where it first came. That names the record
-    position integer NOT NULL,
-    line integer,
     claim_date date,
     listed boolean,  -- whether the claim's pharmacy is listed on its day. A revert has its claim's
-    late boolean,  -- null unless the claim counted as soon as it came, and this is that version
     -- A claim is `active`, `reversed` or `replaced`, or `tied` with another of the same order.
     -- A revert is a `reversal` or an `adjustment` that took effect, or is unmatched: `no_claim` or `ambiguous`.
     -- Either may be `repeated`, with no effect of its own, or not be trusted: `conflicted`, `overruled` by a resolution,
@@ -259,7 +255,12 @@ CREATE TABLE ledger.records (
     price numeric(20, 6),
     quantity numeric(20, 6),
     net_price numeric(20, 6),  -- of a claim, after its adjustments, if it has any. Of a reversal, its claim's
-    reversed_at timestamptz,
+    id uuid NOT NULL,
+    late boolean,  -- null unless the claim counted as soon as it came, and this is that version
+    file_id integer NOT NULL,  -- with `position`, where it first came. That names the record
+    position integer NOT NULL,
+    line integer,
+    timestamp timestamptz NOT NULL,
     kind text COLLATE "C" NOT NULL,
     feed text COLLATE "C" NOT NULL,
     attributes jsonb,
@@ -653,7 +654,8 @@ BEGIN
     RETURN coalesce(chosen, latest);
 END $$;
 
--- ledger.viewed_<table> holds the table's rows as of the viewed revision.
+-- ledger.viewed_<table> holds the table's rows as of the viewed revision. Nearly all rows pass the first condition, and
+-- IS TRUE keeps the planner from reading them through an index, which takes twice as long as a scan.
 DO $$
 DECLARE
     name text;
@@ -661,7 +663,7 @@ BEGIN
     FOREACH name IN ARRAY ARRAY['admissions', 'counted_files', 'closes', 'pharmacies', 'records', 'disputes', 'drugs', 'nadac_rates'] LOOP
         EXECUTE format(
             'CREATE VIEW ledger.%I AS SELECT * FROM ledger.%I
-             WHERE from_revision <= (SELECT analytics.viewed_revision())
+             WHERE (from_revision <= (SELECT analytics.viewed_revision())) IS TRUE
                AND to_revision > (SELECT analytics.viewed_revision())',
             'viewed_' || name, name
         );

@@ -65,12 +65,12 @@ def applied(
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
         with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, delivered) as unindexed:
             netting = thread.submit(compute.net, engine.cursor(), occasion)
+            others = thread.submit(store.in_order, engine.cursor(), revision, "versions", by_id=not unindexed)
+            adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
             store.open_versions(db, store.in_order(engine, revision, "lone_claims", by_id=not unindexed), copies)
             netting.result()
-            others = store.in_order(engine.cursor(), revision, "versions", by_id=not unindexed)
-            adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
             store.close_versions(db, engine, revision)
-            store.open_versions(db, others, copies)
+            store.open_versions(db, others.result(), copies)
             store.append(db, engine, revision, "repeats", "superseded_rows")
         adding_up.result()
         store.sums(db, engine, revision)
