@@ -29,11 +29,12 @@ def fetch(db: Connection, engine: Engine, revision: int, today: date, given: Inp
         send("wanted")
     for step in ("want_others", *(["want_relisted"] if given.relisted else [])):
         SQL.run(db, step, **values)
-    SQL.run(db, "find_records", scan=(scan := SQL.one(db, "size")["scan"]), look_up=not scan, **values)
+    SQL.run(db, "plan", scan=(scan := SQL.one(db, "size")["scan"]), look_up=not scan)
+    SQL.run(db, "find_records", look_up=not scan, **values)
     if paths := copy_to_parquet(db, SQL.compose("stored_records", **LISTS), engine, "fetched_records", folder):
         open_parquet(engine, "stored_records", paths)
     load("invalid", "stored_disputes", "superseded_rows")
-    SQL.run(db, "plan_freely")
+    SQL.run(db, "plan", scan=True, look_up=True)
     if send("wanted_blocks"):
         load("stored_repeats")
     if load("resolved_ids"):

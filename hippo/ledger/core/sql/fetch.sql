@@ -106,15 +106,14 @@ DROP TABLE relisted;
 ANALYZE wanted;
 SELECT count(*) * 3000 > pg_relation_size('records') AS scan FROM wanted;
 
--- name: find_records
--- Before a scan, the planner would hash the wanted IDs twice, once only to drop duplicates.
-SET LOCAL enable_hashjoin = {scan};
-SET LOCAL enable_nestloop = {look_up};
-SET LOCAL enable_hashagg = {look_up};
-SET LOCAL enable_mergejoin = off;
-SET LOCAL enable_memoize = off;
-SET LOCAL enable_material = off;
+-- name: plan
+-- Allow only a scan, only look-ups, or both. Before a scan, `hashagg` would hash the wanted IDs once more, to drop duplicates.
+SELECT set_config('enable_' || method, allowed::text, true) FROM (VALUES
+    ('hashjoin', {scan}), ('nestloop', {look_up}), ('hashagg', {look_up}),
+    ('mergejoin', {scan} AND {look_up}), ('memoize', false), ('material', {scan} AND {look_up})
+) AS methods (method, allowed);
 
+-- name: find_records
 -- A stored record may have another key than the delivered rows of its ID, and a stored revert may name a claim that nothing
 -- else does. The keys of the reopened files are wanted already.
 INSERT INTO wanted
@@ -139,13 +138,6 @@ SELECT kind, id, feed, status FROM disputes WHERE to_revision = open_end() AND i
 
 -- name: superseded_rows
 SELECT id, file_id, position, by_file_id, by_position, false FROM superseded_rows WHERE id IN (SELECT id FROM wanted)
-
--- name: plan_freely
-SET LOCAL enable_hashjoin = on;
-SET LOCAL enable_mergejoin = on;
-SET LOCAL enable_nestloop = on;
-SET LOCAL enable_material = on;
-SET LOCAL enable_hashagg = on;
 
 -- name: stored_repeats
 SELECT file_id, of_file_id, array_to_json(of_positions), array_to_json(positions)

@@ -17,21 +17,18 @@ LEFT JOIN id_causes ON id_causes.kind = new.kind AND id_causes.id = new.id
 WHERE is_trusted(old.outcome) <> is_trusted(new.outcome) AND (cause IS NOT NULL OR new.outcome = 'conflicted')
 GROUP BY new.key;
 
--- For each claim, the reverts that began (1) or ceased (-1) to apply to it. `cause` is null for one that simply came.
+-- The versions of reverts that start (1) and end (-1).
+CREATE VIEW revert_sides AS
+FROM (SELECT *, 1 AS sign FROM versions UNION ALL BY NAME SELECT *, -1 AS sign FROM ended) WHERE kind = 'reverts';
+
+-- For each claim, the reverts that began or ceased to apply to it. `cause` is null for one that simply came.
 CREATE TABLE revert_causes AS
-SELECT target_id AS id, effect, sign, arg_min_null(cause, (cause, file_id)) AS cause, arg_min(file_id, (cause, file_id)) AS file_id
+SELECT target_id AS id, outcome AS effect, sign, arg_min_null(cause, (cause, file_id)) AS cause, arg_min(file_id, (cause, file_id)) AS file_id
 FROM (
     SELECT
-        target_id, if(outcome = 'adjustment', 'adjustment', 'reversal') AS effect, sign,
-        coalesce(cause, if(sign < 0 AND id IN (SELECT id FROM versions WHERE outcome = 'conflicted'), 'conflicts', NULL)) AS cause,
-        coalesce(cause_file, file_id) AS file_id
-    FROM (
-        SELECT kind, id, file_id, target_id, outcome, 1 AS sign FROM versions WHERE kind = 'reverts'
-        UNION ALL
-        SELECT kind, id, file_id, target_id, outcome, -1 FROM ended WHERE kind = 'reverts'
-    )
-    LEFT JOIN id_causes USING (kind, id)
-    WHERE outcome IN ('reversal', 'adjustment')
+        target_id, outcome, sign, coalesce(cause_file, file_id) AS file_id,
+        coalesce(cause, if(sign < 0 AND id IN (SELECT id FROM versions WHERE outcome = 'conflicted'), 'conflicts', NULL)) AS cause
+    FROM revert_sides LEFT JOIN id_causes USING (kind, id) WHERE outcome IN ('reversal', 'adjustment')
 )
 GROUP BY ALL;
 
@@ -39,8 +36,8 @@ GROUP BY ALL;
 CREATE TABLE transitions AS
 SELECT
     new.id, new.key, new.feed, new.claim_date, new.timestamp, new.npi, new.ndc, new.quantity, new.partner_id, new.attributes,
-    new.price, new.outcome, new.listed, new.late, old.listed AS was_listed, old.outcome AS old_outcome,
-    counts(old.outcome) AS counted, counts(new.outcome) AS counts,
+    new.price, new.outcome, new.listed, new.late, old.listed AS was_listed,
+    counts(old.outcome) AS counted, counts(new.outcome) AS counts, old.outcome IN ('replaced', 'tied', 'repeated') AS comes_back,
     coalesce(old.outcome = 'reversed', false) AS was_reversed, new.outcome = 'reversed' AS is_reversed,
     if(counts(old.outcome), coalesce(old.net_price, old.price), new.price) AS old_price, coalesce(new.net_price, new.price) AS new_price,
     own.cause AS own_cause, coalesce(own.cause_file, new.file_id) AS own_file,
@@ -54,55 +51,56 @@ LEFT JOIN (SELECT id, min(file_id) AS file_id FROM netted_claims GROUP BY id) AS
 WHERE new.kind = 'claims' AND (counts(old.outcome) OR counts(new.outcome))
   AND (new.late IS NULL OR new.outcome = 'reversed' OR new.net_price IS NOT NULL);
 
--- The steps from the one to the other. The pharmacy list applies first.
-CREATE TABLE steps AS
-WITH steps AS (
-    SELECT
-        *, 'scope' AS step, 'scope' AS cause, NULL::INTEGER AS file_id, if(sign < 0, was_listed, listed) AS in_scope,
-        sign AS claims, sign * was_reversed::INTEGER AS reversed_claims,
-        sign * old_price AS gross_value, sign * was_reversed::INTEGER * old_price AS reversed_value
-    FROM transitions, (VALUES (-1), (1)) AS sides (sign)
-    WHERE counted AND was_listed <> listed
-    UNION ALL BY NAME
-    SELECT
-        *, 'leaves' AS step, coalesce(own_cause, if(outcome IN ('conflicted', 'tied'), 'conflicts', 'replacements')) AS cause,
-        leaving_file AS file_id, listed AS in_scope, -1 AS claims, -was_reversed::INTEGER AS reversed_claims,
-        -old_price AS gross_value, -was_reversed::INTEGER * old_price AS reversed_value
-    FROM transitions WHERE counted AND NOT counts
-    UNION ALL BY NAME
-    SELECT
-        *, 'enters' AS step,
-        CASE
-            WHEN own_cause IS NOT NULL THEN own_cause
-            WHEN old_outcome IN ('replaced', 'tied', 'repeated') THEN coalesce(key_cause, 'replacements')
-            WHEN key IN (FROM replaced_keys) THEN 'replacements'
-            ELSE if(is_late(claim_date, latest_days.day), 'late_claims', 'new_claims')
-        END AS cause,
-        if(old_outcome IN ('replaced', 'tied', 'repeated'), coalesce(key_file, own_file), own_file) AS file_id,
-        listed AS in_scope, 1 AS claims, 0 AS reversed_claims, price AS gross_value, 0 AS reversed_value
-    FROM transitions LEFT JOIN latest_days USING (feed) WHERE counts AND NOT counted AND late IS NULL
-    UNION ALL BY NAME
-    SELECT
-        transitions.*, 'adjusted' AS step, coalesce(if(counted, NULL, own_cause), revert.cause, 'adjustments') AS cause,
-        coalesce(revert.file_id, key_file, own_file) AS file_id, listed AS in_scope, 0 AS claims, 0 AS reversed_claims,
-        new_price - old_price AS gross_value, (was_reversed AND is_reversed)::INTEGER * (new_price - old_price) AS reversed_value
-    FROM transitions
-    LEFT JOIN (SELECT id, min(cause) AS cause, arg_max(file_id, sign) AS file_id FROM revert_causes WHERE effect = 'adjustment' GROUP BY id)
-        AS revert USING (id)
-    WHERE counts AND new_price <> old_price
-    UNION ALL BY NAME
-    SELECT
-        transitions.*, 'reversed' AS step, coalesce(if(counted, revert.cause, own_cause), 'reverts') AS cause,
-        coalesce(revert.file_id, key_file, own_file) AS file_id, listed AS in_scope, 0 AS claims, if(is_reversed, 1, -1) AS reversed_claims,
-        0 AS gross_value, if(is_reversed, new_price, -old_price) AS reversed_value
-    FROM transitions
-    LEFT JOIN (FROM revert_causes WHERE effect = 'reversal') AS revert ON revert.id = transitions.id AND revert.sign = if(is_reversed, 1, -1)
-    WHERE counts AND was_reversed <> is_reversed
-)
+-- The steps from the one to the other. Each counts the claim in or out (`claims`), or as reversed or not, at an `amount`.
+-- The pharmacy list applies first.
+CREATE VIEW scope_steps AS
+SELECT *, 'scope' AS step, 'scope' AS cause, if(was_reversed, claims, 0) AS reversed_claims, old_price AS amount
+FROM transitions, (VALUES (-1), (1)) AS sides (claims) WHERE counted AND was_listed <> listed;
+
+CREATE VIEW leaving_steps AS
 SELECT
-    step, coalesce({only_cause}, cause) AS cause, file_id, id, feed, claim_date, timestamp, npi, ndc, quantity, partner_id,
-    attributes, price, outcome, in_scope, claims, reversed_claims, gross_value, reversed_value
-FROM steps;
+    *, 'leaves' AS step, coalesce(own_cause, if(outcome IN ('conflicted', 'tied'), 'conflicts', 'replacements')) AS cause,
+    leaving_file AS file_id, -1 AS claims, if(was_reversed, -1, 0) AS reversed_claims, old_price AS amount
+FROM transitions WHERE counted AND NOT counts;
+
+CREATE VIEW entering_steps AS
+SELECT
+    *, 'enters' AS step, if(comes_back, coalesce(key_file, own_file), own_file) AS file_id, 1 AS claims, 0 AS reversed_claims, price AS amount,
+    CASE
+        WHEN own_cause IS NOT NULL THEN own_cause
+        WHEN comes_back THEN coalesce(key_cause, 'replacements')
+        WHEN key IN (FROM replaced_keys) THEN 'replacements'
+        ELSE if(is_late(claim_date, latest_days.day), 'late_claims', 'new_claims')
+    END AS cause
+FROM transitions LEFT JOIN latest_days USING (feed) WHERE counts AND NOT counted AND late IS NULL;
+
+CREATE VIEW reversing_steps AS
+SELECT
+    claim.*, 'reversed' AS step, coalesce(if(counted, cause, own_cause), 'reverts') AS cause, coalesce(file_id, key_file, own_file) AS file_id,
+    0 AS claims, if(is_reversed, 1, -1) AS reversed_claims, if(is_reversed, new_price, old_price) AS amount
+FROM transitions AS claim
+LEFT JOIN (FROM revert_causes WHERE effect = 'reversal') AS revert ON revert.id = claim.id AND revert.sign = if(is_reversed, 1, -1)
+WHERE counts AND was_reversed <> is_reversed;
+
+-- An adjustment moves only value.
+CREATE VIEW adjusting_steps AS
+SELECT
+    claim.*, 'adjusted' AS step, coalesce(if(counted, NULL, own_cause), cause, 'adjustments') AS cause,
+    coalesce(file_id, key_file, own_file) AS file_id, 0 AS claims, 0 AS reversed_claims,
+    new_price - old_price AS gross_value, if(was_reversed AND is_reversed, gross_value, 0) AS reversed_value
+FROM transitions AS claim
+LEFT JOIN (SELECT id, min(cause) AS cause, arg_max(file_id, sign) AS file_id FROM revert_causes WHERE effect = 'adjustment' GROUP BY id) USING (id)
+WHERE counts AND new_price <> old_price;
+
+CREATE TABLE steps AS
+SELECT
+    step, coalesce({only_cause}, cause) AS cause, file_id, id, feed, claim_date, timestamp, npi, ndc, quantity, partner_id, attributes,
+    price, outcome, if(step = 'scope' AND claims < 0, was_listed, listed) AS in_scope, claims, reversed_claims,
+    coalesce(gross_value, claims * amount) AS gross_value, coalesce(reversed_value, reversed_claims * amount) AS reversed_value
+FROM (
+    FROM scope_steps UNION ALL BY NAME FROM leaving_steps UNION ALL BY NAME FROM entering_steps
+    UNION ALL BY NAME FROM reversing_steps UNION ALL BY NAME FROM adjusting_steps
+);
 
 CREATE TABLE daily AS
 SELECT
@@ -132,13 +130,9 @@ CREATE VIEW revert_movements AS
 SELECT
     feed, target, sum(sign)::BIGINT AS reverts, sum(sign * before_claim::INTEGER)::BIGINT AS before_claim,
     sum(sign * repeat::INTEGER)::BIGINT AS repeats
-FROM (
-    SELECT feed, target, before_claim, repeat, 1 AS sign FROM versions WHERE target IS NOT NULL
-    UNION ALL
-    SELECT feed, target, before_claim, repeat, -1 FROM ended WHERE target IS NOT NULL
-) AS sides
+FROM revert_sides WHERE target IS NOT NULL
 GROUP BY feed, target
-HAVING (sum(sign), sum(sign * sides.before_claim::INTEGER), sum(sign * repeat::INTEGER)) <> (0, 0, 0);
+HAVING (sum(sign), sum(sign * revert_sides.before_claim::INTEGER), sum(sign * repeat::INTEGER)) <> (0, 0, 0);
 
 -- A claim that an upgrade only gave another ID leaves and enters with the same values. Such pairs are no restatement.
 CREATE VIEW restatements AS
@@ -158,48 +152,32 @@ FROM (
 )
 QUALIFY count(*) OVER (PARTITION BY feed, claim_date, npi, ndc, abs(claims), abs(value), turn) = 1;
 
--- For the revision's summary. A claim that leaves and enters with the same values is neither retracted nor new.
-CREATE VIEW changes AS
-WITH turnover AS (
-    SELECT *, outcome = 'replaced' AS replaced
-    FROM (
-        SELECT *, row_number() OVER (PARTITION BY same_claim, claims ORDER BY id) AS turn
-        FROM (
-            SELECT *, row(if(cause = 'upgrade', NULL, id), feed, npi, ndc, price, quantity, timestamp) AS same_claim
-            FROM steps WHERE step IN ('enters', 'leaves')
-        )
-    )
-    QUALIFY count(*) OVER (PARTITION BY same_claim, turn) = 1
-),
-entering AS (
-    SELECT claims, gross_value, claim_date FROM daily WHERE arrived
-    UNION ALL
-    SELECT claims, gross_value, claim_date FROM turnover WHERE claims > 0
-),
-reverts AS (
-    SELECT id, sum(sign) AS sign
-    FROM (
-        SELECT id, claim_id, timestamp, price, 1 AS sign FROM versions WHERE target IS NOT NULL
-        UNION ALL
-        SELECT id, claim_id, timestamp, price, -1 FROM ended WHERE target IS NOT NULL
-    )
-    GROUP BY id, claim_id, timestamp, price
-)
+-- The rest is for the revision's summary. A claim that leaves and enters with the same values is neither retracted nor new.
+CREATE VIEW turnover AS
+SELECT *, CASE WHEN claims > 0 THEN 'new' WHEN outcome = 'replaced' THEN 'replaced' ELSE 'retracted' END AS change
 FROM (
+    SELECT *, row_number() OVER (PARTITION BY same_claim, claims ORDER BY id) AS turn
+    FROM (SELECT *, row(if(cause = 'upgrade', NULL, id), feed, npi, ndc, price, quantity, timestamp) AS same_claim FROM steps)
+    WHERE step IN ('enters', 'leaves')
+)
+QUALIFY count(*) OVER (PARTITION BY same_claim, turn) = 1;
+
+CREATE VIEW changed_claims AS
+SELECT 'new' AS change, claims, gross_value AS value, claim_date FROM daily WHERE arrived
+UNION ALL SELECT change, 1, claims * gross_value, claim_date FROM turnover
+UNION ALL SELECT step, 1, gross_value, claim_date FROM steps WHERE step = 'adjusted' OR (step = 'scope' AND claims > 0 AND NOT in_scope);
+
+CREATE VIEW changes AS
+SELECT coalesce(COLUMNS(*), 0) FROM (
     SELECT
-        coalesce(sum(claims), 0)::BIGINT AS new_claims, coalesce(sum(gross_value), 0) AS new_value,
-        coalesce(sum(claims) FILTER (WHERE claim_date > {today}), 0)::BIGINT AS future_claims
-    FROM entering
-),
-(
-    SELECT
-        count(*) FILTER (WHERE NOT replaced) AS retracted_claims, coalesce(-sum(gross_value) FILTER (WHERE NOT replaced), 0) AS retracted_value,
-        count(*) FILTER (WHERE replaced) AS replaced_claims, coalesce(-sum(gross_value) FILTER (WHERE replaced), 0) AS replaced_value
-    FROM turnover WHERE claims < 0
-),
-(SELECT count(*) AS adjusted_claims, coalesce(sum(gross_value), 0) AS adjustment_value FROM steps WHERE step = 'adjusted'),
-(
-    SELECT count(*) AS claims_leaving_scope, coalesce(sum(gross_value), 0) AS value_leaving_scope
-    FROM steps WHERE step = 'scope' AND claims > 0 AND NOT in_scope
-),
-(SELECT count(*) FILTER (WHERE sign > 0) AS new_reverts, count(*) FILTER (WHERE sign < 0) AS retracted_reverts FROM reverts);
+        sum(claims) FILTER (change = 'new') AS new_claims, sum(value) FILTER (change = 'new') AS new_value,
+        sum(claims) FILTER (change = 'new' AND claim_date > {today}) AS future_claims,
+        sum(claims) FILTER (change = 'retracted') AS retracted_claims, sum(value) FILTER (change = 'retracted') AS retracted_value,
+        sum(claims) FILTER (change = 'replaced') AS replaced_claims, sum(value) FILTER (change = 'replaced') AS replaced_value,
+        sum(claims) FILTER (change = 'adjusted') AS adjusted_claims, sum(value) FILTER (change = 'adjusted') AS adjustment_value,
+        sum(claims) FILTER (change = 'scope') AS claims_leaving_scope, sum(value) FILTER (change = 'scope') AS value_leaving_scope
+    FROM changed_claims
+), (
+    SELECT count(*) FILTER (WHERE sign > 0) AS new_reverts, count(*) FILTER (WHERE sign < 0) AS retracted_reverts
+    FROM (SELECT sum(sign) AS sign FROM revert_sides WHERE target IS NOT NULL GROUP BY id, claim_id, timestamp, price)
+);
