@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import duckdb
 from duckdb.sqltypes import DuckDBPyType
 from psycopg import sql
 
@@ -14,6 +14,7 @@ from hippo.exports import lists
 
 SQL = EngineStatements(__file__)
 _QUICK_DIGITS = 18
+_ROWS_AT_ONCE = 2**11
 
 
 def header(names: Iterable[str]) -> bytes:
@@ -22,12 +23,17 @@ def header(names: Iterable[str]) -> bytes:
     return text.getvalue().encode()
 
 
-def write_rows(engine: Engine, view: str, target: Path, is_text: Sequence[bool]) -> int:
-    """Without a header. Text is guarded against formulas. Returns the number of rows."""
+def lines(engine: Engine, view: str, is_text: Sequence[bool]) -> Iterator[tuple[int, bytes]]:
+    """Some rows at a time, after their number. There is no header, and text is guarded against formulas."""
     columns = enumerate(zip(engine.view(view).types, is_text, strict=True), 1)
     fields = sql.SQL(", ',', ").join(_field(sql.SQL(f"#{place}"), *column) for place, column in columns)
-    ((rows,),) = SQL.run(engine, "write", fields=fields, view=sql.Identifier(view), path=str(target)).fetchall()
-    return rows
+    query = engine.sql(SQL.text("lines", fields=fields, view=sql.Identifier(view)))
+    try:
+        for batch in query.to_arrow_reader(_ROWS_AT_ONCE):
+            yield len(batch), batch[0].buffers()[2]  # Arrow keeps a column's texts end to end
+    except OSError as error:  # as which Arrow's reader passes on any error
+        kinds = {"Out of Memory Error": duckdb.OutOfMemoryException, "IO Error": duckdb.IOException}
+        raise kinds.get(str(error).partition(":")[0], duckdb.Error)(str(error)) from None
 
 
 def _field(column: sql.SQL, type_: DuckDBPyType, is_text: bool) -> sql.Composable:

@@ -15,7 +15,7 @@ from hippo.exports import csv_text
 from hippo.lake.files import MonthFile
 from hippo.storage import Store
 
-CHUNK = 2**20
+_CHUNK = 2**20
 
 
 class Written(NamedTuple):
@@ -98,5 +98,5 @@ class _Reader:
 
     def _stream(self) -> Generator[bytes, None, None]:
         with suppress(KeyError, HippoError), self._store.open(f"{self._revision}/{self._view}.csv") as stream:
-            while chunk := stream.read(CHUNK):
+            while chunk := stream.read(_CHUNK):
                 yield chunk

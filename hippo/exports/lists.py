@@ -3,7 +3,9 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from psycopg import Column, postgres, sql
 
@@ -23,18 +25,10 @@ def streamed(db: Connection, query: sql.Composable, limit: int | None) -> Iterat
 
 def write_csv(db: Connection, query: sql.Composable, target: str | Path) -> tuple[str, int]:
     """With a header, and with text guarded against formulas. Returns the file's full path, and the number of rows."""
-    path = csv_path(target)
     described = SQL.run(db, "limited", query=query, limit=0).description or ()
-    statement, cursor = (
-        SQL.compose("copy", columns=sql.SQL(", ").join(map(_shown, described)), query=query),
-        db.cursor(),
-    )
-    with file_errors(), tempfile.TemporaryFile() as whole:  # a query that fails leaves an earlier file as it was
-        with cursor.copy(statement) as copy:
-            whole.writelines(copy)
-        whole.seek(0)
-        with path.open("wb") as file:
-            shutil.copyfileobj(whole, file)
+    statement = SQL.compose("copy", columns=sql.SQL(", ").join(map(_shown, described)), query=query)
+    with replacing(path := csv_path(target)) as file, (cursor := db.cursor()).copy(statement) as copy:
+        file.writelines(copy)
     return str(path), cursor.rowcount
 
 
@@ -43,6 +37,23 @@ def csv_path(target: str | Path) -> Path:
     if not path.parent.is_dir():
         raise ConfigError(f"There is no folder {path.parent}. Give --csv a file on this machine.")
     return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """The file appears only once it is whole, so a query that fails leaves an earlier one as it was."""
+    with file_errors():
+        if path.exists() and not path.is_file():  # a pipe or a device
+            with path.open("wb") as file:
+                yield file
+            return
+        real = path.resolve()
+        with tempfile.TemporaryDirectory(prefix=".hippo-", dir=real.parent) as folder:
+            with (whole := Path(folder, real.name)).open("wb") as file:
+                yield file
+            if real.exists():
+                shutil.copymode(real, whole)
+            whole.replace(real)
 
 
 def _shown(column: Column) -> sql.Composable:

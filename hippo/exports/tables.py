@@ -14,7 +14,7 @@ from hippo.db.connection import transaction
 from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.db.statements import Statements, identifiers
 from hippo.exports import csv_text
-from hippo.exports.joined_csv import CHUNK, JoinedCsv, Piece, Written
+from hippo.exports.joined_csv import JoinedCsv, Piece, Written
 from hippo.jsonable import json_text
 from hippo.lake.files import MonthFile, local_path
 from hippo.lake.tables import copy_view, tables_of
@@ -67,17 +67,14 @@ def _add_other_months(engine: Engine, lake: Store, files: list[MonthFile], scrat
     own = engine.cursor()
     for month in csv.lacking(files):
         if not csv.copy(month):
-            csv.add(month, _month_as_csv(own, csv.view, local_path(lake, month, scratch), scratch))
+            csv.add(month, _month_as_csv(own, csv.view, local_path(lake, month, scratch)))
 
 
-def _month_as_csv(engine: Engine, view: str, source: Path, scratch: Path) -> Iterator[bytes]:
+def _month_as_csv(engine: Engine, view: str, source: Path) -> Iterator[bytes]:
     """Codes are digits or fixed words, so only the other text needs guarding."""
     is_text = [column.type == "text" for column in CATALOG.views[view].columns.values()]
     open_parquet(engine, f"month_of_{view}", [str(source)])
-    csv_text.write_rows(engine, f"month_of_{view}", target := scratch / f"{view}.csv", is_text)
-    with target.open("rb") as file:
-        yield from iter(lambda: file.read(CHUNK), b"")
-    target.unlink()
+    return (text for _, text in csv_text.lines(engine, f"month_of_{view}", is_text))
 
 
 def _write_parquet(engine: Engine, view: str, path: Path) -> Written:

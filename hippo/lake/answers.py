@@ -1,7 +1,6 @@
 """A query on the lake's tables, and its result as rows, CSV or Arrow. It can reach no other file."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,25 +58,17 @@ class Answer:
 
     def copy_csv(self, file: IO[bytes]) -> int:
         """With a header, and with text guarded against formulas. Returns the number of rows."""
-        rows = self._write_rows()
-        self._copy(file)
+        is_text, rows = [not _NEVER_QUOTED.fullmatch(type_.id) for type_ in self._view.types], 0
+        header, lines = csv_text.header(self._view.columns), csv_text.lines(self._tables.engine, "answer", is_text)
+        for count, text in chain([(0, header)], list(islice(lines, 1)), lines):
+            file.write(text)
+            rows += count
         return rows
 
     def write_csv(self, target: str | Path) -> tuple[str, int]:
-        """Returns the file's full path too. A query that fails leaves an earlier file as it was."""
-        path, rows = lists.csv_path(target), self._write_rows()
-        with path.open("wb") as file:
-            self._copy(file)
-        return str(path), rows
-
-    def _write_rows(self) -> int:
-        is_text = [not _NEVER_QUOTED.fullmatch(type_.id) for type_ in self._view.types]
-        return csv_text.write_rows(self._tables.engine, "answer", self._tables.scratch / "answer.csv", is_text)
-
-    def _copy(self, file: IO[bytes]) -> None:
-        file.write(csv_text.header(self._view.columns))
-        with (self._tables.scratch / "answer.csv").open("rb") as rows:
-            shutil.copyfileobj(rows, file, 2**20)
+        """Returns the file's full path too."""
+        with lists.replacing(path := lists.csv_path(target)) as file:
+            return str(path), self.copy_csv(file)
 
 
 @contextmanager

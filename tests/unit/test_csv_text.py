@@ -5,7 +5,7 @@ import duckdb
 from hippo.exports import csv_text
 
 
-def test_decimals_of_any_length_keep_their_digits(tmp_path):
+def test_decimals_of_any_length_keep_their_digits():
     numbers = ["0.000000", "-0.000001", "999999999999.999999", "1000000000000.000000", "-" + "9" * 32 + ".999999"]
     engine, small = duckdb.connect(), "0." + "0" * 19 + "1"
     engine.execute(
@@ -14,5 +14,7 @@ def test_decimals_of_any_length_keep_their_digits(tmp_path):
     )
     engine.execute("CREATE VIEW answer AS FROM rows")
 
-    assert csv_text.write_rows(engine, "answer", tmp_path / "a.csv", [False, False, False, True]) == 6
-    assert (tmp_path / "a.csv").read_text().splitlines() == [f'{it},,{small},"\'=a,b"' for it in [*numbers, ""]]
+    ((rows, text),) = csv_text.lines(engine, "answer", [False, False, False, True])
+
+    assert rows == 6
+    assert bytes(text).decode().splitlines() == [f'{it},,{small},"\'=a,b"' for it in [*numbers, ""]]

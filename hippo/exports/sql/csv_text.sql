@@ -1,6 +1,6 @@
--- name: write
--- Joining the fields here is quicker than having the writer do it.
-COPY (SELECT concat({fields}) FROM {view}) TO {path} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '');
+-- name: lines
+-- This is quicker than DuckDB's CSV writer, and needs no file.
+SELECT concat({fields}, chr(10)) FROM {view};
 
 -- name: text
 -- Quoted as PostgreSQL would. DuckDB's own writer also quotes a field that has a `#`.

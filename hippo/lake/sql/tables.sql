@@ -2,6 +2,7 @@
 SET preserve_insertion_order = true;
 SET arrow_lossless_conversion = false;
 SET default_null_order = 'postgres';
+SET streaming_buffer_size = '64MB';  -- so that all threads can work ahead of the reader
 SET search_path = analytics;
 
 -- name: empty

@@ -13,6 +13,7 @@ import pytest
 from hippo import analytics, audit, lake
 from hippo.analytics.catalog import CATALOG
 from hippo.errors import ConfigError, IntegrityError, TransientError
+from hippo.lake.answers import answer
 from hippo.lake.files import open_lake
 from qa.claims.suite import run_direct as check_claims
 from tests.support.lake import assert_same_as_views, files_computed, month_files
@@ -220,6 +221,24 @@ class TestSql:
             hippo("sql", f"{odd} FROM claims ORDER BY id", "--json").json["rows"][0]["timestamp"]
             == "2024-01-15T00:00:00+00:00"
         )
+
+    def test_a_csv_replaces_an_earlier_one_only_when_whole(self, settings, tmp_path):
+        def write_csv(query):
+            with answer(settings, query) as found:
+                return found.write_csv(link)[1]
+
+        (folder := tmp_path / "lists").mkdir()
+        (target := folder / "a.csv").write_text("earlier")
+        target.chmod(0o600)
+        (link := folder / "link.csv").symlink_to(target)
+
+        with pytest.raises(ConfigError, match="Conversion"):
+            write_csv("SELECT if(n < 3000000, repeat('0', 40), 'x')::INTEGER FROM range(3000001) AS numbers (n)")
+        assert target.read_text() == "earlier"
+
+        assert write_csv("SELECT n, n::VARCHAR AS text FROM range(5000) AS numbers (n)") == 5000
+        assert target.read_text() == "n,text\n" + "".join(f"{n},{n}\n" for n in range(5000))
+        assert (stat.S_IMODE(target.stat().st_mode), set(folder.iterdir())) == (0o600, {target, link})
 
     @pytest.mark.slow
     def test_says_what_is_wrong_and_touches_no_other_file(self, hippo, tmp_path):
