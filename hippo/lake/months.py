@@ -28,6 +28,7 @@ SQL, COMPUTED = Statements(__file__), EngineStatements(__file__)
 _BYTES_FOR_TABLES = 170 * 10**6  # for each month at work. The rest spills to disk
 _BYTES_FOR_EACH_CLAIM = 40  # of a month's prices, which can't spill while they are sorted
 _MONTHS_AT_ONCE, _MOST_THREADS = 2, 3  # more would take over a gigabyte
+_CLAIMS_FOR_A_THREAD = 122_880  # DuckDB shares out a table in blocks of this many rows
 _SORTED = {"pharmacy_daily", "ndc_pricing", "nadac_margins"}  # as their CSVs are
 
 
@@ -102,12 +103,14 @@ def compute(
     workers = min(settings.workers, _MONTHS_AT_ONCE, len(waiting))
 
     with transaction(settings, revision=revision) as db:
-        memory = max(_BYTES_FOR_TABLES, _BYTES_FOR_EACH_CLAIM * SQL.one(db, "largest_month")["claims"])
+        claims = SQL.one(db, "largest_month")["claims"]
+    memory = max(_BYTES_FOR_TABLES, _BYTES_FOR_EACH_CLAIM * claims)
+    cores = min(settings.workers, _MOST_THREADS, 1 + claims // _CLAIMS_FOR_A_THREAD)
 
     def work(own: Path) -> None:
         own.mkdir()
         try:
-            with open_engine(own, more_bytes=memory, threads=min(settings.workers, _MOST_THREADS)) as engine:
+            with open_engine(own, more_bytes=memory, threads=cores) as engine:
                 engine.execute(analytics.for_duckdb())
                 with transaction(settings, revision=revision) as db:
                     fetch(db, engine, "viewed_pharmacies")
