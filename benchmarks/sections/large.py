@@ -73,18 +73,22 @@ def baseline(bench: Bench, shape: Shape) -> Growing | None:
     return Growing(Ledger(bench, name, bench.baseline), year(bench, shape)).settle()
 
 
-def _further_day(bench: Bench, shape: Shape) -> None:
-    large, title = ours(bench, shape).settle(), f"A further {shape.name} day"
-    exported = show(f"{title}, with its export", large.days("--direct"))
-    if old := baseline(bench, shape):
-        if old.ledger.first_csvs() != large.ledger.first_csvs():
-            raise Failed("The two versions export different CSVs.")
-        before = show("  the baseline", old.days("--direct"))
-        ratio(f"{title} with its export, times the baseline", exported / before, at_most=1)
-    on_large = show(f"{title}, without its export", large.days(*LOAD_ONLY))
+def _days_in_turns(title: str, large: Growing, old: Growing | None, *options: str) -> float:
+    """So that a busy moment on the machine hits both versions alike."""
+    rounds = [[one.add_day(*options) for one in (large, old) if one] for _ in range(large.ledger.bench.rounds)]
+    seconds = show(title, [each[0] for each in rounds])
     if old:
-        before = show("  the baseline", old.days(*LOAD_ONLY))
-        ratio(f"{title} without it, times the baseline", on_large / before, at_most=1)
+        before = show("  the baseline", [each[1] for each in rounds])
+        ratio(f"{title}, times the baseline", seconds / before, at_most=1)
+    return seconds
+
+
+def _further_day(bench: Bench, shape: Shape) -> None:
+    large, old, title = ours(bench, shape).settle(), baseline(bench, shape), f"A further {shape.name} day"
+    if old and old.ledger.first_csvs() != large.ledger.first_csvs():
+        raise Failed("The two versions export different CSVs.")
+    _days_in_turns(f"{title} with its export", large, old, "--direct")
+    on_large = _days_in_turns(f"{title} without it", large, old, *LOAD_ONLY)
     with bench.ledger() as ledger:
         small = Growing(ledger, Delivery(shape, bench.claims // 50))
         on_small = show(f"  on {bench.claims // 50:,} claims", small.days(*LOAD_ONLY))

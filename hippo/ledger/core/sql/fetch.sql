@@ -107,11 +107,11 @@ ANALYZE wanted;
 SELECT count(*) * 3000 > pg_relation_size('records') AS scan FROM wanted;
 
 -- name: plan
--- Allow only a scan, only look-ups, or both. Before a scan, `hashagg` would hash the wanted IDs once more, to drop duplicates.
-SELECT set_config('enable_' || method, allowed::text, true) FROM (VALUES
-    ('hashjoin', {scan}), ('nestloop', {look_up}), ('hashagg', {look_up}),
-    ('mergejoin', {scan} AND {look_up}), ('memoize', false), ('material', {scan} AND {look_up})
-) AS methods (method, allowed);
+-- Allow only a scan, only look-ups, or anything. With `hashagg`, a scan would hash the wanted IDs once more, and look-ups
+-- would come in no order.
+SET LOCAL enable_memoize = off;
+SELECT set_config('enable_hashjoin', {scan}::text, true), set_config('enable_nestloop', {look_up}::text, true);
+SELECT set_config('enable_' || method, ({scan} AND {look_up})::text, true) FROM unnest(ARRAY['hashagg', 'mergejoin', 'material']) AS method;
 
 -- name: find_records
 -- A stored record may have another key than the delivered rows of its ID, and a stored revert may name a claim that nothing
