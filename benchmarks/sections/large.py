@@ -73,13 +73,19 @@ def baseline(bench: Bench, shape: Shape) -> Growing | None:
     return Growing(Ledger(bench, name, bench.baseline), year(bench, shape)).settle()
 
 
-def _days_in_turns(title: str, large: Growing, old: Growing | None, *options: str) -> float:
+def _in_turns(
+    measure: Callable[[Growing], Timing], large: Growing, old: Growing | None
+) -> tuple[list[Timing], list[Timing]]:
     """So that a busy moment on the machine hits both versions alike."""
-    rounds = [[one.add_day(*options) for one in (large, old) if one] for _ in range(large.ledger.bench.rounds)]
-    seconds = show(title, [each[0] for each in rounds])
+    rounds = [[measure(one) for one in (large, old) if one] for _ in range(large.ledger.bench.rounds)]
+    return [each[0] for each in rounds], [timing for each in rounds for timing in each[1:]]
+
+
+def _days_in_turns(title: str, large: Growing, old: Growing | None, *options: str) -> float:
+    ours_now, before = _in_turns(lambda one: one.add_day(*options), large, old)
+    seconds = show(title, ours_now)
     if old:
-        before = show("  the baseline", [each[1] for each in rounds])
-        ratio(f"{title}, times the baseline", seconds / before, at_most=1)
+        ratio(f"{title}, times the baseline", seconds / show("  the baseline", before), at_most=1)
     return seconds
 
 
@@ -126,18 +132,18 @@ _READS: dict[str, Callable[[Growing], Timing]] = {
 
 
 def reads(bench: Bench) -> None:
-    """The report, QA, a diff and one pharmacy, on the large national ledger. Each is timed once."""
+    """The report, QA, a diff and one pharmacy, on the large national ledger."""
     large, old, timings = ours(bench, NATIONAL), baseline(bench, NATIONAL), []
     for one in filter(None, (large, old)):
         if one.revision == 1:  # the report and the diff need two
             one.add_day("--direct")
         one.settle()
     for title, read in _READS.items():
-        timings.append(read(large))
-        seconds = show(title, timings[-1])
+        ours_now, before = _in_turns(read, large, old)
+        timings += ours_now
+        seconds, goal = show(title, ours_now), 3 if title in ("report", "qa claims") else 1
         if old:
-            goal = 3 if title in ("report", "qa claims") else 1
-            ratio(f"{title}, times as fast as the baseline", show("  the baseline", read(old)) / seconds, at_least=goal)
+            ratio(f"{title}, times as fast as the baseline", show("  the baseline", before) / seconds, at_least=goal)
     check_memory("Reads of the large national ledger", timings)
 
 
