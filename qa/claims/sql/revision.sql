@@ -16,9 +16,11 @@ grouped AS (
     FROM (
         SELECT file_id, kind, outcome, listed, count(*) AS records, sum(times) AS repeats, sum(coalesce(net_price, price)) AS value
         FROM records LEFT JOIN repeated USING (file_id, position)
-        WHERE from_revision <= {revision} AND to_revision > {revision} AND outcome <> 'withdrawn'
+        WHERE from_revision <= {revision} AND to_revision > {revision}
         GROUP BY file_id, kind, outcome, listed
+        OFFSET 0  -- so that the outcome is tested for each group, not for each record
     ) AS by_file
+    WHERE outcome <> 'withdrawn'
     GROUP BY kind, outcome, listed
 )
 SELECT
