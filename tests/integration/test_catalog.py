@@ -166,14 +166,15 @@ def test_the_writer_cannot_rewrite_records(loaded, settings):
                 writer.execute(statement)
 
 
-def test_the_loser_of_a_race_to_set_up_the_database_grants_only_what_is_missing(ledger, settings):
+@pytest.mark.parametrize("missing", ["USAGE ON SCHEMA ledger", "SELECT ON ALL TABLES IN SCHEMA ledger"])
+def test_the_loser_of_a_race_to_set_up_the_database_grants_only_what_is_missing(ledger, settings, missing):
     last_written = "SELECT xmin::text FROM pg_class WHERE oid = 'ledger.records'::regclass"
     before = ledger.rows(last_written)
 
     migrate(settings, convert=False)
     assert ledger.rows(last_written) == before
 
-    ledger.rows("REVOKE USAGE ON SCHEMA ledger FROM hippo_writer", role="owner")
+    ledger.rows(f"REVOKE {missing} FROM hippo_writer", role="owner")
     migrate(settings, convert=False)
     assert ledger.deliver(PHARMACIES)["revision"] == 1
 

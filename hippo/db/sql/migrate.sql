@@ -6,7 +6,8 @@ SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespac
 WHERE nspname = 'ledger' AND relname = 'migrations' AND has_table_privilege(pg_class.oid, 'SELECT');
 
 -- name: granted
-SELECT has_schema_privilege({writer}, 'ledger', 'USAGE') AND has_schema_privilege({reader}, 'analytics', 'USAGE') AS granted;
+SELECT has_schema_privilege({writer}, 'ledger', 'USAGE') AND has_table_privilege({writer}, 'ledger.migrations', 'SELECT')
+    AND has_schema_privilege({reader}, 'analytics', 'USAGE') AS granted;
 
 -- name: version
 SELECT count(*) AS version FROM ledger.migrations;
