@@ -60,6 +60,7 @@ class Answer:
         """With a header, and with text guarded against formulas. Returns the number of rows."""
         is_text, rows = [not _NEVER_QUOTED.fullmatch(type_.id) for type_ in self._view.types], 0
         header, lines = csv_text.header(self._view.columns), csv_text.lines(self._tables.engine, "answer", is_text)
+        # The first rows are fetched before the header is written, so that most errors come before any output.
         for count, text in chain([(0, header)], list(islice(lines, 1)), lines):
             file.write(text)
             rows += count

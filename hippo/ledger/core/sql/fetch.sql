@@ -70,6 +70,7 @@ WHERE file_id = ANY({reopened}::integer[]) AND of_file_id <> ALL({reopened}::int
 ANALYZE reopened_repeats;
 
 -- A file mostly has the IDs of the one that it replaces, and wanting those twice would slow all that follows.
+-- `cardinality` lets the planner drop a branch that has no files.
 SET LOCAL enable_nestloop = off;
 INSERT INTO wanted
 SELECT id, key FROM (
