@@ -7,7 +7,7 @@ from datetime import date
 from fractions import Fraction
 from itertools import count
 
-from hippo.db.engine import open_engine
+from hippo.db.engine import open_engine, open_parquet, rows_of
 from hippo.feeds.parse import parse_feed
 from hippo.ledger.core import compute, store
 from hippo.ledger.core.columns import LISTS
@@ -20,7 +20,7 @@ from tests.support.oracle import SECRET
 _COLUMNS = f"{LISTS['record'].as_string()}, {LISTS['state'].as_string()}"
 # Each table that a fetch fills, as it stands after a revision.
 _KEPT = {
-    "fetched_records": f"""
+    "stored_records": f"""
         SELECT {_COLUMNS} FROM (
             FROM stored ANTI JOIN ended USING (place) UNION ALL BY NAME FROM versions UNION ALL BY NAME FROM lone_claims
         )
@@ -30,6 +30,16 @@ _KEPT = {
     "invalid": "FROM invalid",
     "stored_totals": "FROM stored_totals UNION ALL SELECT file_id, amount, value FROM file_totals WHERE NOT ignored",
 }
+_RISE = """
+    SELECT coalesce(COLUMNS(*), 0) FROM (
+        SELECT
+            sum(claims) FILTER (in_scope) AS in_scope_claims, sum(claims) FILTER (NOT in_scope) AS out_of_scope_claims,
+            sum(reversed_claims) FILTER (in_scope) AS reversed_claims,
+            sum(gross_value - reversed_value) FILTER (in_scope) AS non_reversed_value,
+            (SELECT sum(reverts) FROM revert_movements) AS canonical_reverts
+        FROM movements
+    )
+"""
 
 
 class _Store(dict):
@@ -56,15 +66,14 @@ class Computing:
         (staged := self._folder / str(revision)).mkdir()
         new = self._stage(sorted(counted - self._files.keys()), definitions, staged)
         with open_engine(staged, more_bytes=10**8) as engine:
-            compute.declare(engine, staged, new)
+            compute.declare(engine, staged)
             self._fetch(engine, staged, counted, new, pharmacies)
-            occasion = compute.Occasion(revision, date(2025, 1, 1), None, IdKey(SECRET))
             compute.find_repeats(engine)
-            compute.find_lone_claims(engine, occasion)
-            compute.net(engine, occasion)
-            compute.add_up(engine, occasion)
-            (checks,) = store.RESULTS.all(engine, "checks")
-            assert (checks["unbalanced"], checks["unexplained"], checks["stored_rows"]) == (0, 0, checks["staged_rows"])
+            compute.find_lone_claims(engine, is_run=True)
+            compute.net(engine, IdKey(SECRET))
+            compute.add_up(engine, None, date(2025, 1, 1))
+            (assertions,) = store.RESULTS.all(engine, "assertions", **rows_of(engine.execute(_RISE))[0])
+            assert all(assertions.values()), assertions
             self._keep(engine)
         self._counted = counted
 
@@ -81,7 +90,11 @@ class Computing:
 
     def _fetch(self, engine, staged, counted, new, pharmacies):
         for table, rows in self._kept.items():
-            engine.from_arrow(rows).insert_into(table)
+            if table == "stored_records":
+                engine.from_arrow(rows).write_parquet(path := str(staged / "stored.parquet"))
+                open_parquet(engine, table, [path])
+            else:
+                engine.from_arrow(rows).insert_into(table)
         if (invalid := staged / "invalid.parquet").exists():
             columns = "kind, id, file_id, position, reason, fields"
             engine.execute(
@@ -91,7 +104,7 @@ class Computing:
         for file, (id_, valid) in self._files.items():
             before, now = file in self._counted, file in counted
             cause = "withdrawals" if before != now and id_ not in new else None
-            files.append((id_, id_, file[0], "rules", 1, valid, before, now, False, cause))
+            files.append((id_, id_, file[0], "rules", 1, valid, id_ in new, before, now, False, cause))
         periods = [(npi, first or date.min, last or date.max) for npi, first, last in pharmacies]
         for table, rows in {"files": files, "pharmacies": periods}.items():
             if rows:
@@ -115,6 +128,6 @@ class Computing:
         for feed, *values in engine.execute(figures).fetchall():
             self.moved.update({(feed, place): Fraction(value) for place, value in enumerate(values)})
         shown = "file_id, feed, kind, id, outcome, coalesce(net_price, price) AS price, target_id"
-        self.records = engine.sql(f"SELECT {shown} FROM ({_KEPT['fetched_records']})").to_arrow_table().to_pylist()
+        self.records = engine.sql(f"SELECT {shown} FROM ({_KEPT['stored_records']})").to_arrow_table().to_pylist()
         files = {id_: file for file, (id_, _) in self._files.items()}
         self.records = [record | {"file": files[record["file_id"]]} for record in self.records]

@@ -3,9 +3,18 @@
 from psycopg import sql
 
 from hippo.db.statements import identifiers, listed
-from hippo.model import CONTENT, MONEY, OPTIONAL_FIELDS, RECORD, STATE, Column, names
+from hippo.model import CONTENT, MONEY, OPTIONAL_FIELDS, RECONCILED, RECORD, STATE, Column, names
 
 _OF_THE_ROW = {"id", "ordered_at", "sequence", "paid_date"}
+_DUCKDB_TYPES = {"json": "VARCHAR", "money": "DECIMAL(20, 6)", "decimal": "DECIMAL(20, 6)", "timestamp": "TIMESTAMPTZ"}
+
+
+def _empty(columns: tuple[Column, ...]) -> sql.Composable:
+    """A null of each column's type and name, for DuckDB."""
+    return sql.SQL(", ").join(
+        sql.SQL(f"NULL::{_DUCKDB_TYPES.get(it.type, it.type)} AS ") + sql.Identifier(it.name) for it in columns
+    )
+
 
 LISTS: dict[str, sql.Composable] = {
     "record": identifiers(names(RECORD)),
@@ -19,13 +28,7 @@ LISTS: dict[str, sql.Composable] = {
     "optional": identifiers(names(OPTIONAL_FIELDS)),
     "money": identifiers(MONEY),
     "money_names": listed(MONEY),
+    "empty_record": _empty(RECORD),
+    "empty_state": _empty(STATE),
+    "empty_reconciled": _empty(RECONCILED),
 }
-
-_DUCKDB_TYPES = {"json": "VARCHAR", "money": "DECIMAL(20, 6)", "decimal": "DECIMAL(20, 6)", "timestamp": "TIMESTAMPTZ"}
-
-
-def declared(columns: tuple[Column, ...]) -> sql.Composable:
-    """For DuckDB's CREATE TABLE."""
-    return sql.SQL(", ").join(
-        sql.Identifier(column.name) + sql.SQL(" " + _DUCKDB_TYPES.get(column.type, column.type)) for column in columns
-    )

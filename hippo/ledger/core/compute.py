@@ -3,7 +3,6 @@
 `declare` makes the empty tables that `fetch` fills. The steps then leave their results in tables, which `store` copies.
 """
 
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -11,8 +10,7 @@ import pyarrow.parquet as pq
 
 from hippo.db.engine import Engine, EngineStatements, Rows, open_parquet
 from hippo.ledger.core import netted
-from hippo.ledger.core.columns import LISTS, declared
-from hippo.model import RECONCILED, RECORD, STATE
+from hippo.ledger.core.columns import LISTS
 from hippo.sources.id_key import IdKey
 
 TABLES, TRUST, OUTCOMES, MOVEMENTS, BALANCES = (
@@ -21,32 +19,17 @@ TABLES, TRUST, OUTCOMES, MOVEMENTS, BALANCES = (
 )
 
 
-@dataclass(frozen=True)
-class Occasion:
-    """What the steps need to know of the revision."""
-
-    revision: int
-    today: date
-    only_cause: str | None  # a decision is the one cause of all that it moves
-    id_key: IdKey | None
-
-
 def staged_rows(staged: Path) -> list[Rows]:
-    files = (pq.read_metadata(path) for name in ("claims", "reverts") for path in _staged(staged, name))
+    files = (pq.read_metadata(path) for path in _staged(staged, "claims", "reverts"))
     groups = (file.row_group(number) for file in files for number in range(file.num_row_groups))
     return [Rows(group.num_rows, group.total_byte_size) for group in groups]
 
 
-def declare(engine: Engine, staged: Path, new_files: list[int]) -> None:
+def declare(engine: Engine, staged: Path) -> None:
     """The delivered rows are those of the new files, in the Parquet files below `staged`."""
-    columns = {"record": RECORD, "state": STATE, "reconciled": RECONCILED}
-    TABLES.run(engine, "declare", **{f"declared_{name}": declared(listed) for name, listed in columns.items()})
-    engine.execute("INSERT INTO new_files SELECT unnest(?)", [new_files])
-    for view, paths in {
-        "staged_records": _staged(staged, "claims") + _staged(staged, "reverts"),
-        "staged_ignored": _staged(staged, "ignored"),
-    }.items():
-        if paths:
+    TABLES.run(engine, "declare")
+    for view, names in (("staged_records", ("claims", "reverts")), ("staged_ignored", ("ignored",))):
+        if paths := _staged(staged, *names):
             open_parquet(engine, view, paths)
 
 
@@ -55,24 +38,25 @@ def find_repeats(engine: Engine) -> None:
         TRUST.run(engine, "copy_new_records")
 
 
-def find_lone_claims(engine: Engine, occasion: Occasion) -> None:
+def find_lone_claims(engine: Engine, is_run: bool) -> None:
     """Decide which records are trusted. After that the view `lone_claims` is final, and can be stored."""
     TRUST.run(engine, "trust")
-    OUTCOMES.run(engine, "choose_rows_to_net", is_run=occasion.only_cause is None)
+    OUTCOMES.run(engine, "choose_rows_to_net", is_run=is_run)
 
 
-def net(engine: Engine, occasion: Occasion) -> None:
+def net(engine: Engine, id_key: IdKey | None) -> None:
     """After this the tables `versions` and `ended` are final too."""
     OUTCOMES.run(engine, "gather_rows_to_net")
-    netted.fill(engine, OUTCOMES.text("rows_to_net"), occasion.id_key)
+    netted.fill(engine, OUTCOMES.text("rows_to_net"), id_key)
     TRUST.run(engine, "id_causes")
     OUTCOMES.run(engine, "outcomes")
 
 
-def add_up(engine: Engine, occasion: Occasion) -> None:
-    MOVEMENTS.run(engine, "movements", only_cause=occasion.only_cause, today=occasion.today)
+def add_up(engine: Engine, only_cause: str | None, today: date) -> None:
+    """A decision is the `only_cause` of all that it moves."""
+    MOVEMENTS.run(engine, "movements", only_cause=only_cause, today=today)
     BALANCES.run(engine, "balances")
 
 
-def _staged(folder: Path, name: str) -> list[str]:
-    return sorted(map(str, folder.rglob(f"*{name}.parquet")))
+def _staged(folder: Path, *names: str) -> list[str]:
+    return [str(path) for name in names for path in sorted(folder.rglob(f"*{name}.parquet"))]

@@ -7,14 +7,13 @@ from hippo.db.columns import copy_from_engine, copy_to_engine, copy_to_parquet
 from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.db.statements import Connection, Statements
 from hippo.ledger.core.columns import LISTS
-from hippo.ledger.core.inputs import Inputs
 
 SQL = Statements(__file__)
 ASKING = EngineStatements(Path(__file__).with_name("asking"), **LISTS)
 
 
-def fetch(db: Connection, engine: Engine, revision: int, today: date, given: Inputs, folder: Path) -> None:
-    ledger = SQL.one(db, "declare", revision=revision, new=given.new_files)
+def fetch(db: Connection, engine: Engine, revision: int, today: date, folder: Path) -> None:
+    ledger = SQL.one(db, "declare", revision=revision)
     values = {"revision": revision, "today": today, **ledger, **LISTS}
 
     def load(*tables: str) -> int:
@@ -23,15 +22,14 @@ def fetch(db: Connection, engine: Engine, revision: int, today: date, given: Inp
     def send(table: str) -> int:
         return copy_from_engine(db, table, engine, ASKING.text(table))
 
-    load("files", "stored_totals", "latest_days", "closed_months")
+    load("files", "stored_totals", "latest_days", "closed_months", "relisted_months")
     # An empty ledger has no IDs to look up, so skip sending them.
     if ledger["has_ids"]:
         send("wanted")
-    for step in ("want_others", *(["want_relisted"] if given.relisted else [])):
-        SQL.run(db, step, **values)
+    SQL.run(db, "want_others", **values)
     SQL.run(db, "plan", scan=(scan := SQL.one(db, "size")["scan"]), look_up=not scan)
     SQL.run(db, "find_records", look_up=not scan, **values)
-    if paths := copy_to_parquet(db, SQL.compose("stored_records", **LISTS), engine, "fetched_records", folder):
+    if paths := copy_to_parquet(db, SQL.compose("stored_records", **LISTS), engine, "stored_records", folder):
         open_parquet(engine, "stored_records", paths)
     load("invalid", "stored_disputes", "superseded_rows")
     SQL.run(db, "plan", scan=True, look_up=True)

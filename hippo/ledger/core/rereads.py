@@ -14,7 +14,6 @@ from hippo.db.engine import Engine, EngineStatements, open_parquet
 from hippo.db.statements import Connection
 from hippo.ledger import readings
 from hippo.ledger.core.columns import LISTS
-from hippo.ledger.entry import AdmittedFile
 from hippo.sources import remains
 from hippo.sources.batch import read_files
 from hippo.storage import Store
@@ -23,10 +22,11 @@ SQL = EngineStatements(__file__, **LISTS)
 
 
 def link_same_rows(
-    db: Connection, engine: Engine, store: Store, admitted: list[AdmittedFile], new_ids: set[int], folder: Path
+    db: Connection, engine: Engine, store: Store, admitted: list[readings.Reading], folder: Path
 ) -> None:
     """Add to the table `superseded_rows`. Revisions from before contract 3 had no such rule."""
-    new_files = [file for file in readings.of_journal(db, admitted) if file.id in new_ids]
+    new_ids = {file_id for (file_id,) in engine.view("new_files").fetchall()}
+    new_files = [file for file in admitted if file.id in new_ids]
     new = {file.id: file for file in readings.with_rules(store, new_files) if file.rules.contract.reading.netting}
     names = [row["rules"] for row in SQL.all(engine, "several_rules", files=list(new))]
     # A control file is retained with a file's rules, but has no say in how its rows are read.

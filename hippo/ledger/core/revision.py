@@ -11,6 +11,7 @@ from pathlib import Path
 from hippo.db.engine import Engine, open_engine
 from hippo.db.statements import Connection, Row, Statements, identifiers, listed
 from hippo.jsonable import json_text
+from hippo.ledger import readings
 from hippo.ledger.core import compute, inputs, rereads, store
 from hippo.ledger.core.fetch import fetch
 from hippo.ledger.entry import Change, Entry, Totals, fingerprint
@@ -20,15 +21,8 @@ from hippo.storage import Store
 
 SQL = Statements(__file__)
 _BYTES_FOR_TABLES = 300 * 10**6  # the rest spills to disk
-# What `diff` calls a decision's whole effect. A run's effects have several causes.
-_ONLY_CAUSE = {
-    "withdraw": "withdrawals",
-    "undo_withdraw": "withdrawals",
-    "purge": "withdrawals",
-    "resolve": "resolutions",
-    "undo_resolve": "resolutions",
-    "upgrade": "upgrade",
-}
+# What `diff` calls the whole effect of a decision, or of undoing it. A run's effects have several causes.
+_ONLY_CAUSE = {"withdraw": "withdrawals", "purge": "withdrawals", "resolve": "resolutions", "upgrade": "upgrade"}
 
 
 @dataclass(frozen=True)
@@ -49,24 +43,25 @@ def applied(
     `copies` takes the files of a `handover`. Within the block, the engine still has the tables of the compute step.
     """
     before = Totals(**(SQL.first(db, "totals_at", revision=revision - 1) or {}))
-    given = inputs.record(db, retained, revision, change)
+    admitted = readings.of_journal(db, change.admitted)
+    inputs.record(db, retained, revision, change, [file.id for file in admitted])
     rates.apply(db, revision, staged)
     id_key = IdKey.of(retained) if SQL.first(db, "any_feed") else None
-    occasion = compute.Occasion(revision, now.date(), _ONLY_CAUSE.get(change.cause), id_key)
+    only_cause = _ONLY_CAUSE.get(change.cause.removeprefix("undo_"))
     delivered = compute.staged_rows(staged)
 
     with open_engine(staged, delivered, _BYTES_FOR_TABLES) as engine:
-        compute.declare(engine, staged, given.new_files)
-        fetch(db, engine, revision, occasion.today, given, staged)
+        compute.declare(engine, staged)
+        fetch(db, engine, revision, now.date(), staged)
 
         compute.find_repeats(engine)
-        rereads.link_same_rows(db, engine, retained, change.admitted, set(given.new_files), staged)
-        compute.find_lone_claims(engine, occasion)
+        rereads.link_same_rows(db, engine, retained, admitted, staged)
+        compute.find_lone_claims(engine, is_run=only_cause is None)
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
         with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, delivered) as unindexed:
-            netting = thread.submit(compute.net, engine.cursor(), occasion)
+            netting = thread.submit(compute.net, engine.cursor(), id_key)
             others = thread.submit(store.in_order, engine.cursor(), revision, "versions", by_id=not unindexed)
-            adding_up = thread.submit(compute.add_up, engine.cursor(), occasion)
+            adding_up = thread.submit(compute.add_up, engine.cursor(), only_cause, now.date())
             store.open_versions(db, store.in_order(engine, revision, "lone_claims", by_id=not unindexed), copies)
             netting.result()
             store.close_versions(db, engine, revision)
@@ -76,7 +71,7 @@ def applied(
         store.sums(db, engine, revision)
 
         after = Totals(**SQL.one(db, "totals"))
-        _assert_balanced(store.RESULTS.all(engine, "checks")[0], before, after)
+        _assert_balanced(engine, before, after)
         SQL.run(db, "refresh_statistics")
         changes = _changes(db, engine, revision, change)
         yield Effect(revision, before, after, changes, id_key.fingerprint if id_key else None), engine
@@ -100,19 +95,9 @@ def _changes(db: Connection, engine: Engine, revision: int, change: Change) -> R
     )
 
 
-def _assert_balanced(found: Row, before: Totals, after: Totals) -> None:
+def _assert_balanced(engine: Engine, before: Totals, after: Totals) -> None:
     with localcontext(prec=50):
         rise = {name: value - getattr(before, name) for name, value in after}
-    assertions = {
-        "the rows stored are those staged": found["stored_rows"] == found["staged_rows"],
-        "claims moved by those opened less closed": rise["in_scope_claims"] + rise["out_of_scope_claims"]
-        == found["more_claims"],
-        "reverts moved by those opened less closed": rise["canonical_reverts"] == found["more_reverts"],
-        "the causes add up to the change in claims": rise["in_scope_claims"] - rise["reversed_claims"]
-        == found["net_claims"],
-        "the causes add up to the change in value": rise["non_reversed_value"] == found["net_value"],
-        "each file's terms add up to what it holds": not found["unbalanced"],
-        "each feed's and month's terms end at its net value": not found["unexplained"],
-    }
+    (assertions,) = store.RESULTS.all(engine, "assertions", **rise)
     if failed := [claim for claim, holds in assertions.items() if not holds]:
         raise store.failed_assertion(failed[0])

@@ -31,8 +31,9 @@ def close_versions(db: Connection, engine: Engine, revision: int) -> None:
     SQL.run(db, "declare")
     ended = copy_from_engine(db, "ended_records", engine, RESULTS.text("ended_records"))
     copy_from_engine(db, "changed_disputes", engine, RESULTS.text("changed_disputes"))
-    if SQL.one(db, "close_versions", revision=revision)["closed"] != ended:
+    if SQL.run(db, "close_versions", revision=revision).rowcount != ended:
         raise failed_assertion("each record has one current version")
+    SQL.run(db, "finish")
 
 
 def append(db: Connection, engine: Engine, revision: int, *tables: str) -> None:
@@ -44,7 +45,6 @@ def sums(db: Connection, engine: Engine, revision: int) -> None:
     append(db, engine, revision, "file_totals", "changed_months")
     for table in ("balances", "movements", "restatements", "unlisted_movements", "revert_movements"):
         copy_from_engine(db, table, engine, RESULTS.text("of_revision", table=sql.Identifier(table), revision=revision))
-    SQL.run(db, "finish", revision=revision)
 
 
 def in_order(engine: Engine, revision: int, source: str, by_id: bool) -> Batches:

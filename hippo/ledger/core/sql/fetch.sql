@@ -2,27 +2,22 @@
 -- The `reopened` files are those of the `changed` ones that an earlier revision stored.
 
 -- name: declare
-SET LOCAL default_statistics_target = 10;
-SET LOCAL work_mem = '32MB';
-SET LOCAL hash_mem_multiplier = 4;
-
 -- The IDs that the change touches, each with its key.
 CREATE TEMPORARY TABLE wanted (id uuid, key uuid) ON COMMIT DROP;
 CREATE TEMPORARY TABLE wanted_blocks (of_file_id integer, block integer, steady boolean) ON COMMIT DROP;
 CREATE TEMPORARY TABLE resolved_rows ON COMMIT DROP AS TABLE records WITH NO DATA;
 CREATE INDEX ON resolved_rows (id);
-CREATE TEMPORARY TABLE relisted_claims (month date, moved_id uuid) ON COMMIT DROP;
 
 -- The files that start or stop counting.
 SELECT
-    changed, ARRAY(SELECT unnest(changed) EXCEPT SELECT unnest({new}::integer[])) AS reopened,
+    changed, ARRAY(SELECT unnest(changed) INTERSECT SELECT file_id FROM admissions WHERE from_revision < {revision}) AS reopened,
     EXISTS (SELECT FROM file_totals) OR EXISTS (SELECT FROM disputes) AS has_ids
 FROM (SELECT ARRAY(SELECT file_id FROM counted_files WHERE {revision} IN (from_revision, to_revision)) AS changed) AS files;
 
 -- name: files
 SELECT
     id, row_number() OVER (ORDER BY arrival, path COLLATE "C", sha256, first_revision), feed, rules, arrival, valid_records,
-    counted_before, counts_now, NOT admitted AND NOT withdrawn,
+    first_revision = {revision}, counted_before, counts_now, NOT admitted AND NOT withdrawn,
     CASE WHEN counted_before <> counts_now AND first_revision < {revision} THEN
         CASE WHEN admitted AND last_revision < {revision} THEN 'replacements' ELSE 'withdrawals' END
     END
@@ -83,24 +78,21 @@ SELECT id, key FROM (
 ) AS reopened
 WHERE NOT EXISTS (SELECT FROM wanted WHERE (id, key) = (reopened.id, reopened.key));
 
--- name: want_relisted
--- The months in which a pharmacy that came, went or changed has claims, and the claims that it moves in or out of scope.
--- This scans the claims.
-CREATE TEMPORARY TABLE relisted ON COMMIT DROP AS SELECT DISTINCT npi FROM pharmacies WHERE {revision} IN (from_revision, to_revision);
-ANALYZE relisted;
-
-INSERT INTO relisted_claims
-SELECT DISTINCT
-    CASE WHEN listed AND outcome IN ('active', 'reversed') THEN month_of(claim_date) END,
-    CASE WHEN listed <> (pharmacy.npi IS NOT NULL) THEN id END
-FROM records AS claim
-JOIN relisted USING (npi)
-LEFT JOIN pharmacies AS pharmacy
-    ON pharmacy.npi = claim.npi AND claim_date BETWEEN first_day AND last_day AND pharmacy.to_revision = open_end()
-WHERE claim.to_revision = open_end() AND EXISTS (TABLE relisted);
-
-INSERT INTO wanted SELECT moved_id, moved_id FROM relisted_claims WHERE moved_id IS NOT NULL;
-DROP TABLE relisted;
+-- name: relisted_months
+-- The months in which a pharmacy that came, went or changed has claims. The claims that it moves in or out of scope are
+-- wanted. This scans the claims, if there is such a pharmacy; IS TRUE keeps it to one scan, whatever the statistics say.
+WITH relisted AS (SELECT npi FROM pharmacies WHERE {revision} IN (from_revision, to_revision)),
+claims AS (
+    SELECT DISTINCT
+        CASE WHEN listed AND outcome IN ('active', 'reversed') THEN month_of(claim_date) END AS month,
+        CASE WHEN listed <> (pharmacy.npi IS NOT NULL) THEN id END AS moved_id
+    FROM records AS claim
+    LEFT JOIN pharmacies AS pharmacy
+        ON pharmacy.npi = claim.npi AND claim_date BETWEEN first_day AND last_day AND pharmacy.to_revision = open_end()
+    WHERE claim.to_revision = open_end() AND EXISTS (TABLE relisted) AND (claim.npi IN (TABLE relisted)) IS TRUE
+),
+moved AS (INSERT INTO wanted SELECT moved_id, moved_id FROM claims WHERE moved_id IS NOT NULL)
+SELECT DISTINCT month FROM claims WHERE month IS NOT NULL
 
 -- name: size
 -- A look-up costs as much as scanning some 3,000 bytes of rows. The planner takes it for far more.

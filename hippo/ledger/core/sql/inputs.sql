@@ -2,36 +2,33 @@
 -- temporary ones in front of them.
 
 -- name: record
+-- The settings hold for the whole revision.
+SET LOCAL default_statistics_target = 10;
+SET LOCAL work_mem = '32MB';
+SET LOCAL hash_mem_multiplier = 4;
+
 UPDATE withdrawals SET to_revision = {revision}
 WHERE to_revision = open_end() AND sha256 IN (SELECT jsonb_array_elements_text({change}::jsonb -> 'reinstated'));
 
-WITH withdrawn AS (
-    INSERT INTO withdrawals (sha256, path, from_revision)
-    SELECT *, {revision} FROM jsonb_to_recordset({change}::jsonb -> 'withdrawn') AS file (sha256 text, path text)
-    RETURNING sha256
-)
+INSERT INTO withdrawals (sha256, path, from_revision)
+SELECT *, {revision} FROM jsonb_to_recordset({change}::jsonb -> 'withdrawn') AS file (sha256 text, path text);
+
 UPDATE admissions SET to_revision = {revision}
-WHERE to_revision = open_end() AND file_id IN (SELECT id FROM files JOIN withdrawn USING (sha256));
+WHERE to_revision = open_end() AND file_id IN (SELECT id FROM files JOIN withdrawals USING (sha256) WHERE from_revision = {revision});
 
 INSERT INTO purges (sha256, revision)
 SELECT sha256, {revision} FROM jsonb_to_recordset({change}::jsonb -> 'purged') AS file (sha256 text)
 WHERE EXISTS (SELECT FROM files JOIN admissions ON file_id = id WHERE files.sha256 = file.sha256);
 
-CREATE TEMPORARY TABLE admitted ON COMMIT DROP AS
-SELECT reading.*, file.path
-FROM jsonb_to_recordset({change}::jsonb -> 'admitted') AS file (kind text, sha256 text, rules text, path text),
-LATERAL (SELECT * FROM files WHERE (sha256, kind, rules) = (file.sha256, file.kind, file.rules) OFFSET 0) AS reading
-WHERE valid_records IS NOT NULL;
-
 -- The same bytes count once in a feed, under the rules that last admitted them.
 UPDATE admissions SET to_revision = {revision}
 WHERE to_revision = open_end() AND file_id = ANY(ARRAY(
-    SELECT other.id FROM admitted,
+    SELECT other.id FROM files AS admitted,
     LATERAL (SELECT id FROM files WHERE (sha256, kind, feed) = (admitted.sha256, admitted.kind, admitted.feed) OFFSET 0) AS other
+    WHERE admitted.id = ANY({ids}::integer[])
 ));
-INSERT INTO admissions (file_id, path, from_revision) SELECT id, path, {revision} FROM admitted;
-INSERT INTO paths (path, file_id) SELECT path, id FROM admitted ON CONFLICT DO NOTHING;
-DROP TABLE admitted;
+INSERT INTO admissions (file_id, path, from_revision) SELECT *, {revision} FROM unnest({ids}::integer[], {paths}::text[]);
+INSERT INTO paths (file_id, path) SELECT * FROM unnest({ids}::integer[], {paths}::text[]) ON CONFLICT DO NOTHING;
 
 INSERT INTO snapshots (revision, file_id)
 SELECT {revision}, id FROM files JOIN admissions ON file_id = id AND to_revision = open_end()
@@ -51,29 +48,20 @@ UPDATE closes SET to_revision = {revision} WHERE to_revision = open_end() AND mo
 INSERT INTO closes (month, from_revision)
 SELECT month, {revision} FROM jsonb_to_record({change}::jsonb) AS change (cause text, month date) WHERE cause = 'close';
 
-SELECT
-    coalesce(array_agg(file_id) FILTER (WHERE first = {revision}), '{{}}') AS new,
-    count(*) FILTER (WHERE first < {revision}) AS returning
-FROM (SELECT file_id, min(from_revision) AS first FROM admissions GROUP BY file_id HAVING max(from_revision) = {revision}) AS admitted;
+SELECT EXISTS (SELECT FROM files WHERE id = ANY({ids}::integer[]) AND valid_records IS NULL) AS unstaged;
+
+-- name: only_nadac
+SELECT bool_and(kind = 'nadac') AS only_nadac FROM admissions JOIN files ON id = file_id;
 
 -- name: snapshot_files
 -- The snapshot is the latest one offered, less its withdrawn files; if all are withdrawn, the one before.
 WITH offered AS (
-    SELECT side, revision, file_id, max(revision) OVER (PARTITION BY side) AS latest
-    FROM (VALUES ({revision} - 1), ({revision})) AS sides (side)
-    JOIN admissions ON from_revision <= side AND to_revision > side
-    JOIN snapshots USING (file_id)
-    WHERE revision <= side
+    SELECT revision, file_id, max(revision) OVER () AS latest FROM snapshots JOIN admissions USING (file_id)
+    WHERE revision <= {revision} AND from_revision <= {revision} AND to_revision > {revision}
 )
-SELECT
-    ARRAY(SELECT file_id FROM offered WHERE revision = latest AND side < {revision} ORDER BY 1) AS before,
-    ARRAY(SELECT file_id FROM offered WHERE revision = latest AND side = {revision} ORDER BY 1) AS now,
-    (SELECT bool_and(kind = 'nadac') FROM admissions JOIN files ON id = file_id) AS only_nadac;
+SELECT file_id FROM offered WHERE revision = latest ORDER BY file_id;
 
 -- name: replace_pharmacies
-SET LOCAL work_mem = '32MB';
-SET LOCAL hash_mem_multiplier = 4;
-
 CREATE TEMPORARY TABLE listed_pharmacies ON COMMIT DROP AS
 SELECT
     npi, chain, first_day, last_day, month_of(first_day) AS first_month,

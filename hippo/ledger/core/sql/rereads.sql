@@ -13,7 +13,7 @@ WITH all_rows AS (
     SELECT kind, id, file_id, place(file_id, position), false FROM invalid
 ),
 described AS (
-    SELECT all_rows.*, hash AS rules, rank, file_id IN (FROM new_files) AS is_new, NOT retired OR file_now IS NOT NULL AS may_count
+    SELECT all_rows.*, hash AS rules, rank, is_new, NOT retired OR file_now IS NOT NULL AS may_count
     FROM all_rows
     JOIN files USING (file_id)
     JOIN (SELECT unnest({names}) AS rules, unnest({hashes}) AS hash) USING (rules)

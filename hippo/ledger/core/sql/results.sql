@@ -46,17 +46,24 @@ FROM file_totals
 SELECT *, {revision}::INTEGER AS revision FROM {table}
 
 -- name: changed_months
-SELECT DISTINCT {revision}::INTEGER AS revision, month_of(if(kind = 'reverts', target_date, claim_date)) AS month
+-- A pharmacy's new chain gives no record a new version, but changes its months.
+SELECT {revision}::INTEGER AS revision, month_of(if(kind = 'reverts', target_date, claim_date)) AS month
 FROM (FROM versions UNION ALL BY NAME FROM ended UNION ALL BY NAME SELECT claim_date, listed, 'active' AS outcome FROM lone_totals)
 WHERE listed AND outcome IN ('active', 'reversed', 'replaced', 'reversal', 'adjustment')
+UNION SELECT {revision}::INTEGER, month FROM relisted_months
 
--- name: checks
+-- name: assertions
+-- Each must be true. A placeholder is the rise in that total, as PostgreSQL adds it up.
 SELECT
-    lone + (SELECT count(*) FROM versions WHERE NOT is_stored) + (SELECT count(*) FROM new_repeats) AS stored_rows,
-    (SELECT coalesce(sum(valid_records), 0) FROM files SEMI JOIN new_files USING (file_id)) AS staged_rows,
-    (SELECT count(*) FROM unbalanced) AS unbalanced, (SELECT count(*) FROM unexplained) AS unexplained,
-    lone + (SELECT count(*) FROM versions WHERE counts(outcome)) - (SELECT count(*) FROM ended WHERE counts(outcome)) AS more_claims,
-    (SELECT count(target) FROM versions) - (SELECT count(target) FROM ended) AS more_reverts, net_claims, net_value
+    lone + (SELECT count(*) FROM versions WHERE NOT is_stored) + (SELECT count(*) FROM new_repeats)
+        = (SELECT coalesce(sum(valid_records), 0) FROM files WHERE is_new) AS "the rows stored are those staged",
+    lone + (SELECT count(*) FROM versions WHERE counts(outcome)) - (SELECT count(*) FROM ended WHERE counts(outcome))
+        = {in_scope_claims} + {out_of_scope_claims} AS "claims moved by those opened less closed",
+    (SELECT count(target) FROM versions) - (SELECT count(target) FROM ended) = {canonical_reverts} AS "reverts moved by those opened less closed",
+    net_claims = {in_scope_claims} - {reversed_claims} AS "the causes add up to the change in claims",
+    net_value = {non_reversed_value} AS "the causes add up to the change in value",
+    NOT EXISTS (FROM unbalanced) AS "each file's terms add up to what it holds",
+    NOT EXISTS (FROM unexplained) AS "each feed's and month's terms end at its net value"
 FROM (SELECT coalesce(sum(claims), 0) AS lone FROM lone_totals),
     (SELECT coalesce(sum(claims - reversed_claims), 0) AS net_claims, coalesce(sum(gross_value - reversed_value), 0) AS net_value FROM daily WHERE in_scope)
 

@@ -14,16 +14,8 @@ ANALYZE ended_records, changed_disputes;
 UPDATE disputes SET to_revision = {revision} WHERE to_revision = open_end() AND (id, kind) IN (SELECT id, kind FROM changed_disputes);
 INSERT INTO disputes (kind, id, feed, status, from_revision) SELECT *, {revision} FROM changed_disputes WHERE status IS NOT NULL;
 
-WITH closed AS (
-    UPDATE records SET to_revision = {revision}
-    WHERE EXISTS (TABLE ended_records) AND to_revision = open_end() AND (id, file_id, position) IN (TABLE ended_records)
-    RETURNING id
-)
-SELECT count(*) AS closed FROM closed;
+UPDATE records SET to_revision = {revision}
+WHERE EXISTS (TABLE ended_records) AND to_revision = open_end() AND (id, file_id, position) IN (TABLE ended_records);
 
 -- name: finish
--- A pharmacy's new chain gives no record a new version, but changes its months.
-INSERT INTO changed_months (revision, month) SELECT DISTINCT {revision}, month FROM relisted_claims WHERE month IS NOT NULL
-ON CONFLICT DO NOTHING;
-
-DROP TABLE ended_records, changed_disputes, relisted_claims;
+DROP TABLE ended_records, changed_disputes;

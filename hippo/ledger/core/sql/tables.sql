@@ -19,30 +19,28 @@ CREATE MACRO key_of(id, claim_id, match_key) AS coalesce(match_key, claim_id, id
 CREATE MACRO counts(outcome) AS coalesce(outcome IN ('active', 'reversed'), false);
 CREATE MACRO is_trusted(outcome) AS outcome NOT IN ('conflicted', 'overruled', 'superseded', 'withdrawn');
 
--- The files that this revision admits for the first time, and their rows. Views of Parquet files replace the empty ones.
-CREATE TABLE new_files (file_id INTEGER);
-CREATE TABLE no_records ({declared_record});
-CREATE TABLE no_ignored (file_id INTEGER, {declared_reconciled});
-CREATE VIEW staged_records AS FROM no_records;
-CREATE VIEW staged_ignored AS FROM no_ignored;
-CREATE VIEW delivered AS
-SELECT *, place(file_id, position) AS place, key_of(id, claim_id, match_key) AS key
-FROM staged_records SEMI JOIN new_files USING (file_id);
-
 -- Every claim or revert file that was ever admitted. `arrival` is the revision in which its bytes first came, and `rank`
 -- the order of that. `cause` is set for an earlier file that stops counting or counts again.
 CREATE TABLE files (
     file_id INTEGER, rank INTEGER, feed VARCHAR, rules VARCHAR, arrival INTEGER, valid_records BIGINT,
-    counted_before BOOLEAN, counts_now BOOLEAN, retired BOOLEAN, cause VARCHAR
+    is_new BOOLEAN, counted_before BOOLEAN, counts_now BOOLEAN, retired BOOLEAN, cause VARCHAR
 );
 CREATE TABLE stored_totals (file_id INTEGER, amount VARCHAR, value DECIMAL(38, 6));  -- of the files with a `cause`
 CREATE TABLE pharmacies (npi VARCHAR, first_day DATE, last_day DATE);
 CREATE TABLE latest_days (feed VARCHAR, day DATE);  -- each feed's latest day that has claims
 CREATE TABLE closed_months (month DATE);
+CREATE TABLE relisted_months (month DATE);  -- in which a pharmacy that came, went or changed has claims
+
+-- The files that this revision admits for the first time, and their rows. Views of Parquet files replace the empty ones.
+CREATE VIEW new_files AS SELECT file_id FROM files WHERE is_new;
+CREATE VIEW staged_records AS SELECT {empty_record} LIMIT 0;
+CREATE VIEW staged_ignored AS SELECT NULL::INTEGER AS file_id, {empty_reconciled} LIMIT 0;
+CREATE VIEW delivered AS
+SELECT *, place(file_id, position) AS place, key_of(id, claim_id, match_key) AS key
+FROM staged_records SEMI JOIN new_files USING (file_id);
 
 -- What the ledger has of the IDs and keys that the change touches.
-CREATE TABLE fetched_records ({declared_record}, {declared_state});
-CREATE VIEW stored_records AS FROM fetched_records;
+CREATE VIEW stored_records AS SELECT {empty_record}, {empty_state} LIMIT 0;
 CREATE VIEW stored AS SELECT *, place(file_id, position) AS place, key_of(id, claim_id, match_key) AS key FROM stored_records;
 CREATE TABLE stored_repeats (file_id INTEGER, of_file_id INTEGER, of_positions INTEGER[], positions INTEGER[]);
 CREATE TABLE invalid (kind VARCHAR, id UUID, file_id INTEGER, position INTEGER, reason VARCHAR, fields VARCHAR);
