@@ -69,18 +69,29 @@ def open_engine(folder: Path, work: Iterable[Rows] = (), more_bytes: int = 0, th
     }
     interpreter.tune()
     try:
-        with duckdb.connect(config=config) as engine:
+        with duckdb.connect(config=config) as engine, reader_errors():
             engine.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
             yield engine
     except duckdb.IOException:
         raise TransientError(f"Couldn't work in {folder}. Check the disk, then run the command again.") from None
-    except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow's reader passes any error on as an OSError
-        if not str(error).startswith("Out of Memory"):
-            raise
+    except duckdb.OutOfMemoryException:
         problem = f"DuckDB ran out of its {memory // 10**6:,} MB of memory, or couldn't get them, or filled {folder}."
         raise TransientError(
             f"{problem} Check the disk and any limit on memory, or load fewer files at once."
         ) from None
+
+
+@contextmanager
+def reader_errors() -> Iterator[None]:
+    """Arrow's reader passes an error of DuckDB on as an OSError. Give it its own type again."""
+    try:
+        yield
+    except OSError as error:
+        kind = str(error).partition(":")[0]
+        if not kind.endswith(" Error"):
+            raise
+        kinds = {"Out of Memory Error": duckdb.OutOfMemoryException, "IO Error": duckdb.IOException}
+        raise kinds.get(kind, duckdb.Error)(str(error)) from None
 
 
 def _room(widest_first: list[Rows]) -> tuple[int, int]:

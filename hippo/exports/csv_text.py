@@ -5,11 +5,10 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import duckdb
 from duckdb.sqltypes import DuckDBPyType
 from psycopg import sql
 
-from hippo.db.engine import Engine, EngineStatements
+from hippo.db.engine import Engine, EngineStatements, reader_errors
 from hippo.exports import lists
 
 SQL = EngineStatements(__file__)
@@ -28,12 +27,9 @@ def lines(engine: Engine, view: str, is_text: Sequence[bool]) -> Iterator[tuple[
     columns = enumerate(zip(engine.view(view).types, is_text, strict=True), 1)
     fields = sql.SQL(", ',', ").join(_field(sql.SQL(f"#{place}"), *column) for place, column in columns)
     query = engine.sql(SQL.text("lines", fields=fields, view=sql.Identifier(view)))
-    try:
+    with reader_errors():
         for batch in query.to_arrow_reader(_ROWS_AT_ONCE):
             yield len(batch), batch[0].buffers()[2]  # Arrow keeps a column's texts end to end
-    except OSError as error:  # as which Arrow's reader passes on any error
-        kinds = {"Out of Memory Error": duckdb.OutOfMemoryException, "IO Error": duckdb.IOException}
-        raise kinds.get(str(error).partition(":")[0], duckdb.Error)(str(error)) from None
 
 
 def _field(column: sql.SQL, type_: DuckDBPyType, is_text: bool) -> sql.Composable:

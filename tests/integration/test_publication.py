@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from hippo import pipeline
+from hippo import audit, pipeline
 from hippo.errors import ConfigError, DataError, IntegrityError, PublicationHeld, SourceError, TransientError
 from hippo.ledger import revise
 from hippo.request import KINDS, RunRequest
-from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, claim
+from tests.support.ledger import NPI, OTHER_NPI, PHARMACIES, claim, revert
 
 ONLY_FIRST = f"npi,chain\n{NPI},saint\n"
 
@@ -92,13 +92,38 @@ def test_fewer_records_than_were_staged_stop_publication(ledger, settings):
         pipeline.reconcile_validate_publish(settings, "run")
 
 
-def test_totals_that_no_longer_balance_roll_the_revision_back(ledger):
-    ledger.deliver(PHARMACIES, [claim(1)])
-    ledger.rows("UPDATE movements SET gross_value = gross_value + 0.000001", role="owner")
+@pytest.mark.parametrize(
+    ("damage", "assertion"),
+    [
+        ("movements SET claims = claims + 1", "claims moved by those opened less closed"),
+        ("revert_movements SET reverts = reverts + 1", "reverts moved by those opened less closed"),
+        ("movements SET reversed_claims = reversed_claims + 1", "add up to the change in claims"),
+        ("movements SET gross_value = gross_value + 0.000001", "add up to the change in value"),
+    ],
+)
+def test_totals_that_no_longer_balance_roll_the_revision_back(ledger, damage, assertion):
+    ledger.deliver(PHARMACIES, claims([1, 2]), [revert(9, 1)])
+    ledger.rows(f"UPDATE {damage}", role="owner")
 
-    with pytest.raises(IntegrityError, match="add up to the change in value"):
-        ledger.deliver(claims=[claim(2)])
-    assert ledger.rows("SELECT (SELECT count(*) FROM records), count(*) FROM revisions") == [(1, 1)]
+    with pytest.raises(IntegrityError, match=assertion):
+        ledger.deliver(claims=[claim(3)])
+    assert ledger.rows("SELECT (SELECT count(*) FROM records), count(*) FROM revisions") == [(3, 1)]
+
+
+def test_a_stored_price_that_is_not_its_files_stops_a_withdrawal(ledger, settings):
+    ledger.deliver(PHARMACIES, [claim(1)])
+    ledger.rows("UPDATE records SET price = price + 1", role="owner")
+
+    with pytest.raises(IntegrityError, match="each file's terms add up to what it holds"):
+        audit.withdraw(settings, "claims.json", "sent by mistake")
+
+
+def test_a_path_with_quotes_and_braces_is_stored_as_it_is(ledger):
+    names = ['a"b.json', "c'd\\e.json", "{f,g}.json", "NULL é %s.json"]
+    ledger.deliver(PHARMACIES, {name: [claim(number)] for number, name in enumerate(names)})
+
+    paths = ledger.rows("SELECT path FROM admissions JOIN files ON id = file_id WHERE kind = 'claims'")
+    assert sorted(Path(path).name for (path,) in paths) == sorted(names)
 
 
 def test_concurrent_publications_see_each_other(ledger, settings):
