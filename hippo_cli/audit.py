@@ -1,7 +1,9 @@
 """Commands that explain, correct, check and restore the ledger."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from enum import StrEnum
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -198,15 +200,30 @@ def _print_revisions(result: Result) -> None:
     print_table("Revisions", ["", "UTC", "Actor", "Cause", "In-scope claims", "Net value"], rows, numeric=2)
 
 
+def _print_records(occurrences: list[Result]) -> None:
+    """A record that came again and again, as in month-to-date files, is shown once, with the files that count first."""
+    alike = defaultdict(list)
+    for found in sorted(occurrences, key=lambda found: found["withdrawn"] or found["replaced"]):
+        of_feed = {"feed": found["feed"], "partner's ID": found["partner_id"]} if found["partner_id"] else {}
+        alike[found["kind"], found["reason"], tuple((of_feed | found["fields"]).items())].append(found)
+    for (_, _, fields), places in islice(alike.items(), ROWS_SHOWN):
+        for found in places[:ROWS_SHOWN]:
+            stdout.print(plain(_origin(found)), style="bold", soft_wrap=True)
+        _print_more(places, "places")
+        print_table("", ["", ""], fields)
+    _print_more(list(alike), "records")
+
+
+def _origin(found: Result) -> str:
+    marks = [f"invalid: {found['reason']}"] if found["reason"] else []
+    marks += [f"file {state}" for state in ("withdrawn", "replaced") if found[state]]
+    place = f"{_place(found).capitalize()} of {found['path']} (sha256 {found['sha256'][:12]})"
+    return ", ".join([place, f"published in revision {found['admitted_in']}", *marks])
+
+
 def _print_explanation(result: Result) -> None:
     stdout.print(f"{_NOUNS.get(result['kind'], 'ID')} {result['id']}: {result['status']}\n")
-    for found in result["occurrences"][:ROWS_SHOWN]:
-        marks = [found["reason"] and f"invalid: {found['reason']}", found["withdrawn"] and "withdrawn"]
-        place = f"{_place(found).capitalize()} of {found['path']} (sha256 {found['sha256'][:12]})"
-        title = ", ".join([place, f"published in revision {found['admitted_in']}", *filter(None, marks)])
-        of_feed = {"feed": found["feed"], "partner's ID": found["partner_id"]} if found["partner_id"] else {}
-        print_table(title, ["", ""], (of_feed | found["fields"]).items())
-    _print_more(result["occurrences"], "records")
+    _print_records(result["occurrences"])
     for revert in result["reverts"][:ROWS_SHOWN]:
         place = f"{_place(revert)} of {revert['path']}"
         line = f"Reversal {revert['id']} of {revert['timestamp']:%Y-%m-%d %H:%M:%S}: {revert['status']}, {place}\n"

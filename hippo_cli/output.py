@@ -95,5 +95,6 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
         table.add_column(column, justify="right" if index >= len(columns) - numeric else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
-    stdout.print(plain(title), style="bold", soft_wrap=True)
+    if title:
+        stdout.print(plain(title), style="bold", soft_wrap=True)
     stdout.print(table)

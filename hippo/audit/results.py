@@ -220,6 +220,7 @@ class Occurrence(TypedDict):
     line: int | None
     admitted_in: int
     withdrawn: bool
+    replaced: bool  # a later file counts in place of this one
     reason: str | None
     fields: dict[str, str]
     other_paths: list[str]

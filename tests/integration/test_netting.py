@@ -148,6 +148,21 @@ class TestReplacedFiles:
         assert audit.withdraw(settings, "x_202401_v10.csv", "recalled")["non_reversed_value"] == 130
         assert audit.verify(settings)["problems"] == []
 
+    def test_explain_shows_a_repeated_row_once_and_tells_replaced_files_from_withdrawn_ones(
+        self, ledger, settings, hippo
+    ):
+        acme = Partner(ledger, BY_MONTH)
+        for version in (1, 2, 3):
+            acme.send(f"x_202401_v{version}.csv", *paid(range(version)))
+        audit.withdraw(settings, "x_202401_v3.csv", "recalled")
+
+        found = audit.explain_in_feed(settings, "acme", ["T0"])["occurrences"]
+        assert [(it["replaced"], it["withdrawn"]) for it in found] == [(True, False), (False, False), (False, True)]
+        shown = hippo("explain", "--feed", "acme", "T0").stdout
+        places = [line.partition("published in ")[2] for line in shown.splitlines() if line.startswith("Record")]
+        assert places == ["revision 2", "revision 1, file replaced", "revision 3, file withdrawn"]
+        assert shown.count("quantity") == 1
+
     def test_new_bytes_replace_their_own_name_and_old_ones_can_come_back(self, ledger):
         acme = Partner(ledger, "replace_files: all")
         assert [acme.net("now.csv", f"T1 P {price}") for price in (10, 20, 10, 30)] == [10, 20, 10, 30]

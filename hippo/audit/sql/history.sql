@@ -11,8 +11,8 @@ ORDER BY revision;
 WITH found AS MATERIALIZED (SELECT * FROM occurrences WHERE id = {id}),
 sources AS MATERIALIZED (
     SELECT
-        file_id, feed, path, sha256, from_revision AS admitted_in,
-        file_id NOT IN (SELECT file_id FROM viewed_counted_files) AS withdrawn,
+        file_id, feed, path, sha256, from_revision AS admitted_in, to_revision <= {revision} AS withdrawn,
+        to_revision > {revision} AND file_id NOT IN (SELECT file_id FROM viewed_counted_files) AS replaced,
         ARRAY(SELECT path FROM paths WHERE file_id = files.id AND path <> admission.path ORDER BY path) AS other_paths
     FROM files,
     LATERAL (
@@ -21,7 +21,7 @@ sources AS MATERIALIZED (
     WHERE files.id IN (SELECT file_id FROM found)
 )
 SELECT
-    kind, feed, partner_id, path, sha256, position, line, admitted_in, withdrawn, reason,
+    kind, feed, partner_id, path, sha256, position, line, admitted_in, withdrawn, replaced, reason,
     (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(fields - 'id')) AS fields, other_paths
 FROM found JOIN sources USING (file_id)
 ORDER BY kind, admitted_in, path, position;
