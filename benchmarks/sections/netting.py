@@ -42,7 +42,9 @@ def month_to_date(bench: Bench) -> None:
     def after_yesterday(today: list[str], name: str, more_keys: str) -> tuple[Timing, float]:
         with bench.ledger() as ledger:
             (ledger.home / "feed.yaml").write_text((folder / "feed.yaml").read_text() + more_keys)
-            _deliver(ledger, folder, "202501_29", header, rows[: int(_REPEATED_SHARE * len(rows))])
+            for days_ago in (2, 1):  # so that yesterday's file is mostly repeats too, as on most days of a month
+                earlier = rows[: int(_REPEATED_SHARE**days_ago * len(rows))]
+                _deliver(ledger, folder, f"202501_{30 - days_ago}", header, earlier)
             before = ledger.database_megabytes()
             return _deliver(ledger, folder, name, header, today), ledger.database_megabytes() - before
 

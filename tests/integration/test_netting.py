@@ -148,6 +148,14 @@ class TestReplacedFiles:
         assert audit.withdraw(settings, "x_202401_v10.csv", "recalled")["non_reversed_value"] == 130
         assert audit.verify(settings)["problems"] == []
 
+    @pytest.mark.parametrize("rows", [20, 300])
+    def test_a_row_counts_until_a_file_in_the_chain_leaves_it_out(self, ledger, settings, rows):
+        acme = Partner(ledger, BY_MONTH)
+        for left_out in range(4):
+            assert acme.net(f"x_202401_v{left_out}.csv", *paid(range(left_out, rows))) == rows - left_out
+        assert audit.withdraw(settings, "x_202401_v3.csv", "recalled")["non_reversed_value"] == rows - 2
+        assert audit.verify(settings)["problems"] == []
+
     def test_explain_shows_a_repeated_row_once_and_tells_replaced_files_from_withdrawn_ones(
         self, ledger, settings, hippo
     ):

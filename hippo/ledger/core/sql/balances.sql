@@ -34,16 +34,12 @@ FROM versions LEFT JOIN backing USING (place) WHERE outcome <> 'withdrawn';
 -- Every other place where a record came is a repeat, and counts as it was sent.
 CREATE VIEW repeat_sides AS
 SELECT feed, claim_date, paid_date, timestamp, {money}, change.file_id, sign, 'repeated' AS outcome
-FROM (
-    SELECT
-        record, file_id,
-        sum(counts_now::INTEGER - counted_before::INTEGER) - (file_id IS NOT DISTINCT FROM file_now)::INTEGER
-            + (file_id IS NOT DISTINCT FROM file_before)::INTEGER AS sign
-    FROM sightings JOIN backing ON backing.place = record
-    GROUP BY record, file_id, file_now, file_before
-) AS change
-JOIN shared_records ON shared_records.place = change.record
-WHERE sign <> 0;
+FROM shared_records
+JOIN (
+    SELECT record, file_id, (counts_now AND came.place <> place_now)::INTEGER - (counted_before AND came.place <> place_before)::INTEGER AS sign
+    FROM sightings AS came JOIN backing ON backing.place = record
+    WHERE sign <> 0
+) AS change ON change.record = shared_records.place;
 
 -- A revert that applies to a claim belongs to that claim's month of fill. Each reversal stays a row of its own, with what it
 -- takes away as `cancelled`.

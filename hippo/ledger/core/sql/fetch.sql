@@ -53,30 +53,33 @@ SELECT month FROM closes WHERE to_revision = open_end()
 SELECT npi, first_day, last_day FROM pharmacies WHERE to_revision = open_end()
 
 -- name: want_others
+-- Joins of IDs alone are a third quicker in batches that fit the processor's cache. `find_records` sets this back.
+SET LOCAL work_mem = '2MB';
+
 -- The IDs of invalid rows that come or go, of resolutions, and of the earlier files that leave or return.
 INSERT INTO wanted
 SELECT id, id FROM invalid_records WHERE file_id = ANY({changed}::integer[]) AND id IS NOT NULL
 UNION
 SELECT id, id FROM resolutions WHERE {revision} IN (from_revision, to_revision);
 
-CREATE TEMPORARY TABLE reopened_repeats ON COMMIT DROP AS
-SELECT of_file_id AS file_id, unnest(of_positions) AS position FROM repeats
-WHERE file_id = ANY({reopened}::integer[]) AND of_file_id <> ALL({reopened}::integer[]);
-ANALYZE reopened_repeats;
-
 -- A file mostly has the IDs of the one that it replaces, and wanting those twice would slow all that follows.
--- `cardinality` lets the planner drop a branch that has no files.
+-- A block that it repeats much of is wanted whole, which is quicker than picking its rows.
 SET LOCAL enable_nestloop = off;
+WITH repeated AS MATERIALIZED (
+    SELECT of_file_id, block, CASE WHEN cardinality(of_positions) < 64 THEN of_positions END AS few FROM repeats
+    WHERE file_id = ANY({reopened}::integer[]) AND of_file_id <> ALL({reopened}::integer[])
+)
 INSERT INTO wanted
 SELECT id, key FROM (
     SELECT id, coalesce(match_key, claim_id, id) AS key FROM records
-    WHERE to_revision = open_end() AND file_id = ANY({reopened}::integer[]) AND cardinality({reopened}::integer[]) > 0
+    WHERE to_revision = open_end() AND file_id = ANY({reopened}::integer[])
     UNION ALL
     SELECT id, coalesce(match_key, claim_id, id) FROM records
-    WHERE to_revision = open_end() AND EXISTS (TABLE reopened_repeats) AND (file_id, position) IN (TABLE reopened_repeats)
-      AND file_id BETWEEN (SELECT min(file_id) FROM reopened_repeats) AND (SELECT max(file_id) FROM reopened_repeats)
+    WHERE to_revision = open_end() AND file_id BETWEEN (SELECT min(of_file_id) FROM repeated) AND (SELECT max(of_file_id) FROM repeated)
+      AND EXISTS (SELECT FROM repeated WHERE (of_file_id, block) = (file_id, block_of(position)) AND (few IS NULL OR position = ANY(few)))
 ) AS reopened
-WHERE NOT EXISTS (SELECT FROM wanted WHERE (id, key) = (reopened.id, reopened.key));
+WHERE cardinality({reopened}::integer[]) > 0  -- lets the planner drop it all on a usual day
+  AND NOT EXISTS (SELECT FROM wanted WHERE (id, key) = (reopened.id, reopened.key));
 
 -- name: relisted_months
 -- The months in which a pharmacy that came, went or changed has claims. The claims that it moves in or out of scope are
@@ -118,6 +121,8 @@ INSERT INTO wanted
 SELECT id, coalesce(match_key, claim_id) FROM records
 WHERE coalesce(match_key, claim_id) IS NOT NULL AND to_revision = open_end()
   AND EXISTS (SELECT FROM wanted WHERE key = coalesce(match_key, claim_id) AND ({look_up} OR wanted.id <> records.id));
+
+SET LOCAL work_mem = '32MB';
 
 -- name: stored_records
 SELECT {record}, {state} FROM records WHERE to_revision = open_end() AND id IN (SELECT id FROM wanted)
@@ -163,4 +168,4 @@ GROUP BY id, file_id, position
 
 -- name: finish
 -- A replay applies many revisions in one transaction.
-DROP TABLE wanted, wanted_blocks, resolved_rows, reopened_repeats;
+DROP TABLE wanted, wanted_blocks, resolved_rows;

@@ -43,12 +43,12 @@ JOIN files ON file_id = file_of(place);
 CREATE TABLE backing AS
 SELECT
     record AS place,
-    arg_min(file_id, turn) FILTER (WHERE counted_before) AS file_before,
-    arg_min(file_id, turn) FILTER (WHERE counts_now) AS file_now,
+    arg_min(sighting.place, turn) FILTER (WHERE counted_before) AS place_before, file_of(place_before) AS file_before,
+    arg_min(sighting.place, turn) FILTER (WHERE counts_now) AS place_now, file_of(place_now) AS file_now,
     max(cause) AS cause,
     arg_min(file_id, rank) FILTER (WHERE cause IS NOT NULL) AS reopened_file,
     arg_min(file_id, rank) FILTER (WHERE counts_now AND NOT counted_before) AS arriving_file
-FROM (SELECT *, CASE WHEN file_id = file_of(record) THEN 0 ELSE rank END AS turn FROM sightings)
+FROM (SELECT *, CASE WHEN file_id = file_of(record) THEN 0 ELSE rank END AS turn FROM sightings) AS sighting
 GROUP BY record;
 
 SELECT count(*) > 0.8 * (SELECT count(*) FROM delivered) AS mostly_repeats FROM new_repeats;
