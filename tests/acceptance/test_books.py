@@ -35,7 +35,7 @@ def on_prefect(stack, parameters):
 def on_airflow(stack, parameters):
     run = stack.run_dag(DAG, parameters)
     updates = stack.airflow.get("/assets/events", params={"source_run_id": run["dag_run_id"]}).json()
-    assert updates["total_entries"] == 0
+    assert updates["total_entries"] == (0 if parameters.get("dry_run") else 1)  # a quarantine does publish
     return run["state"] == "success", task_log(stack, run, "finalize_run"), quote(run["dag_run_id"])
 
 

@@ -143,7 +143,8 @@ def test_postgresql_crashes(tmp_path, choose):
                 trial.as_admin("CHECKPOINT")  # until one, a crash would rewind the sequences of a copied database
                 with postgres_proxy(trial.urls, Tripwire(number, lambda: crash(settings))) as urls:
                     failed = trial.run(urls)
-                assert failed.code == 4, failed.stderr
+                assert failed.code in (0, 4), failed.stderr
+                trial.claims_success = failed.code == 0  # alerts that can't be looked up are left for the next run
                 cluster.ensure_running(settings)
                 scenario.assert_recovers(trial, same_key=number % 2)
 
