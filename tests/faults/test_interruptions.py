@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from hippo.db import cluster
-from hippo.ledger import stage
+from hippo.ledger import announcements, stage
 from tests.support.command import run_here
 from tests.support.faults import Tripwire, commits, database_operations, disk_operations, private_home
 from tests.support.ledger import claim, write
@@ -138,13 +138,17 @@ def crash(settings):
 def test_postgresql_crashes(tmp_path, choose):
     with private_home() as settings:
         scenario = Scenario(cluster.ensure_running(settings), tmp_path, SCENARIOS["later_run"])
+        # The run is done before it looks up its alerts. Those that it can't look up are left for the next run.
+        start = announcements.SQL.compose("unannounced", key="", channel="").as_string()[:40]
+        alerts = next(number for number, query in database_operations(scenario) if start in query)
+        done = max(number for number, _ in commits(scenario) if number < alerts)
         for number, operation in choose(database_operations(scenario), quick=1, sweep=15):
             with scenario.trial((number, operation)) as trial:
                 trial.as_admin("CHECKPOINT")  # until one, a crash would rewind the sequences of a copied database
                 with postgres_proxy(trial.urls, Tripwire(number, lambda: crash(settings))) as urls:
                     failed = trial.run(urls)
-                assert failed.code in (0, 4), failed.stderr
-                trial.claims_success = failed.code == 0  # alerts that can't be looked up are left for the next run
+                trial.claims_success = number > done
+                assert failed.code == (0 if trial.claims_success else 4), failed.stderr
                 cluster.ensure_running(settings)
                 scenario.assert_recovers(trial, same_key=number % 2)
 
