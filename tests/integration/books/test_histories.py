@@ -151,7 +151,7 @@ def assert_parts(settings, states, start, end, month, by):
 
 
 @pytest.mark.parametrize("kind", [Books, FeedBooks])
-@pytest.mark.parametrize("seed", seeds(7, first=100))
+@pytest.mark.parametrize("seed", seeds(16, first=100))
 def test_a_random_history_of_the_books(settings, new_settings, tmp_path, kind, seed, request):
     history, adjustments = kind(Previewing(settings, tmp_path / "input"), seed), 0
     for _ in history.live(most_moves(request)):
