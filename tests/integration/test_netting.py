@@ -49,6 +49,19 @@ def test_versions_of_one_order_conflict_until_one_is_kept(ledger, settings):
     assert acme.net("2.csv", "T3 P 70") == 0  # the operator hasn't seen this one
 
 
+@pytest.mark.parametrize("rival", ["T2", "T3"])
+def test_a_replaced_version_stays_replaced_while_its_successor_is_in_conflict(ledger, settings, rival):
+    acme = Partner(ledger, VERSIONS)
+    assert acme.net("1.csv", "T1 P 100", "T2 P 110 seq=2") == 110
+    result = acme.send("2.csv", f"{rival} P 111 seq=2", "T4 A -5 seq=3")
+    assert (result["in_scope_claims"], result["changes"]["new_claims"]) == (0, 0)
+    assert audit.explain_in_feed(settings, "acme", ["T1"])["status"] == "replaced"
+
+    kept = audit.explain_in_feed(settings, "acme", ["T2"])["id"]
+    assert audit.resolve(settings, kept, 1, "the partner confirmed it")["non_reversed_value"] == 105
+    assert audit.verify(settings)["problems"] == []
+
+
 def test_an_id_that_names_the_claim_is_told_apart_by_the_order(ledger, settings):
     acme = Partner(ledger, VERSIONS, ids="RX")
     assert acme.net("1.csv", "- P 100 rx=7", "- P 80 rx=7 seq=2") == 80

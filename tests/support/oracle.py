@@ -201,11 +201,12 @@ class Oracle:
         earlier = self.first_read.get((kind, identity), {})
         if not identity or (row in earlier and not isinstance(row, Invalid)):
             return
+        _, considered, *_ = self.resolutions.get((kind, identity), (None, ()))
         for old, origins in earlier.items():
             for file, definition in origins:
                 current = self.definitions[file] == definition
                 may_count = current or ((kind, identity, old) in counting and not isinstance(old, Invalid))
-                if definition == feed or not may_count or old == row:
+                if definition == feed or not (may_count or old in considered) or old == row:
                     continue
                 if _agree(old, row) or definition.judge(cells) == (kind, identity, old):
                     pair = (row, old) if isinstance(row, Invalid) else (old, row)
@@ -246,28 +247,46 @@ class Oracle:
                 found[kind, identity].add(variant)
         return found
 
+    def _decided(self, kind, identity):
+        """The variants that an operator kept and considered, with their readings by other definitions."""
+        if (kind, identity) not in self.resolutions:
+            return set(), set()
+        kept, considered, *_ = self.resolutions[kind, identity]
+        pairs = [(one[2], other[2]) for one, other in self.same_rows if one[:2] == (kind, identity)]
+        pairs += [(other, one) for one, other in pairs]
+        also_kept = {row for row, other in pairs if other == kept and not isinstance(row, Invalid)}
+        also_considered = {
+            row
+            for row, other in pairs
+            if other in considered and (isinstance(row, Invalid) or not isinstance(other, Invalid))
+        }
+        return {kept, *also_kept}, {*considered, *also_considered}
+
     def state(self):
         present = set(self.records())
         superseded = {row for row, other in self.same_rows if other in present}
         canonical, conflicts, unsettled = {"claims": {}, "reverts": {}}, {}, set()
+        disputed = []
         for (kind, identity), every in self.variants().items():
             variants = {variant for variant in every if (kind, identity, variant) not in superseded}
-            kept, considered, *_ = self.resolutions.get((kind, identity), (None, set()))
-            trusted = {kept} if kept in variants and variants <= considered else variants
+            kept, considered = self._decided(kind, identity)
+            trusted = kept & variants if len(kept & variants) == 1 and variants <= considered else variants
             valid = [variant for variant in trusted if not isinstance(variant, Invalid)]
             if len(valid) == len(trusted) == 1:
                 canonical[kind][identity] = valid[0]
             elif trusted:
                 unsettled.add((kind, identity))
+                disputed += [(identity, it) for it in valid if kind == "claims" and it.rules == "versions"]
                 conflicts |= {(kind, identity): [it for it in every if not isinstance(it, Invalid)]} if valid else {}
         claims = canonical["claims"]
 
         def is_preferred(identity, rivals):
-            kept, _, files, known = self.resolutions.get(("claims", identity), (None, None, (), ()))
+            _, _, files, known = self.resolutions.get(("claims", identity), (None, None, (), ()))
             known = {*known, *(record for file in files for record in self.files[file])}
-            return kept == claims[identity] and all(("claims", rival, claims[rival]) in known for rival in rivals)
+            kept, _ = self._decided("claims", identity)
+            return claims[identity] in kept and all(("claims", *rival) in known for rival in rivals)
 
-        netted = net(claims, canonical["reverts"], is_preferred, unkeyed)
+        netted = net(claims, canonical["reverts"], disputed, is_preferred, unkeyed)
         for identity in (identity for identity, outcome in netted.of_claim.items() if outcome == "tied"):
             conflicts["claims", identity] = [
                 it for kind, of, it in present if (kind, of) == ("claims", identity) and not isinstance(it, Invalid)

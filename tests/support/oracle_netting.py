@@ -10,10 +10,17 @@ class Netted:
 
     claims: dict  # the trusted paid rows, as they were sent
     reverts: dict
+    disputed: list  # each ID and variant of the versions that are in conflict
     of_claim: dict = field(default_factory=dict)  # outcomes
     of_revert: dict = field(default_factory=dict)
     applies_to: dict = field(default_factory=dict)  # a revert's claim
     replaced_by: dict = field(default_factory=dict)
+
+    def replaced_on(self, claim_id):
+        successor, key = self.replaced_by[claim_id], self.claims[claim_id].prescription
+        if successor in self.claims:
+            return self.claims[successor].paid_date
+        return min(row.paid_date for it, row in self.disputed if (it, row.prescription) == (successor, key))
 
     def amount(self, claim_id, name="price"):
         """With its adjustments. None where none of its rows has that amount."""
@@ -26,17 +33,19 @@ class Netted:
         return sum(given) if given else None
 
 
-def net(claims, reverts, is_preferred, tie_order):
+def net(claims, reverts, disputed, is_preferred, tie_order):
     """`is_preferred(id, rivals)` tells whether an operator chose the claim. `tie_order` ranks the IDs of equal rows."""
-    netted, keys = Netted(claims, reverts), defaultdict(lambda: ([], []))
+    netted, keys = Netted(claims, reverts, disputed), defaultdict(lambda: ([], []))
     for identity, claim in claims.items():
         keys[claim.feed, claim.prescription or identity][0].append(identity)
     for identity, revert in reverts.items():
         keys[revert.feed, revert.prescription or revert.claim_id][1].append(identity)
-    for paid, others in keys.values():
+    for key, (paid, others) in keys.items():
+        doubtful = [(identity, row) for identity, row in disputed if (row.feed, row.prescription) == key]
         rank = tie_order if (claims[paid[0]] if paid else reverts[others[0]]).rules else lambda identity: identity
-        preferred = {identity for identity in paid if is_preferred(identity, paid)}
-        _Key(netted, sorted(paid, key=rank), sorted(others, key=rank), preferred).net()
+        rivals = [(identity, claims[identity]) for identity in paid] + doubtful
+        preferred = {identity for identity in paid if is_preferred(identity, rivals)}
+        _Key(netted, sorted(paid, key=rank), sorted(others, key=rank), preferred).net(doubtful, rank)
     return netted
 
 
@@ -45,11 +54,13 @@ class _Key:
         self.netted, self.paid, self.others, self.preferred = netted, paid, others, preferred
         self.rules = (netted.claims[paid[0]] if paid else netted.reverts[others[0]]).rules
 
-    def net(self):
+    def net(self, doubtful, rank):
         claims, reverts = self.netted.claims, self.netted.reverts
         orders = {claims[it].order for it in self.paid} | {reverts[it].order for it in self.others}
+        orders |= {row.order for _, row in doubtful}
         for order in [None] * (None in orders) + sorted(orders - {None}):
-            self.pay([it for it in self.paid if claims[it].order == order])
+            new = [it for it in self.paid if claims[it].order == order]
+            self.pay(new, [it for it, row in doubtful if row.order == order], rank)
             together = [it for it in self.others if reverts[it].order == order]
             if self.rules in ("match", "versions"):
                 together = [it for it in together if not self.reverse_same_amount(it)]
@@ -68,22 +79,22 @@ class _Key:
         found = [it for it in self.paid if self.netted.of_claim.get(it) in outcomes]
         return sorted(found, key=lambda it: (self.netted.claims[it].order is not None, self.netted.claims[it].order))
 
-    def pay(self, new):
+    def pay(self, new, doubtful, rank):
         outcomes, earlier = self.netted.of_claim, self.having("active", "tied")
         if self.rules == "same_id":
             for identity in new:
                 self.choose([*self.having("active", "tied"), identity])
-        elif self.rules == "versions" and new:
-            successor = self.choose(new) or new[0]
+        elif self.rules == "versions" and (new or doubtful):
+            successor = self.choose(new, contested=bool(doubtful)) or min(new + doubtful, key=rank)
             outcomes |= dict.fromkeys(earlier, "replaced")
             self.netted.replaced_by |= dict.fromkeys(earlier, successor)
         else:
             outcomes |= dict.fromkeys(new, "active")
 
-    def choose(self, rivals):
+    def choose(self, rivals, contested=False):
         values = {it: self.netted.claims[it]._replace(order=None, paid_date=None) for it in rivals}
         contenders = [it for it in rivals if it in self.preferred] or rivals
-        if len({values[it] for it in contenders}) > 1:
+        if len({values[it] for it in contenders}) > 1 or (contested and not self.preferred & set(rivals)):
             self.netted.of_claim |= dict.fromkeys(rivals, "tied")
             return None
         winner = contenders[0]

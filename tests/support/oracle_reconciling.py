@@ -51,9 +51,9 @@ def _lines(state, kind, identity, row, counts, is_first, amount):
         yield "reversal_difference", filled, paid, sent + cancelled if sent else 0
         return
     yield term, filled, paid, sent
-    if successor := netted.replaced_by.get(claim_id):
-        yield term, filled, netted.claims[successor].paid_date, -(sent or 0)
-        yield "replaced", filled, netted.claims[successor].paid_date, sent
+    if claim_id in netted.replaced_by:
+        yield term, filled, netted.replaced_on(claim_id), -(sent or 0)
+        yield "replaced", filled, netted.replaced_on(claim_id), sent
 
 
 def _dates(row):

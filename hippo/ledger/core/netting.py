@@ -18,7 +18,7 @@ class Row:
     action: str | None  # reversal, adjustment or negative; None for a paid row
     order: bytes  # sorts as the row's `order` does
     amount: int | None  # in millionths, and negative for a reversal. A claim's follows its adjustments
-    values: bytes | None = None  # the same for two paid rows that differ only in their ID and order
+    values: bytes | None = None  # the same for paid rows that differ only in their ID and order; None in a conflict
     preferred: bool = False  # whether an operator chose it, after its rivals had come
     outcome: str = "active"
     other: "Row | None" = None  # the claim of a revert, or the version that replaced a claim
@@ -190,10 +190,10 @@ def _turn(row: Row) -> tuple[int, int]:
 
 def _winner(paid: list[Row]) -> Row | None:
     """Of paid rows that no order tells apart, the one that counts. None, if they differ and none is preferred."""
-    if len(paid) == 1:
+    if len(paid) == 1 and paid[0].values:
         return paid[0]
     contenders = [row for row in paid if row.preferred] or paid
-    winner = contenders[0] if all(row.values == contenders[0].values for row in contenders) else None
+    winner = contenders[0] if all(row.values and row.values == contenders[0].values for row in contenders) else None
     for row in paid:
         if not winner:
             row.outcome = "tied"

@@ -1,4 +1,5 @@
 -- PostgreSQL's side of the fetch. Most queries fill the DuckDB table of their name, which `tables.sql` describes.
+-- `fetch.py` gives their order, and fills `wanted` with the delivered IDs from `asking.sql`.
 -- The `reopened` files are those of the `changed` ones that an earlier revision stored.
 
 -- name: declare
@@ -128,8 +129,12 @@ SET LOCAL work_mem = '32MB';
 SELECT {record}, {state} FROM records WHERE to_revision = open_end() AND id IN (SELECT id FROM wanted)
 
 -- name: invalid
+-- A resolution may name a row of a file that has since been read again.
 SELECT kind, id, file_id, position, reason, fields FROM invalid_records
-WHERE id IN (SELECT id FROM wanted) AND file_id = ANY(ARRAY(SELECT file_id FROM counted_files WHERE to_revision >= {revision}))
+WHERE id IN (SELECT id FROM wanted) AND (
+    file_id = ANY(ARRAY(SELECT file_id FROM counted_files WHERE to_revision >= {revision}))
+    OR id IN (SELECT id FROM resolutions WHERE to_revision = open_end())
+)
 
 -- name: stored_disputes
 SELECT kind, id, feed, status FROM disputes WHERE to_revision = open_end() AND id IN (SELECT id FROM wanted)

@@ -32,22 +32,25 @@ FROM (
 )
 GROUP BY ALL;
 
--- Each claim that did more than simply arrive, as it was and as it is.
+-- Each claim that did more than simply arrive, as it was and as it is. A record that takes over from another of its ID
+-- and price, as when a row is read again, enters as reversed and as adjusted as the `former` one left.
 CREATE TABLE transitions AS
 SELECT
     new.id, new.key, new.feed, new.claim_date, new.timestamp, new.npi, new.ndc, new.quantity, new.partner_id, new.attributes,
     new.price, new.outcome, new.listed, new.late, old.listed AS was_listed,
     counts(old.outcome) AS counted, counts(new.outcome) AS counts, old.outcome IN ('replaced', 'tied', 'repeated') AS comes_back,
-    coalesce(old.outcome = 'reversed', false) AS was_reversed, new.outcome = 'reversed' AS is_reversed,
-    if(counts(old.outcome), coalesce(old.net_price, old.price), new.price) AS old_price, coalesce(new.net_price, new.price) AS new_price,
+    coalesce(former.outcome = 'reversed', false) AS was_reversed, new.outcome = 'reversed' AS is_reversed,
+    coalesce(former.net_price, new.price) AS old_price, coalesce(new.net_price, new.price) AS new_price,
     own.cause AS own_cause, coalesce(own.cause_file, new.file_id) AS own_file,
     of_key.cause AS key_cause, of_key.cause_file AS key_file,
     coalesce(next_version.file_id, own.cause_file, new.file_id) AS leaving_file
 FROM versions AS new
 LEFT JOIN ended AS old USING (place)
+LEFT JOIN (SELECT id, price, net_price, outcome FROM ended WHERE counts(outcome)) AS former
+    ON former.id = new.id AND former.price = new.price AND new.late IS NULL
 LEFT JOIN id_causes AS own ON own.kind = new.kind AND own.id = new.id
 LEFT JOIN key_causes AS of_key ON of_key.key = new.key
-LEFT JOIN (SELECT id, min(file_id) AS file_id FROM netted_claims GROUP BY id) AS next_version ON next_version.id = new.replaced_by
+LEFT JOIN (SELECT id, min(file_id) AS file_id FROM to_net WHERE kind = 'claims' GROUP BY id) AS next_version ON next_version.id = new.replaced_by
 WHERE new.kind = 'claims' AND (counts(old.outcome) OR counts(new.outcome))
   AND (new.late IS NULL OR new.outcome = 'reversed' OR new.net_price IS NOT NULL);
 
@@ -65,7 +68,8 @@ FROM transitions WHERE counted AND NOT counts;
 
 CREATE VIEW entering_steps AS
 SELECT
-    *, 'enters' AS step, if(comes_back, coalesce(key_file, own_file), own_file) AS file_id, 1 AS claims, 0 AS reversed_claims, price AS amount,
+    *, 'enters' AS step, if(comes_back, coalesce(key_file, own_file), own_file) AS file_id,
+    1 AS claims, if(was_reversed, 1, 0) AS reversed_claims, old_price AS amount,
     CASE
         WHEN own_cause IS NOT NULL THEN own_cause
         WHEN comes_back THEN coalesce(key_cause, 'replacements')

@@ -61,7 +61,9 @@ FROM with_listing('touched') AS record
 JOIN (SELECT file_id, counts_now FROM files) USING (file_id)
 LEFT JOIN untrusted USING (place);
 
-CREATE VIEW to_net AS FROM candidates SEMI JOIN netted_keys USING (key) WHERE distrust IS NULL;
+-- A version in conflict can't count, but the versions before it are replaced whichever variant is right.
+CREATE VIEW to_net AS FROM candidates SEMI JOIN netted_keys USING (key)
+WHERE distrust IS NULL OR (distrust = 'conflicted' AND kind = 'claims' AND netting = 'versions');
 CREATE TABLE netted (place BIGINT, outcome VARCHAR, other BIGINT);
 
 -- name: rows_to_net
@@ -71,8 +73,8 @@ SELECT
     key::BLOB, netting, id::BLOB, place, action,
     create_sort_key(sequence, 'ASC NULLS FIRST', if(sequence IS NULL, coalesce(ordered_at, if(kind = 'reverts', timestamp, NULL)), NULL), 'ASC NULLS FIRST'),
     replace(price::VARCHAR, '.', ''),
-    CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') THEN create_sort_key(row({claim_values}), 'ASC NULLS LAST') END,
-    coalesce(kept AND revision > latest_arrival, false)::INTEGER  -- which Python reads far faster than DuckDB's booleans
+    CASE WHEN kind = 'claims' AND netting IN ('versions', 'same_id') AND distrust IS NULL THEN create_sort_key(row({claim_values}), 'ASC NULLS LAST') END,
+    coalesce(kept AND distrust IS NULL AND revision > latest_arrival, false)::INTEGER  -- which Python reads far faster than DuckDB's booleans
 FROM to_net
 LEFT JOIN (SELECT file_id, position, revision, kept FROM decided) USING (file_id, position)
 LEFT JOIN (
@@ -81,7 +83,13 @@ LEFT JOIN (
 ORDER BY key
 
 -- name: outcomes
-CREATE VIEW netted_rows AS FROM candidates JOIN netted USING (place);
+CREATE VIEW netted_rows AS FROM candidates JOIN netted USING (place) WHERE distrust IS NULL;
+
+-- The rows that may have replaced a claim. The variants of one in conflict may disagree on its paid date too.
+CREATE VIEW next_versions AS
+SELECT place, id, paid_date FROM candidates WHERE distrust IS NULL
+UNION ALL
+SELECT place, id, min(paid_date) OVER (PARTITION BY key, id) FROM to_net WHERE distrust IS NOT NULL;
 
 -- Rows that no order tells apart are in conflict, though their IDs differ.
 CREATE TABLE disputes AS
@@ -101,7 +109,7 @@ SELECT
     reversal.reversed_at, next_version.id AS replaced_by, next_version.paid_date AS replaced_on,
     amounts.* EXCLUDE (place)
 FROM netted_rows AS claim
-LEFT JOIN netted_rows AS next_version ON next_version.place = claim.other
+LEFT JOIN next_versions AS next_version ON next_version.place = claim.other
 LEFT JOIN (
     SELECT other AS place, min(timestamp) AS reversed_at FROM netted_rows WHERE kind = 'reverts' AND outcome <> 'adjustment' GROUP BY other
 ) AS reversal ON reversal.place = claim.place

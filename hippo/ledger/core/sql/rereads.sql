@@ -5,7 +5,7 @@ WHERE EXISTS (FROM shared_ids) AND feed IN (SELECT feed FROM files WHERE list_co
   AND file_id IN (FROM new_files UNION ALL SELECT file_id FROM stored UNION ALL SELECT file_id FROM invalid);
 
 -- name: find_doubts
--- Each new row beside each earlier row of its ID that other rules read, and that counts or may count again.
+-- Each new row beside each earlier row of its ID that other rules read, and that counts, may count again or was decided on.
 CREATE TABLE doubts AS
 WITH all_rows AS (
     SELECT kind, id, file_id, place, true AS valid FROM shared_records
@@ -13,7 +13,9 @@ WITH all_rows AS (
     SELECT kind, id, file_id, place(file_id, position), false FROM invalid
 ),
 described AS (
-    SELECT all_rows.*, hash AS rules, rank, is_new, NOT retired OR file_now IS NOT NULL AS may_count
+    SELECT
+        all_rows.*, hash AS rules, rank, is_new,
+        NOT retired OR file_now IS NOT NULL OR place IN (SELECT place(file_id, position) FROM decided WHERE seen) AS matters
     FROM all_rows
     JOIN files USING (file_id)
     JOIN (SELECT unnest({names}) AS rules, unnest({hashes}) AS hash) USING (rules)
@@ -22,7 +24,7 @@ described AS (
 SELECT id, new.place AS new_place, new.valid AS new_valid, old.place AS old_place, old.rules, false AS same
 FROM described AS new JOIN described AS old USING (kind, id)
 WHERE new.is_new AND list_contains({files}::INTEGER[], new.file_id)
-  AND (NOT old.is_new OR old.rank < new.rank) AND old.may_count AND old.rules <> new.rules;
+  AND (NOT old.is_new OR old.rank < new.rank) AND old.matters AND old.rules <> new.rules;
 
 -- An optional field or a kept column that only one of the two has makes no difference.
 CREATE VIEW comparable AS

@@ -69,6 +69,22 @@ CREATE TABLE superseded AS
 SELECT DISTINCT place(file_id, position) AS place FROM superseded_rows
 WHERE place(by_file_id, by_position) IN (SELECT place FROM present);
 
+-- What an operator decided about a row holds for its readings under other rules. An invalid row that has become
+-- valid is a new choice, and one that has become invalid can't be kept.
+UPDATE decided SET kept = kept OR carried.was_kept, seen = true
+FROM (
+    SELECT place, bool_or(kept AND place IN (SELECT place FROM shared_records)) AS was_kept
+    FROM (
+        SELECT place(file_id, position) AS place, place(by_file_id, by_position) AS other FROM superseded_rows
+        UNION ALL
+        SELECT place(by_file_id, by_position), place(file_id, position) FROM superseded_rows
+    )
+    JOIN decided ON place(file_id, position) = other
+    WHERE seen AND (other IN (SELECT place FROM shared_records) OR place NOT IN (SELECT place FROM shared_records))
+    GROUP BY place
+) AS carried
+WHERE carried.place = place(file_id, position);
+
 -- The rows of the IDs that have several, or an invalid one. An empty kept column makes no other variant.
 CREATE TABLE variants AS
 WITH remaining AS (FROM present ANTI JOIN superseded USING (place)),
@@ -90,7 +106,7 @@ SELECT
     kind, id, min(feed) AS feed,
     CASE
         WHEN bool_and(valid) AND count(DISTINCT variant) = 1 THEN NULL
-        WHEN bool_or(kept) AND bool_and(seen) THEN 'resolved'
+        WHEN count(DISTINCT variant) FILTER (WHERE kept) = 1 AND bool_and(seen) THEN 'resolved'
         WHEN bool_or(valid) THEN 'conflicted'
         ELSE 'invalid'
     END AS status,
@@ -109,6 +125,7 @@ WHERE valid AND (status = 'conflicted' OR place <> chosen);
 
 -- name: id_causes
 -- Why the trust of a candidate's ID changed, if an earlier file left or returned, and through which file.
+-- This runs once `outcomes.sql` has gathered the `candidates`.
 CREATE TABLE id_causes AS
 SELECT kind, id, max(cause) AS cause, coalesce(min(reopened_file), min(arriving_file)) AS cause_file
 FROM (
