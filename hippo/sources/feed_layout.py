@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, PlainValidator, StringConstraints, Tag, model_validator
 
+from hippo.model import MONEY
 from hippo.sources.feed_values import Heading, Part, or_one
 from hippo.sources.formats import FORMATS
 
 if TYPE_CHECKING:
     FormatName = str
+    AmountName = str
 else:
     FormatName = Literal[tuple(FORMATS)]
+    AmountName = Literal[(*MONEY, "quantity")]
 
 
 def span_of(place: int | str) -> slice:
@@ -77,7 +80,7 @@ class Trailer(Part):
         default=0, ge=0, description="How many other rows that count includes: 2 for the header and the trailer."
     )
     amount_field: Place | None = Field(default=None, description="The trailer's field, or positions, with a total.")
-    amount_of: Literal["price", "plan_paid", "patient_paid", "quantity"] = Field(
+    amount_of: AmountName = Field(
         default="price", description="The field that the total adds up. The total is written like that field."
     )
 

@@ -12,6 +12,7 @@ from hippo import audit, contracts
 from hippo.db.connection import database_url
 from hippo.db.migrate import migrate
 from hippo.errors import ConfigError
+from hippo.model import MONEY
 from tests.support.ledger import NDC, NPI, OTHER_NPI, PHARMACIES, claim, revert
 from tests.support.nadac import price_list, rate
 from tests.support.partner import FIELDS, Partner
@@ -61,7 +62,7 @@ def test_the_catalog_is_valid():
 
 
 def test_the_catalog_matches_the_live_views(loaded):
-    shares = FIELDS.replace("}", ", plan_paid: PAID, patient_paid: COPAY}")
+    shares = FIELDS.replace("}", "".join(f", {name}: COPAY" for name in MONEY if name != "price") + "}")
     Partner(loaded, fields=shares).send("1.csv", "T1 P 10 copay=1", pharmacies=None)
     audit.close(loaded.settings, "2024-03", "signed off", accept_open_items=True)
     live = loaded.rows(
