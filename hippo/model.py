@@ -1,7 +1,7 @@
 """The fields of a record, which is one valid row of a claim or revert file.
 
 The keys of a feed file, the staged Parquet files, what makes two rows equal, and the column lists of publication all
-follow from these lists. `ledger.records` in `db/schema.sql` has the same columns.
+follow from these lists. `ledger.records` in `db/schema.sql` has a column for each entry.
 """
 
 from typing import Literal, NamedTuple

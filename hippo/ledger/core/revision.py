@@ -58,6 +58,7 @@ def applied(
         rereads.link_same_rows(db, engine, retained, admitted, staged)
         compute.find_lone_claims(engine, is_run=only_cause is None)
         # While PostgreSQL stores the results of one step, DuckDB computes the next on another core.
+        # There is one thread, so its steps run in this order.
         with ThreadPoolExecutor(1) as thread, store.indexed_afterwards(db, delivered) as unindexed:
             netting = thread.submit(compute.net, engine.cursor(), id_key)
             others = thread.submit(store.in_order, engine.cursor(), revision, "versions", by_id=not unindexed)
