@@ -105,7 +105,7 @@ GROUP BY kind, id;
 
 CREATE TABLE netted_claims AS
 SELECT
-    claim.place, claim.id, claim.file_id, claim.outcome, claim.listed_now, claim.claim_date, claim.timestamp,
+    claim.place, claim.id, claim.outcome, claim.listed_now, claim.claim_date, claim.timestamp,
     reversal.reversed_at, next_version.id AS replaced_by, next_version.paid_date AS replaced_on,
     amounts.* EXCLUDE (place)
 FROM netted_rows AS claim
